@@ -1,0 +1,58 @@
+//! `isakit gen`.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use isakit_grammar::template::TemplateBackend;
+use isakit_grammar::{Backend, output};
+
+const BACKENDS: &[&dyn Backend] = &[&isakit_gen_rust::Rust, &isakit_gen_cpp::Cpp, &isakit_gen_json::Json];
+
+/// Generate tables, headers or JSON from specifications.
+#[derive(Debug, clap::Args)]
+pub struct Gen {
+    #[arg(required = true, value_name = "SPEC", help = crate::specs::HELP)]
+    specs: Vec<PathBuf>,
+    /// The backends to run, with commas between them.
+    #[arg(
+        long,
+        value_delimiter = ',',
+        required_unless_present = "template",
+        value_parser = PossibleValuesParser::new(BACKENDS.iter().map(|backend| backend.name())),
+    )]
+    backend: Vec<String>,
+    /// The folder to write to.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Write nothing, and fail if a file in DIR is missing or out of date.
+    #[arg(long)]
+    check: bool,
+    /// Also render this Tera template over each grammar.
+    #[arg(long, value_name = "FILE")]
+    template: Vec<PathBuf>,
+}
+
+impl Gen {
+    pub fn run(self) -> anyhow::Result<()> {
+        let templates = self.template.iter().map(|path| TemplateBackend::from_file(path));
+        let templates = templates.collect::<Result<Vec<_>, _>>()?;
+        let mut grammars = Vec::new();
+        for spec in &self.specs {
+            grammars.extend(crate::specs::load(spec)?);
+        }
+        let chosen =
+            BACKENDS.iter().copied().filter(|backend| self.backend.iter().any(|name| name == backend.name()));
+        let mut files = Vec::new();
+        for backend in chosen.chain(templates.iter().map(|template| template as &dyn Backend)) {
+            files.extend(backend.generate(&grammars)?);
+        }
+        if !self.check {
+            output::write(&self.out, &files, &[])?;
+            return Ok(());
+        }
+        let differences = output::check(&self.out, &files, &[])?;
+        differences.iter().for_each(|difference| eprintln!("{difference}"));
+        anyhow::ensure!(differences.is_empty(), "{} is out of date", self.out.display());
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! `cargo xtask conform`: compares isakit with independent judges.
+
+mod tools;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+
+/// Runs a suite and prints its figures. Any disagreement, and any missing judge, is an error.
+type Suite = fn(&Options) -> anyhow::Result<()>;
+
+const SUITES: &[(&str, Suite)] = &[];
+
+/// Compare isakit with LLVM and SPIRV-Tools.
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo xtask conform")]
+struct Options {
+    /// The suites to run; all of them by default.
+    #[arg(value_name = "SUITE", value_parser = clap::builder::PossibleValuesParser::new(SUITES.iter().map(|suite| suite.0)))]
+    suites: Vec<String>,
+    /// Run only a slice of the suites that take long.
+    #[arg(long)]
+    quick: bool,
+    /// Only these architectures, such as rdna3.
+    #[arg(long, value_delimiter = ',')]
+    arch: Vec<String>,
+    /// Where the random inputs start.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Also rewrite the vectors that `cargo test` uses, from the judges' answers.
+    #[arg(long)]
+    record: bool,
+}
+
+impl Options {
+    /// Whether `--arch` leaves this architecture in.
+    fn includes(&self, architecture: &str) -> bool {
+        self.arch.is_empty() || self.arch.iter().any(|name| name == architecture)
+    }
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let chosen = SUITES
+        .iter()
+        .filter(|(name, _)| options.suites.is_empty() || options.suites.iter().any(|s| s == name));
+    let (mut passed, mut failed) = (0, 0);
+    for (name, suite) in chosen {
+        println!("== {name}");
+        let start = Instant::now();
+        match suite(&options) {
+            Ok(()) => passed += 1,
+            Err(error) => {
+                eprintln!("error: {name}: {error:#}");
+                failed += 1;
+            }
+        }
+        println!("== {name} took {:.0?}", start.elapsed());
+    }
+    println!("conform: {passed} passed, {failed} failed");
+    if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

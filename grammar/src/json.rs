@@ -1,0 +1,71 @@
+//! The canonical JSON: one row a line, and valid input wherever a specification is.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::source::Source;
+use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Grammar};
+
+/// The canonical JSON of `grammar`. Equal grammars give equal bytes.
+pub fn to_string(grammar: &Grammar) -> String {
+    let value = serde_json::to_value(grammar).expect("every map of the model has string keys");
+    let mut text = String::new();
+    write_rows(&value, 0, &mut text);
+    text + "\n"
+}
+
+/// The JSON Schema of the canonical JSON.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Grammar).as_value())
+}
+
+/// Gives a line to each member of an object and to each item of its lists. An item is one row.
+fn write_rows(value: &Value, depth: usize, text: &mut String) {
+    let new_line = |text: &mut String, depth: usize| text.extend(["\n", &" ".repeat(depth)]);
+    match value {
+        Value::Object(map) if !map.is_empty() => {
+            for (index, (key, member)) in map.iter().enumerate() {
+                text.push(if index == 0 { '{' } else { ',' });
+                new_line(text, depth + 1);
+                text.push_str(&format!("{}: ", Value::from(key.as_str())));
+                write_rows(member, depth + 1, text);
+            }
+            new_line(text, depth);
+            text.push('}');
+        }
+        Value::Array(list) if !list.is_empty() => {
+            for (index, item) in list.iter().enumerate() {
+                text.push(if index == 0 { '[' } else { ',' });
+                new_line(text, depth + 1);
+                text.push_str(&serde_json::to_string(item).expect("a JSON value is serializable"));
+            }
+            new_line(text, depth);
+            text.push(']');
+        }
+        _ => text.push_str(&value.to_string()),
+    }
+}
+
+/// The keys that say how to read the rest.
+#[derive(Deserialize)]
+struct Header {
+    format_version: Option<u32>,
+    family: Option<Value>,
+}
+
+/// Reads canonical JSON, without validating it. JSON of another sort gives `None`.
+pub(crate) fn read(source: Source<'_>) -> Result<Option<Grammar>, Error> {
+    let Header { format_version: Some(version), family } = source.json()? else { return Ok(None) };
+    let unsupported = |cause: String| Error::new(ErrorKind::Unsupported, source.name, cause);
+    if version != FORMAT_VERSION {
+        return Err(unsupported(format!(
+            "format_version is {version}, but this release reads {FORMAT_VERSION}"
+        )));
+    }
+    match Family::deserialize(family.unwrap_or_default())
+        .map_err(|error| unsupported(format!("family: {error}")))?
+    {
+        Family::Amd => Ok(Some(Grammar::Amd(source.json()?))),
+        Family::Spirv => Err(unsupported("SPIR-V grammars are not supported".to_owned())),
+    }
+}

@@ -1,0 +1,3 @@
+//! Decode and encode GPU instructions from generated tables, without allocating.
+
+#![no_std]
