@@ -37,7 +37,12 @@ fn write_rows(value: &Value, depth: usize, text: &mut String) {
             for (index, item) in list.iter().enumerate() {
                 text.push(if index == 0 { '[' } else { ',' });
                 new_line(text, depth + 1);
-                text.push_str(&serde_json::to_string(item).expect("a JSON value is serializable"));
+                if item.get("category").is_some() && item.get("enumerants").is_some() {
+                    // A SPIR-V kind has up to hundreds of enumerants, which are its rows.
+                    write_rows(item, depth + 1, text);
+                } else {
+                    text.push_str(&serde_json::to_string(item).expect("a JSON value is serializable"));
+                }
             }
             new_line(text, depth);
             text.push(']');
@@ -66,6 +71,6 @@ pub(crate) fn read(source: Source<'_>) -> Result<Option<Grammar>, Error> {
         .map_err(|error| unsupported(format!("family: {error}")))?
     {
         Family::Amd => Ok(Some(Grammar::Amd(source.json()?))),
-        Family::Spirv => Err(unsupported("SPIR-V grammars are not supported".to_owned())),
+        Family::Spirv => Ok(Some(Grammar::Spirv(source.json()?))),
     }
 }

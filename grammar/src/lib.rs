@@ -25,6 +25,7 @@ mod library;
 mod model;
 pub mod output;
 mod source;
+pub mod spirv;
 pub mod template;
 
 pub use backend::{Backend, OutputFile};

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::input::{self, Input};
 use crate::source::Source;
-use crate::{Error, ErrorKind, Grammar, Provenance, amd, json};
+use crate::{Error, ErrorKind, Grammar, Provenance, amd, json, spirv};
 
 /// The folders of a library that hold whole specifications.
 const BUILT_IN_FOLDERS: [&str; 2] = ["amd/", "spirv/"];
@@ -113,6 +113,9 @@ impl Library {
     }
 
     fn load_inputs(&self, inputs: &[Input<'_>]) -> Result<Loaded, Error> {
+        // Khronos keeps a header in JSON beside its grammars.
+        let inputs: Vec<_> =
+            inputs.iter().filter(|input| inputs.len() == 1 || !spirv::is_header(&input.bytes)).collect();
         let results: Vec<_> = inputs.par_iter().map(|input| self.load_input(input)).collect();
         let mut loaded = Loaded::default();
         for result in results {
@@ -120,6 +123,7 @@ impl Library {
             loaded.grammars.push(grammar);
             loaded.warnings.extend(warnings);
         }
+        spirv::link(&loaded.grammars, inputs.iter().map(|input| input.name.as_str()), self)?;
         Ok(loaded)
     }
 
@@ -134,9 +138,10 @@ impl Library {
         let mut warnings = Vec::new();
         let grammar = match source.text.trim_start().chars().next() {
             Some('<') => Grammar::Amd(Box::new(amd::import(source, provenance(), self, &mut warnings)?)),
-            Some('{') => json::read(source)?.ok_or_else(|| {
-                source.error_at(ErrorKind::Unsupported, 0, "the JSON has no format_version")
-            })?,
+            Some('{') => match json::read(source)? {
+                Some(canonical) => canonical,
+                None => Grammar::Spirv(Box::new(spirv::import(source, provenance(), self, &mut warnings)?)),
+            },
             _ => {
                 return Err(source.error_at(
                     ErrorKind::Malformed,
@@ -147,6 +152,7 @@ impl Library {
         };
         match &grammar {
             Grammar::Amd(isa) => amd::validate(isa, source)?,
+            Grammar::Spirv(isa) => spirv::validate(isa, source)?,
         }
         Ok((grammar, warnings))
     }

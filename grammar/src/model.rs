@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::amd;
+use crate::{amd, spirv};
 
 /// The version of the canonical JSON that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -15,6 +15,8 @@ pub const FORMAT_VERSION: u32 = 1;
 pub enum Grammar {
     /// An AMD GPU architecture.
     Amd(Box<amd::Isa>),
+    /// SPIR-V, or one of its extended instruction sets.
+    Spirv(Box<spirv::Isa>),
 }
 
 impl Grammar {
@@ -22,6 +24,7 @@ impl Grammar {
     pub fn name(&self) -> &str {
         match self {
             Self::Amd(isa) => &isa.name,
+            Self::Spirv(isa) => &isa.name,
         }
     }
 
@@ -29,6 +32,7 @@ impl Grammar {
     pub fn provenance(&self) -> &Provenance {
         match self {
             Self::Amd(isa) => &isa.provenance,
+            Self::Spirv(isa) => &isa.provenance,
         }
     }
 
@@ -36,6 +40,15 @@ impl Grammar {
     pub fn as_amd(&self) -> Option<&amd::Isa> {
         match self {
             Self::Amd(isa) => Some(isa),
+            Self::Spirv(_) => None,
+        }
+    }
+
+    /// The SPIR-V grammar, if this is one.
+    pub fn as_spirv(&self) -> Option<&spirv::Isa> {
+        match self {
+            Self::Spirv(isa) => Some(isa),
+            Self::Amd(_) => None,
         }
     }
 }
