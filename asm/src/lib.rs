@@ -1,0 +1,1 @@
+//! Whole programs as text: listings of AMD GPU code objects, and assembly with labels and directives.
