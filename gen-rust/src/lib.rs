@@ -1,5 +1,7 @@
 //! The isakit backend that writes Rust tables.
 
+mod spirv;
+
 use isakit_grammar::{Backend, Error, Grammar, OutputFile};
 
 /// Writes Rust tables for each grammar.
@@ -11,7 +13,7 @@ impl Backend for Rust {
         "rust"
     }
 
-    fn generate(&self, _grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
-        Ok(Vec::new())
+    fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
+        spirv::generate(grammars)
     }
 }

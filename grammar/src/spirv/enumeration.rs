@@ -41,7 +41,12 @@ impl<'a> Enumeration<'a> {
 
     /// `name` as an identifier inside this enumeration: `1D` of `Dim` is `Dim1D`.
     pub fn identifier(&self, name: &str) -> String {
-        let prefix = if name.starts_with(|c: char| c.is_ascii_digit()) { self.name } else { "" };
+        Self::identifier_in(self.name, name)
+    }
+
+    /// `name` as an identifier inside the enumeration called `owner`.
+    pub fn identifier_in(owner: &str, name: &str) -> String {
+        let prefix = if name.starts_with(|c: char| c.is_ascii_digit()) { owner } else { "" };
         format!("{prefix}{name}")
     }
 

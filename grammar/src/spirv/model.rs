@@ -211,6 +211,13 @@ impl Isa {
         self.operand_kind(CAPABILITY_KIND)?.enumerant(name)
     }
 
+    /// The availability of every instruction and enumerant.
+    pub fn availabilities(&self) -> impl Iterator<Item = &Availability> {
+        let enumerants = self.operand_kinds.iter().filter_map(OperandKind::enumerants).flatten();
+        let instructions = self.instructions.iter().map(|instruction| &instruction.detail.availability);
+        instructions.chain(enumerants.map(|enumerant| &enumerant.detail.availability))
+    }
+
     /// Whether `instruction` has an id in this role. Only core instructions have a result of their own.
     pub fn has_id(&self, instruction: &Instruction, role: IdRole) -> bool {
         let mut kinds =

@@ -1,0 +1,266 @@
+//! C++17 enums and tables, and plain C enums, for SPIR-V grammars.
+
+use std::collections::HashMap;
+
+use isakit_grammar::spirv::{
+    Availability, CORE_NAME, Enumeration, Import, Isa, KindDetail, Member, OPCODE_PREFIX, Operand, Set, Since,
+};
+use isakit_grammar::template::{Templates, c_string};
+use isakit_grammar::{Error, Grammar, OutputFile, Provenance};
+use serde::Serialize;
+
+/// C++'s keywords, the standard macros that a grammar's names could be, and the header's own names.
+const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl \
+    concept const const_cast consteval constexpr constinit continue decltype default delete do double \
+    dynamic_cast else enum explicit export extern false float for friend goto if inline int long mutable \
+    namespace new noexcept not not_eq nullptr operator or or_eq private protected public register \
+    reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch \
+    template this thread_local throw true try typedef typeid typename union unsigned using virtual void \
+    volatile while xor xor_eq EOF INFINITY NAN NULL info rows std tables";
+
+/// The most name indexes on one line.
+const INDEXES_A_LINE: usize = 12;
+
+pub(crate) fn generate(grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
+    let isas: Vec<_> = grammars.iter().filter_map(Grammar::as_spirv).collect();
+    if isas.is_empty() {
+        return Ok(Vec::new());
+    }
+    let templates = Templates::new([
+        ("banner", include_str!("../templates/spirv/banner.tera")),
+        ("h", include_str!("../templates/spirv/set.h.tera")),
+        ("hpp", include_str!("../templates/spirv/set.hpp.tera")),
+    ])?;
+    let mut files =
+        vec![OutputFile::new("isakit/spirv_tables.hpp", include_str!("../templates/spirv/tables.hpp"))];
+    for isa in isas {
+        let header = Header::new(isa);
+        for ending in ["h", "hpp"] {
+            files.push(OutputFile::new(
+                format!("isakit/{}.{ending}", isa.name),
+                templates.render(ending, &header)?,
+            ));
+        }
+    }
+    Ok(files)
+}
+
+#[derive(Serialize)]
+struct Header<'a> {
+    name: &'a str,
+    provenance: &'a Provenance,
+    namespace: String,
+    c_prefix: String,
+    macro_prefix: String,
+    core: Option<CoreWords>,
+    enums: Vec<Enum>,
+    arrays: [Array; 6],
+    set: String,
+}
+
+#[derive(Serialize)]
+struct CoreWords {
+    magic_number: u32,
+    version: u32,
+}
+
+#[derive(Serialize)]
+struct Enum {
+    name: String,
+    is_mask: bool,
+    members: Vec<Constant>,
+    /// The member of the set that describes its values.
+    entries: String,
+}
+
+#[derive(Serialize)]
+struct Constant {
+    name: String,
+    value: String,
+    /// Whether a C enum can hold it.
+    fits_int: bool,
+}
+
+impl<'a> Header<'a> {
+    fn new(isa: &'a Isa) -> Self {
+        let mut arrays = Arrays::new();
+        let rows = isa.instructions.iter().map(|i| {
+            arrays.entry(i.detail.opcode, &i.name, &i.aliases, &i.detail.operands, &i.detail.availability)
+        });
+        let rows = rows.collect();
+        let instructions = arrays.entries(rows, &isa.opcodes());
+        let mut enums = vec![Enum::new(isa, &isa.opcodes(), "instructions".to_owned())];
+        let mut kinds = Vec::new();
+        for (index, kind) in isa.operand_kinds.iter().enumerate() {
+            let (category, bases) = match &kind.detail {
+                KindDetail::Id { role } => (format!("{role:?}"), &[][..]),
+                KindDetail::Literal { literal } => (format!("{literal:?}"), &[][..]),
+                KindDetail::Composite { bases } => ("Composite".to_owned(), &bases[..]),
+                KindDetail::Value { .. } => ("Value".to_owned(), &[][..]),
+                KindDetail::Mask { .. } => ("Mask".to_owned(), &[][..]),
+            };
+            let enumerants = kind.enumerants().unwrap_or_default().iter();
+            let rows = enumerants
+                .map(|e| {
+                    arrays.entry(e.value, &e.name, &e.aliases, &e.detail.parameters, &e.detail.availability)
+                })
+                .collect();
+            let entries = kind.enumeration().map_or_else(
+                || "{}".to_owned(),
+                |enumeration| {
+                    enums.push(Enum::new(isa, &enumeration, format!("operand_kinds[{index}].enumerants")));
+                    arrays.entries(rows, &enumeration)
+                },
+            );
+            kinds.push(format!(
+                "{{{}, C::{category}, {}, {entries}}}",
+                c_string(&kind.name),
+                arrays.names(bases)
+            ));
+        }
+        let kinds = arrays.kinds.span(kinds, 1);
+        let import = match &isa.set {
+            Set::Extended(set) => set.import.as_ref(),
+            Set::Core(_) => None,
+        };
+        let import = match import {
+            Some(Import::Exact(text)) => format!("{}, false", c_string(text)),
+            Some(Import::Prefix(text)) => format!("{}, true", c_string(text)),
+            None => "nullptr, false".to_owned(),
+        };
+        let inner = if isa.core().is_some() { String::new() } else { format!("::{}", identifier(&isa.name)) };
+        let Arrays { names, operands, availabilities, entries, by_name, kinds: kind_rows } = arrays;
+        Self {
+            name: &isa.name,
+            provenance: &isa.provenance,
+            namespace: format!("isakit::{CORE_NAME}{inner}"),
+            c_prefix: format!("isakit_{}", isa.name),
+            macro_prefix: format!("ISAKIT_{}", isa.name.to_ascii_uppercase()),
+            core: isa
+                .core()
+                .map(|core| CoreWords { magic_number: core.magic_number, version: core.version.word() }),
+            enums,
+            arrays: [names, operands, availabilities, entries, by_name, kind_rows],
+            set: format!("{{{}, {import}, {instructions}, {kinds}}}", c_string(&isa.name)),
+        }
+    }
+}
+
+fn identifier(name: &str) -> String {
+    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.to_owned() }
+}
+
+impl Enum {
+    fn new(isa: &Isa, enumeration: &Enumeration<'_>, entries: String) -> Self {
+        let prefix =
+            if enumeration.name == OPCODE_PREFIX && isa.core().is_some() { OPCODE_PREFIX } else { "" };
+        let constant = |&Member { name, value, .. }: &Member<'_>| Constant {
+            name: identifier(&enumeration.identifier(name.strip_prefix(prefix).unwrap_or(name))),
+            value: if enumeration.is_mask { format!("{value:#x}") } else { value.to_string() },
+            fits_int: i32::try_from(value).is_ok(),
+        };
+        let members = enumeration.members.iter().map(constant).collect();
+        Self { name: identifier(enumeration.name), is_mask: enumeration.is_mask, members, entries }
+    }
+}
+
+/// A C++ array whose runs of items are shared by everything that needs the same run.
+#[derive(Serialize)]
+struct Array {
+    declaration: String,
+    rows: Vec<String>,
+    #[serde(skip)]
+    name: &'static str,
+    #[serde(skip)]
+    length: usize,
+    #[serde(skip)]
+    starts: HashMap<Vec<String>, usize>,
+}
+
+impl Array {
+    fn new(item: &str, name: &'static str) -> Self {
+        Self {
+            declaration: format!("{item} {name}"),
+            rows: Vec::new(),
+            name,
+            length: 0,
+            starts: HashMap::new(),
+        }
+    }
+
+    /// A pointer to `items` in the array.
+    fn pointer(&mut self, items: Vec<String>, items_a_line: usize) -> String {
+        let start = self.starts.entry(items).or_insert_with_key(|items| {
+            self.rows.extend(items.chunks(items_a_line).map(|line| line.join(", ")));
+            self.length += items.len();
+            self.length - items.len()
+        });
+        format!("{} + {start}", self.name)
+    }
+
+    fn span(&mut self, items: Vec<String>, items_a_line: usize) -> String {
+        match items.len() {
+            0 => "{}".to_owned(),
+            count => format!("{{{}, {count}}}", self.pointer(items, items_a_line)),
+        }
+    }
+}
+
+struct Arrays {
+    names: Array,
+    operands: Array,
+    availabilities: Array,
+    entries: Array,
+    by_name: Array,
+    kinds: Array,
+}
+
+impl Arrays {
+    fn new() -> Self {
+        Self {
+            names: Array::new("const char*", "kNames"),
+            operands: Array::new("tables::Operand", "kOperands"),
+            availabilities: Array::new("tables::Availability", "kWhen"),
+            entries: Array::new("tables::Entry", "kEntries"),
+            by_name: Array::new("tables::NameIndex", "kByName"),
+            kinds: Array::new("tables::OperandKind", "kKinds"),
+        }
+    }
+
+    fn names(&mut self, names: &[String]) -> String {
+        self.names.span(names.iter().map(|name| c_string(name)).collect(), usize::MAX)
+    }
+
+    fn entry(
+        &mut self,
+        value: u32,
+        name: &str,
+        aliases: &[String],
+        operands: &[Operand],
+        when: &Availability,
+    ) -> String {
+        let operand = |o: &Operand| {
+            format!("{{{}, Q::{:?}, {}}}", c_string(&o.kind), o.detail.quantifier, c_string(&o.name))
+        };
+        let operands = self.operands.span(operands.iter().map(operand).collect(), usize::MAX);
+        let since = match when.since {
+            Since::Version(version) => Some(version),
+            Since::Never => None,
+        };
+        let [since, until] = [since, when.until]
+            .map(|version| version.map_or_else(|| "kNever".to_owned(), |v| format!("{:#x}", v.word())));
+        let (capabilities, extensions) = (self.names(&when.capabilities), self.names(&when.extensions));
+        let when = format!("{{{since}, {until}, {capabilities}, {extensions}, {}}}", when.provisional);
+        let (aliases, when) = (self.names(aliases), self.availabilities.pointer(vec![when], 1));
+        format!("{{{value}, {}, {aliases}, {operands}, {when}}}", c_string(name))
+    }
+
+    fn entries(&mut self, rows: Vec<String>, enumeration: &Enumeration<'_>) -> String {
+        let by_name = enumeration
+            .by_name()
+            .iter()
+            .map(|member| format!("{{{}, {}}}", member.row, member.alias))
+            .collect();
+        format!("{{{}, {}}}", self.entries.span(rows, 1), self.by_name.span(by_name, INDEXES_A_LINE))
+    }
+}

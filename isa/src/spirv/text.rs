@@ -1,0 +1,54 @@
+//! What `isakit-asm` needs to read and write modules, beyond the operands of each instruction.
+//! It is not part of the stable API.
+
+/// How an instruction bears on the reading of operands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Not at all.
+    None,
+    /// It declares an integer type: result, width and signedness.
+    IntegerType,
+    /// It declares a float type: result, width and perhaps an encoding.
+    FloatType,
+    /// It imports an extended set: result and import string.
+    Import,
+    /// Its integer literals have the type of its first operand.
+    Switch,
+    /// A specialization constant can apply it.
+    ConstantOperation,
+}
+
+/// The layout of a float: a sign bit, an exponent and a fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FloatFormat {
+    /// The width of the exponent.
+    pub exponent_bits: u8,
+    /// The width of the fraction.
+    pub fraction_bits: u8,
+    /// Whether it has no infinity, and only all ones is a NaN.
+    pub finite: bool,
+}
+
+/// A name that an instruction suggests for its result, or else for its first operand.
+#[derive(Debug)]
+pub struct NameRule {
+    /// The instruction.
+    pub opcode: u32,
+    /// Its first operands: `_` for any value, a number or the name of an enumerant.
+    pub pattern: &'static [&'static str],
+    /// The name, with `{1}` for the operand at that position.
+    pub name: &'static str,
+}
+
+/// How modules are written as text.
+#[derive(Debug)]
+pub struct TextRules {
+    /// What the import string of a set starts with if a reader may ignore its instructions.
+    pub non_semantic_prefix: &'static str,
+    /// The names of the tools that make modules, by the upper half of a header's generator word.
+    pub generators: &'static [&'static str],
+    /// The layouts of floats, by the name of their encoding or else by their width.
+    pub floats: &'static [(&'static str, FloatFormat)],
+    /// Sorted by opcode. The first that matches counts.
+    pub friendly_names: &'static [NameRule],
+}
