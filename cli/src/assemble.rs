@@ -12,12 +12,18 @@ pub struct Assemble {
     /// The file to write.
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    spirv: crate::spirv::AssembleFlags,
 }
 
 impl Assemble {
     pub fn run(self) -> anyhow::Result<()> {
         let source = crate::read_input(&self.file)?;
-        let bytes = self.amd(&source)?;
+        let bytes = if self.spirv.applies(&self.file, &source) {
+            self.spirv.run(&self.file, &source)?
+        } else {
+            self.amd(&source)?
+        };
         Ok(output::replace(&self.output, &bytes)?)
     }
 

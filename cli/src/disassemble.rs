@@ -9,11 +9,16 @@ use anyhow::Context;
 pub struct Disassemble {
     /// The file to read, or - for standard input.
     file: PathBuf,
+    #[command(flatten)]
+    spirv: crate::spirv::DisassembleFlags,
 }
 
 impl Disassemble {
     pub fn run(self) -> anyhow::Result<()> {
         let bytes = crate::read_input(&self.file)?;
+        if self.spirv.applies(&self.file, &bytes) {
+            return self.spirv.run(&self.file, &bytes, false);
+        }
         self.amd(&bytes).with_context(|| self.file.display().to_string())
     }
 

@@ -6,7 +6,12 @@ use clap::builder::PossibleValuesParser;
 use isakit_grammar::template::TemplateBackend;
 use isakit_grammar::{Backend, output};
 
-const BACKENDS: &[&dyn Backend] = &[&isakit_gen_rust::Rust, &isakit_gen_cpp::Cpp, &isakit_gen_json::Json];
+const BACKENDS: &[&dyn Backend] = &[
+    &isakit_gen_rust::Rust,
+    &isakit_gen_cpp::Cpp,
+    &isakit_gen_json::Json,
+    &isakit_gen_spirv::KhronosHeaders,
+];
 
 /// Generate tables, headers or JSON from specifications.
 #[derive(Debug, clap::Args)]

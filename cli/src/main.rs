@@ -5,6 +5,8 @@ mod disassemble;
 mod generate;
 mod import;
 mod specs;
+mod spirv;
+mod spirv_tables;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -19,6 +21,7 @@ use clap::Parser;
 enum Command {
     Import(import::Import),
     Gen(generate::Gen),
+    SpirvTables(Box<spirv_tables::SpirvTables>),
     Disasm(disassemble::Disassemble),
     Asm(assemble::Assemble),
 }
@@ -27,6 +30,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Import(command) => command.run(),
         Command::Gen(command) => command.run(),
+        Command::SpirvTables(command) => command.run(),
         Command::Disasm(command) => command.run(),
         Command::Asm(command) => command.run(),
     };

@@ -1,0 +1,248 @@
+//! The enums of a grammar under Khronos's identifiers. The templates hold each language's syntax.
+
+use std::collections::HashSet;
+
+use isakit_grammar::spirv::{Core, Enumeration, Extended, HeaderStyle, IdRole, Isa, OPCODE_PREFIX, Set};
+use isakit_grammar::template::Templates;
+use isakit_grammar::{Backend, Error, ErrorKind, Grammar, OutputFile, Provenance};
+use serde::Serialize;
+
+/// `(name, text)` for each template.
+macro_rules! templates {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/headers/", $name, ".tera")))),*] };
+}
+
+/// The files for a core grammar.
+const LANGUAGES: [(&str, &str); 10] = templates![
+    "spirv.h",
+    "spirv.hpp",
+    "spirv.hpp11",
+    "spirv.json",
+    "spirv.lua",
+    "spirv.py",
+    "spirv.cs",
+    "spv.d",
+    "spirv.bf",
+    "Spv.java"
+];
+const PARTS: [(&str, &str); 4] = templates!["parts", "extended.h", "glsl.h", "opencl.h"];
+
+/// The value that makes a C enum 32 bits wide.
+const MAX: &str = "0x7fffffff";
+
+/// Writes the ten headers of SPIRV-Headers for a core grammar, and the C header of an extended one.
+#[derive(Debug, Clone, Copy)]
+pub struct KhronosHeaders;
+
+impl Backend for KhronosHeaders {
+    fn name(&self) -> &str {
+        "khronos-headers"
+    }
+
+    fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
+        let isas: Vec<_> = grammars.iter().filter_map(Grammar::as_spirv).collect();
+        if let ([], [other, ..]) = (&*isas, grammars) {
+            let cause = format!("the backend {} needs a SPIR-V grammar", self.name());
+            return Err(Error::new(ErrorKind::Unsupported, &other.provenance().source, cause));
+        }
+        let templates = Templates::new(PARTS.into_iter().chain(LANGUAGES))?;
+        let mut files = Vec::new();
+        for isa in isas {
+            match &isa.set {
+                Set::Core(core) => {
+                    let context = CoreHeader::new(isa, core)?;
+                    for (name, _) in LANGUAGES {
+                        files.push(OutputFile::new(name, templates.render(name, &context)?));
+                    }
+                }
+                Set::Extended(set) => {
+                    let template = match set.header.style {
+                        HeaderStyle::Glsl => "glsl.h",
+                        HeaderStyle::Opencl => "opencl.h",
+                        _ => "extended.h",
+                    };
+                    let context = ExtendedHeader::new(isa, set)?;
+                    files.push(OutputFile::new(
+                        format!("{}.h", context.file),
+                        templates.render(template, &context)?,
+                    ));
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// An enum of a header. A mask gives two: its shifts and its masks.
+#[derive(Serialize)]
+struct Enum<'a> {
+    /// The name of the kind.
+    kind: &'a str,
+    /// Empty, `Shift` or `Mask`.
+    suffix: &'static str,
+    members: Vec<Constant>,
+}
+
+#[derive(Serialize)]
+struct Constant {
+    /// As the grammar spells it.
+    name: String,
+    /// For a language whose enums are scopes.
+    scoped: String,
+    /// For C and old C++, without a prefix for the whole header.
+    flat: String,
+    value: String,
+    is_max: bool,
+    /// Whether an earlier member has the same value, so that it cannot be a `case`.
+    is_repeat: bool,
+}
+
+impl Constant {
+    fn new(name: &str, scoped: String, flat: String, value: String) -> Self {
+        Self { name: name.to_owned(), scoped, flat, value, is_max: false, is_repeat: false }
+    }
+
+    fn max(flat: String) -> Self {
+        Self { is_max: true, ..Self::new("Max", "Max".to_owned(), flat, MAX.to_owned()) }
+    }
+}
+
+/// Two names that one identifier would stand for are an error.
+fn check_identifiers(isa: &Isa, enums: &[Enum<'_>]) -> Result<(), Error> {
+    let mut taken = HashSet::new();
+    match enums.iter().flat_map(|each| &each.members).find(|member| !taken.insert(&member.flat)) {
+        Some(member) => {
+            let cause = format!("the header would define {} twice", member.flat);
+            Err(Error::new(ErrorKind::Inconsistent, &isa.provenance.source, cause))
+        }
+        None => Ok(()),
+    }
+}
+
+#[derive(Serialize)]
+struct CoreHeader<'a> {
+    provenance: &'a Provenance,
+    version: u32,
+    revision: u32,
+    /// `(name, value, text)`.
+    constants: [(&'static str, u32, String); 5],
+    enums: Vec<Enum<'a>>,
+    /// `(name, has a result, has a result type)`.
+    instructions: Vec<(&'a str, bool, bool)>,
+}
+
+impl<'a> CoreHeader<'a> {
+    fn new(isa: &'a Isa, core: &Core) -> Result<Self, Error> {
+        let mut enums = Vec::new();
+        for enumeration in isa.enumerations().chain([isa.opcodes()]) {
+            let suffixes: &[_] = if enumeration.is_mask { &["Shift", "Mask"] } else { &[""] };
+            enums.extend(suffixes.iter().map(|suffix| core_enum(&enumeration, suffix)));
+        }
+        check_identifiers(isa, &enums)?;
+        let (version, revision) = (core.version.word(), core.header_revision);
+        let ids =
+            |instruction| [IdRole::Result, IdRole::ResultType].map(|role| isa.has_id(instruction, role));
+        Ok(Self {
+            provenance: &isa.provenance,
+            version,
+            revision,
+            constants: [
+                ("MagicNumber", core.magic_number, format!("{:#010x}", core.magic_number)),
+                ("Version", version, format!("{version:#010x}")),
+                ("Revision", revision, revision.to_string()),
+                ("OpCodeMask", u16::MAX.into(), format!("{:#x}", u16::MAX)),
+                ("WordCountShift", u16::BITS, u16::BITS.to_string()),
+            ],
+            enums,
+            instructions: isa
+                .instructions
+                .iter()
+                .map(|each| (each, ids(each)))
+                .map(|(each, [result, typed])| (&*each.name, result, typed))
+                .collect(),
+        })
+    }
+}
+
+fn core_enum<'a>(enumeration: &Enumeration<'a>, suffix: &'static str) -> Enum<'a> {
+    let kind = enumeration.name;
+    // The name of an instruction already starts with that of its enum.
+    let prefix = if kind == OPCODE_PREFIX { "" } else { kind };
+    let mut names: Vec<_> =
+        enumeration.members.iter().filter(|member| !enumeration.is_mask || member.value != 0).collect();
+    names.sort_by_key(|member| (member.value, member.name));
+    let mut members = Vec::new();
+    if suffix == "Mask" {
+        members.push(Constant::new(
+            "MaskNone",
+            "MaskNone".to_owned(),
+            format!("{kind}MaskNone"),
+            "0".to_owned(),
+        ));
+    }
+    let mut previous = None;
+    for member in names {
+        let value = match suffix {
+            "Shift" => member.value.trailing_zeros().to_string(),
+            "Mask" => format!("{:#010x}", member.value),
+            _ => member.value.to_string(),
+        };
+        let constant = Constant::new(
+            member.name,
+            enumeration.identifier(member.name),
+            format!("{prefix}{}{suffix}", member.name),
+            value,
+        );
+        members
+            .push(Constant { is_repeat: previous.replace(member.value) == Some(member.value), ..constant });
+    }
+    if suffix != "Mask" {
+        members.push(Constant::max(format!("{kind}Max")));
+    }
+    Enum { kind, suffix, members }
+}
+
+#[derive(Serialize)]
+struct ExtendedHeader<'a> {
+    provenance: &'a Provenance,
+    prefix: &'a str,
+    file: &'a str,
+    version: Option<u32>,
+    revision: u32,
+    /// The instructions first.
+    enums: Vec<Enum<'a>>,
+}
+
+impl<'a> ExtendedHeader<'a> {
+    fn new(isa: &'a Isa, set: &'a Extended) -> Result<Self, Error> {
+        let header = &set.header;
+        let spell = |name: &str| match header.spellings.get(name) {
+            Some(spelling) => spelling.clone(),
+            None if header.style == HeaderStyle::Opencl => name[..1].to_ascii_uppercase() + &name[1..],
+            None if name.starts_with(|c: char| c.is_ascii_uppercase()) => name.to_owned(),
+            None => format!("_{name}"),
+        };
+        let to_enum = |enumeration: Enumeration<'a>| {
+            let kind = if enumeration.name == OPCODE_PREFIX { "Instructions" } else { enumeration.name };
+            let members = enumeration.members.iter().map(|member| {
+                let value = if enumeration.is_mask {
+                    format!("{:#04x}", member.value)
+                } else {
+                    member.value.to_string()
+                };
+                Constant::new(member.name, spell(member.name), spell(member.name), value)
+            });
+            Enum { kind, suffix: "", members: members.chain([Constant::max(format!("{kind}Max"))]).collect() }
+        };
+        let enums: Vec<_> = [isa.opcodes()].into_iter().chain(isa.enumerations()).map(to_enum).collect();
+        check_identifiers(isa, &enums)?;
+        Ok(Self {
+            provenance: &isa.provenance,
+            prefix: &header.prefix,
+            file: header.file.as_ref().unwrap_or(&header.prefix),
+            version: set.version,
+            revision: header.revision.unwrap_or(set.revision),
+            enums,
+        })
+    }
+}
