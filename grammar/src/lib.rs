@@ -27,6 +27,7 @@ pub mod output;
 mod source;
 pub mod spirv;
 pub mod template;
+mod xml;
 
 pub use backend::{Backend, OutputFile};
 pub use error::{Error, ErrorKind, Place};

@@ -137,7 +137,10 @@ impl Library {
         };
         let mut warnings = Vec::new();
         let grammar = match source.text.trim_start().chars().next() {
-            Some('<') => Grammar::Amd(Box::new(amd::import(source, provenance(), self, &mut warnings)?)),
+            Some('<') => {
+                let isa = amd::import(source, provenance(), self, &mut warnings)?;
+                return Ok((Grammar::Amd(Box::new(isa)), warnings));
+            }
             Some('{') => match json::read(source)? {
                 Some(canonical) => canonical,
                 None => Grammar::Spirv(Box::new(spirv::import(source, provenance(), self, &mut warnings)?)),

@@ -38,6 +38,9 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// The longest instruction, literal included.
+    pub const MAX_BITS: u32 = 256;
+
     /// The field or view called `name`.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().chain(&self.views).find(|field| field.name == name)
@@ -63,6 +66,16 @@ pub struct Field {
 }
 
 impl Field {
+    /// Each stored bit that makes it hold `value`, with its offset.
+    pub fn bits_of(&self, value: u32) -> impl Iterator<Item = (u32, bool)> {
+        let sources = self.pieces.iter().flat_map(|&piece| {
+            let (mut stored, inverted) = (piece.stored(), matches!(piece, Piece::Inverted(..)));
+            (0..piece.count()).map(move |_| stored.next().map(|offset| (offset, inverted)))
+        });
+        let bits = sources.zip(0..u32::BITS).map(move |(source, bit)| (source, value >> bit & 1 == 1));
+        bits.filter_map(|(source, bit)| source.map(|(offset, inverted)| (offset, bit != inverted)))
+    }
+
     /// The width of its value, padding included.
     pub fn width(&self) -> u32 {
         self.pieces.iter().fold(0, |width, piece| width.saturating_add(piece.count()))
@@ -83,6 +96,11 @@ pub enum Piece {
 }
 
 impl Piece {
+    /// The offset of the stored bit that is lowest in a value.
+    pub(crate) fn position(pieces: &[Self]) -> Option<u32> {
+        pieces.iter().find_map(|piece| piece.stored().next())
+    }
+
     /// How many bits of the value it gives.
     pub fn count(self) -> u32 {
         let (Self::Bits(_, count) | Self::Inverted(_, count) | Self::Padding(_, count)) = self;

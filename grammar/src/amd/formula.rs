@@ -63,10 +63,31 @@ pub enum Operator {
     Pick,
 }
 
-const WAVE_SIZE: &str = "WAVE_SIZE";
+pub(super) const WAVE_SIZE: &str = "WAVE_SIZE";
 
 impl Operator {
-    fn takes(self, arguments: usize) -> bool {
+    /// The result for arguments of a number that it [takes](Self::takes).
+    pub(super) fn apply(self, arguments: &[u32]) -> u32 {
+        let argument = |index: usize| arguments.get(index).copied().unwrap_or(0);
+        let (a, b) = (argument(0), argument(1));
+        match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Subtract => a.saturating_sub(b),
+            Self::Multiply => a.wrapping_mul(b),
+            Self::Divide => a.checked_div(b).unwrap_or(0),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Equal => u32::from(a == b),
+            Self::NotEqual => u32::from(a != b),
+            Self::Less => u32::from(a < b),
+            Self::If => argument(if a != 0 { 1 } else { 2 }),
+            Self::Popcount => a.count_ones(),
+            Self::Pick => argument((a as usize).saturating_add(1)),
+        }
+    }
+
+    /// Whether it can have this many arguments.
+    pub(super) fn takes(self, arguments: usize) -> bool {
         match self {
             Self::Popcount => arguments == 1,
             Self::If => arguments == 3,

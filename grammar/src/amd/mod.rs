@@ -1,9 +1,13 @@
 //! AMD GPU architectures: their model, and how it is made from AMD's machine-readable ISA XML.
 
 mod encoding;
+mod errata;
 mod formula;
+mod import;
 mod model;
+mod pattern;
 mod targets;
+mod validate;
 
 pub use encoding::{Constraint, Encoding, Field, Literal, Piece, Test};
 pub use formula::{Formula, Operator};
@@ -15,18 +19,45 @@ pub use model::{
 pub(crate) use targets::architecture_of;
 
 use crate::source::Source;
-use crate::{Error, ErrorKind, Library, Provenance};
+use crate::{Error, ErrorKind, Library, Place, Provenance};
 
-/// Imports AMD's XML and completes it with the library's data. The result is not yet validated.
+/// Imports AMD's XML, completes it with the library's data and validates the result.
 pub(crate) fn import(
     source: Source<'_>,
-    _provenance: Provenance,
-    _library: &Library,
-    _warnings: &mut Vec<Error>,
+    provenance: Provenance,
+    library: &Library,
+    warnings: &mut Vec<Error>,
 ) -> Result<Isa, Error> {
-    Err(source.error_at(ErrorKind::Unsupported, 0, "AMD's XML is not supported"))
+    let mut imported = import::read(source, provenance, library, warnings)?;
+    errata::apply(&mut imported, library, source, warnings)?;
+    let import::Imported { mut isa, undeclared_conditions, offsets } = imported;
+    warnings.extend(undeclared_conditions.into_iter().map(|(_, warning)| warning));
+    import::normalize_formats(&mut isa);
+    import::derive_subtypes(&mut isa.operand_kinds);
+    validate::check(&isa).map_err(|fault| match offsets.get(&fault.item) {
+        Some(&offset) => {
+            source.error_at(ErrorKind::Inconsistent, offset, format!("{}: {}", fault.item, fault.cause))
+        }
+        None => fault.in_file(source),
+    })?;
+    Ok(isa)
 }
 
-pub(crate) fn validate(_isa: &Isa, _source: Source<'_>) -> Result<(), Error> {
+/// Validates an architecture that was read from canonical JSON.
+pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
+    validate::check(isa).map_err(|fault| fault.in_file(source))?;
     Ok(())
+}
+
+/// What is wrong with an item, such as `instruction S_NOP`.
+#[derive(Debug)]
+struct Fault {
+    item: String,
+    cause: String,
+}
+
+impl Fault {
+    fn in_file(self, source: Source<'_>) -> Error {
+        Error::new(ErrorKind::Inconsistent, source.name, self.cause).at(Place::Item(self.item))
+    }
 }

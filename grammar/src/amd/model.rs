@@ -74,6 +74,29 @@ pub struct InstructionDetail {
     pub forms: Vec<Form>,
 }
 
+impl InstructionDetail {
+    /// The explicit operands of every form, and the implicit ones.
+    pub(crate) fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.forms.iter_mut().flat_map(|form| &mut form.operands).chain(&mut self.implicit)
+    }
+
+    /// Adds an implicit operand, or its access to the one of the same name. Tells whether that was news.
+    pub(crate) fn add_implicit(&mut self, operand: Operand) -> bool {
+        match self.implicit.binary_search_by(|known| known.name.cmp(&operand.name)) {
+            Ok(index) => {
+                let (old, new) = (self.implicit[index].detail.access, operand.detail.access);
+                let both = Access::new(old.reads() || new.reads(), old.writes() || new.writes());
+                self.implicit[index].detail.access = both;
+                both != old
+            }
+            Err(index) => {
+                self.implicit.insert(index, operand);
+                true
+            }
+        }
+    }
+}
+
 /// How an instruction bears on control flow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -162,6 +185,14 @@ pub enum Access {
 }
 
 impl Access {
+    pub(crate) fn new(reads: bool, writes: bool) -> Self {
+        match (reads, writes) {
+            (true, true) => Self::ReadWrite,
+            (false, true) => Self::Write,
+            (_, false) => Self::Read,
+        }
+    }
+
     /// Whether the operand is an input.
     pub fn reads(self) -> bool {
         self != Self::Write
@@ -182,6 +213,11 @@ pub enum Half {
     TopBit,
     /// This bit of the field `OP_SEL`.
     OpSel(u8),
+}
+
+impl Half {
+    /// The field that [`Half::OpSel`] reads.
+    pub const FIELD: &str = "OP_SEL";
 }
 
 /// What an AMD operand kind adds. A kind with no values and no fields is a plain immediate.
@@ -217,11 +253,28 @@ pub struct ValueRange {
 }
 
 impl ValueRange {
+    /// The prefixes of the registers and constants that source operands can name.
+    pub(crate) const OPERAND_PREFIXES: [&str; 5] = ["", "s", "ttmp", "v", "acc"];
+
+    /// The value of the last name.
+    pub fn last_value(&self) -> u32 {
+        self.value.saturating_add(self.first.abs_diff(self.last))
+    }
+
+    /// Whether every name of `other` is in this range, with the same value.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        let has = |number: i32, value: u32| {
+            let is_between = (self.first.min(self.last)..=self.first.max(self.last)).contains(&number);
+            is_between && self.value.checked_add(self.first.abs_diff(number)) == Some(value)
+        };
+        self.prefix == other.prefix && has(other.first, other.value) && has(other.last, other.last_value())
+    }
+
     /// Each number with its value.
     pub fn members(&self) -> impl Iterator<Item = (i32, u32)> + use<> {
         let (first, step) = (self.first, if self.last < self.first { -1 } else { 1 });
         let numbers = std::iter::successors(Some(first), move |number| number.checked_add(step));
-        numbers.zip(self.value..=self.value.saturating_add(first.abs_diff(self.last)))
+        numbers.zip(self.value..=self.last_value())
     }
 }
 

@@ -1,0 +1,106 @@
+//! Errata that add instructions and forms.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{Outcome, Rule};
+use crate::amd::pattern::Pattern;
+use crate::amd::{Flag, Form, Instruction, InstructionDetail, Isa};
+
+/// Adds instructions in the shape of one that the file has.
+#[derive(Debug, Deserialize)]
+pub(super) struct AddInstructions {
+    /// Each name with the opcode of its first form. Its other forms keep their distance from that.
+    add: IndexMap<String, u32>,
+    like: String,
+    /// The operands to take over, implicit ones included; all by default.
+    keep: Option<Vec<String>>,
+    /// Take only the first form, and put it in this encoding.
+    encoding: Option<String>,
+    #[serde(default)]
+    flags: Vec<Flag>,
+}
+
+impl Rule for AddInstructions {
+    fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String> {
+        let Some(shape) = self.shape(isa, outcome) else { return Ok(()) };
+        let Some(first) = shape.detail.forms.first() else { return Ok(()) };
+        for (name, &opcode) in &self.add {
+            if let Some(known) = isa.instruction(name) {
+                let agrees = |form: &Form| form.encoding == first.encoding && form.opcode == opcode;
+                if !known.detail.forms.iter().any(agrees) {
+                    return Err(format!("{name} exists, but not as {} {opcode}", first.encoding));
+                }
+                continue;
+            }
+            let mut instruction = Instruction { name: name.clone(), ..shape.clone() };
+            for form in &mut instruction.detail.forms {
+                form.opcode = form.opcode.wrapping_add(opcode).wrapping_sub(first.opcode);
+            }
+            isa.instructions.push(instruction);
+            outcome.changed = true;
+        }
+        Ok(())
+    }
+}
+
+impl AddInstructions {
+    fn shape(&self, isa: &Isa, outcome: &mut Outcome) -> Option<Instruction> {
+        let Some(like) = isa.instruction(&self.like) else {
+            outcome.lacks(format!("instruction {}", self.like));
+            return None;
+        };
+        let mut detail =
+            InstructionDetail { flags: self.flags.clone(), subgroups: Vec::new(), ..like.detail.clone() };
+        if let Some(encoding) = &self.encoding {
+            if isa.set.encoding(encoding).is_none() {
+                outcome.lacks(format!("encoding {encoding}"));
+                return None;
+            }
+            detail.forms.truncate(1);
+            detail.forms.iter_mut().for_each(|form| form.encoding.clone_from(encoding));
+        }
+        if let Some(keep) = &self.keep {
+            let lists = detail.forms.iter_mut().map(|form| &mut form.operands).chain([&mut detail.implicit]);
+            lists.for_each(|operands| operands.retain(|operand| keep.contains(&operand.name)));
+        }
+        Some(Instruction { group: like.group.clone(), detail, ..Instruction::default() })
+    }
+}
+
+/// Gives the instructions that have a form in `like` the same form in `encoding`.
+#[derive(Debug, Deserialize)]
+pub(super) struct AddForms {
+    instructions: Option<Pattern>,
+    like: String,
+    encoding: String,
+    /// How far the new form's opcode is from the old one's.
+    #[serde(default)]
+    opcode_offset: i32,
+    /// Take the old form away.
+    #[serde(default)]
+    replace: bool,
+}
+
+impl Rule for AddForms {
+    fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String> {
+        for Instruction { name, detail: InstructionDetail { forms, .. }, .. } in &mut isa.instructions {
+            let Some(like) = forms.iter().find(|form| form.encoding == self.like) else { continue };
+            if !Pattern::allows(&self.instructions, name)?
+                || forms.iter().any(|form| form.encoding == self.encoding)
+            {
+                continue;
+            }
+            if isa.set.encoding(&self.encoding).is_none() {
+                outcome.lacks(format!("encoding {}", self.encoding));
+                break;
+            }
+            let opcode = like.opcode.wrapping_add_signed(self.opcode_offset);
+            forms.push(Form { encoding: self.encoding.clone(), opcode, ..like.clone() });
+            forms.retain(|form| !self.replace || form.encoding != self.like);
+            forms.sort_by(|a, b| a.encoding.cmp(&b.encoding));
+            outcome.changed = true;
+        }
+        Ok(())
+    }
+}

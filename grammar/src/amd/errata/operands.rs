@@ -1,0 +1,227 @@
+//! Errata that change, add and remove operands.
+
+use serde::Deserialize;
+
+use super::Outcome;
+use super::formula_text::FormulaText;
+use crate::amd::pattern::Pattern;
+use crate::amd::validate::dangling_reference;
+use crate::amd::{Access, Encoding, Formula, Half, Instruction, Isa, Operand};
+
+/// Selects instructions by their own name or an alias.
+struct Selection<'r> {
+    instructions: &'r Option<Pattern>,
+    except: &'r Option<Pattern>,
+    encodings: &'r Option<Pattern>,
+}
+
+impl Selection<'_> {
+    fn has(&self, instruction: &Instruction) -> Result<bool, String> {
+        let names = || std::iter::once(&instruction.name).chain(&instruction.aliases);
+        let any = |pattern: &Pattern| {
+            names().try_fold(false, |any, name| Ok::<_, String>(any || pattern.matches(name)?))
+        };
+        Ok(self.instructions.as_ref().map_or(Ok(true), any)?
+            && !self.except.as_ref().map_or(Ok(false), any)?)
+    }
+
+    fn encodings<'e>(&self, all: &'e [Encoding]) -> Result<Vec<&'e Encoding>, String> {
+        let allowed = all
+            .iter()
+            .map(|encoding| Ok(Pattern::allows(self.encodings, &encoding.name)?.then_some(encoding)));
+        allowed.filter_map(Result::transpose).collect()
+    }
+}
+
+/// Demands on an operand. Those that are left out always hold.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    name: Option<Pattern>,
+    kind: Option<Pattern>,
+    /// An operand with no field has the empty name.
+    field: Option<Pattern>,
+    format: Option<Pattern>,
+    bits: Option<u32>,
+    access: Option<Access>,
+}
+
+impl Filter {
+    fn accepts(&self, Operand { name, kind, detail }: &Operand) -> Result<bool, String> {
+        Ok(self.bits.is_none_or(|bits| bits == detail.bits)
+            && self.access.is_none_or(|access| access == detail.access)
+            && Pattern::allows(&self.name, name)?
+            && Pattern::allows(&self.kind, kind)?
+            && Pattern::allows(&self.format, &detail.format)?
+            && Pattern::allows(&self.field, detail.field.as_deref().unwrap_or_default())?)
+    }
+}
+
+/// What an operand should be. What is left out stays.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wanted {
+    name: Option<String>,
+    kind: Option<String>,
+    /// The empty name takes the field away.
+    field: Option<String>,
+    format: Option<String>,
+    bits: Option<u32>,
+    access: Option<Access>,
+    actual_bits: Option<FormulaText>,
+    value: Option<FormulaText>,
+    written_if: Option<FormulaText>,
+    half: Option<Half>,
+    #[serde(default)]
+    no_half: bool,
+}
+
+impl Wanted {
+    fn applied_to(&self, operand: &Operand) -> Operand {
+        let mut new = operand.clone();
+        let texts = [
+            (&self.name, &mut new.name),
+            (&self.kind, &mut new.kind),
+            (&self.format, &mut new.detail.format),
+        ];
+        for (wanted, text) in texts {
+            wanted.iter().for_each(|wanted| text.clone_from(wanted));
+        }
+        let detail = &mut new.detail;
+        if let Some(field) = &self.field {
+            detail.field = (!field.is_empty()).then(|| field.clone());
+        }
+        detail.bits = self.bits.unwrap_or(detail.bits);
+        detail.access = self.access.unwrap_or(detail.access);
+        detail.half = self.half.or(detail.half).filter(|_| !self.no_half);
+        let bits = detail.bits;
+        let formulas = [
+            (&self.actual_bits, &mut detail.actual_bits),
+            (&self.value, &mut detail.value),
+            (&self.written_if, &mut detail.written_if),
+        ];
+        for (wanted, formula) in formulas {
+            *formula = wanted.as_ref().map(|wanted| wanted.for_width(bits)).or(formula.take());
+        }
+        detail.actual_bits.take_if(|formula| *formula == Formula::Number(bits));
+        new
+    }
+}
+
+/// Changes the operands that `where` selects. A rule without `encodings` also sees implicit operands.
+#[derive(Debug, Deserialize)]
+pub(super) struct Rule {
+    instructions: Option<Pattern>,
+    except: Option<Pattern>,
+    encodings: Option<Pattern>,
+    #[serde(default, rename = "where")]
+    filter: Filter,
+    /// What the faulty operand is like. One that is neither this nor already right is a conflict.
+    #[serde(default)]
+    was: Filter,
+    set: Option<Wanted>,
+    /// Operands to put after the selected one. Each starts as a copy of it.
+    #[serde(default)]
+    then: Vec<Wanted>,
+    #[serde(default)]
+    remove: bool,
+}
+
+impl super::Rule for Rule {
+    fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String> {
+        let selection =
+            Selection { instructions: &self.instructions, except: &self.except, encodings: &self.encodings };
+        let mut instructions = std::mem::take(&mut isa.instructions);
+        let encodings = selection.encodings(&isa.set.encodings)?;
+        for instruction in &mut instructions {
+            let encoding_of = |name: &str| encodings.iter().copied().find(|encoding| encoding.name == name);
+            if !selection.has(instruction)? {
+                continue;
+            }
+            let Instruction { name, detail, .. } = instruction;
+            let in_instruction = |cause| format!("{name}: {cause}");
+            for form in &mut detail.forms {
+                if let Some(encoding) = encoding_of(&form.encoding) {
+                    self.change(&mut form.operands, Some(encoding), isa, outcome).map_err(in_instruction)?;
+                }
+            }
+            if self.encodings.is_none() {
+                self.change(&mut detail.implicit, None, isa, outcome).map_err(in_instruction)?;
+            }
+        }
+        isa.instructions = instructions;
+        Ok(())
+    }
+}
+
+impl Rule {
+    fn change(
+        &self,
+        operands: &mut Vec<Operand>,
+        encoding: Option<&Encoding>,
+        isa: &Isa,
+        outcome: &mut Outcome,
+    ) -> Result<(), String> {
+        for index in (0..operands.len()).rev() {
+            if !self.filter.accepts(&operands[index])? {
+                continue;
+            }
+            let old = &operands[index];
+            let changed = self.set.as_ref().map(|set| set.applied_to(old)).filter(|new| new != old);
+            if changed.is_some() && !self.was.accepts(old)? {
+                return Err(format!(
+                    "operand {} is neither as the erratum expects nor as it wants: {old:?}",
+                    old.name
+                ));
+            }
+            let added = self.then.iter().map(|then| then.applied_to(old));
+            let added: Vec<_> =
+                added.filter(|new| operands.iter().all(|known| known.name != new.name)).collect();
+            if let Some(what) =
+                changed.iter().chain(&added).find_map(|new| dangling_reference(new, encoding, isa))
+            {
+                outcome.lacks(what);
+                continue;
+            }
+            outcome.changed |= self.remove || changed.is_some() || !added.is_empty();
+            operands.splice(index + 1..index + 1, added);
+            if self.remove {
+                operands.remove(index);
+            } else if let Some(changed) = changed {
+                operands[index] = changed;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives an implicit operand to instructions with a form in `encodings`.
+#[derive(Debug, Deserialize)]
+pub(super) struct AddImplicit {
+    instructions: Option<Pattern>,
+    except: Option<Pattern>,
+    encodings: Option<Pattern>,
+    add: Wanted,
+}
+
+impl super::Rule for AddImplicit {
+    fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String> {
+        let selection =
+            Selection { instructions: &self.instructions, except: &self.except, encodings: &self.encodings };
+        let operand = self.add.applied_to(&Operand::default());
+        let lacking = dangling_reference(&operand, None, isa);
+        let encodings = selection.encodings(&isa.set.encodings)?;
+        for instruction in &mut isa.instructions {
+            let forms = &instruction.detail.forms;
+            let is_encoded =
+                forms.iter().any(|form| encodings.iter().any(|encoding| encoding.name == form.encoding));
+            if is_encoded && selection.has(instruction)? {
+                match &lacking {
+                    Some(what) => outcome.lacks(what.clone()),
+                    None => outcome.changed |= instruction.detail.add_implicit(operand.clone()),
+                }
+            }
+        }
+        Ok(())
+    }
+}
