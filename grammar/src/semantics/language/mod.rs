@@ -1,0 +1,150 @@
+//! The text language of `specs/semantics/`, as a staged compiler. docs/semantics.md is its manual.
+
+mod lexer;
+mod lower;
+mod names;
+mod parser;
+mod syntax;
+mod term;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use self::lower::Lowerer;
+use self::names::Spelling;
+use self::syntax::{Items, Word};
+use super::Definition;
+use crate::source::Source;
+use crate::{Error, ErrorKind};
+
+/// A range of bytes in one of the files.
+#[derive(Debug, Clone, Copy)]
+struct Span {
+    file: usize,
+    start: usize,
+    end: usize,
+}
+
+#[derive(Debug)]
+struct Fault {
+    span: Span,
+    cause: String,
+}
+
+impl Span {
+    fn fault(self, cause: impl Into<String>) -> Fault {
+        Fault { span: self, cause: cause.into() }
+    }
+
+    fn locate<T>(self, result: Result<T, String>) -> Result<T, Fault> {
+        result.map_err(|cause| self.fault(cause))
+    }
+
+    fn unknown<'a>(self, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Fault {
+        let closest = known.map(|known| (strsim::damerau_levenshtein(known, name), known)).min();
+        let hint = closest.filter(|&(distance, _)| distance <= 2).map(|(_, known)| format!("; did you mean `{known}`?"));
+        self.fault(format!("unknown {what} `{name}`{}", hint.unwrap_or_default()))
+    }
+}
+
+impl Word<'_> {
+    fn check_count(self, expected: usize, found: usize) -> Result<(), Fault> {
+        if expected == found {
+            return Ok(());
+        }
+        let plural = if expected == 1 { "" } else { "s" };
+        Err(self.span.fault(format!("`{}` takes {expected} argument{plural}, not {found}", self.text)))
+    }
+}
+
+impl Fault {
+    fn report(self, sources: &[Source<'_>]) -> Error {
+        let Span { file, start, end } = self.span;
+        sources[file].error(ErrorKind::Malformed, start..end, self.cause)
+    }
+}
+
+/// The family that defines a name.
+struct Member<'a> {
+    family: usize,
+    span: Span,
+    bindings: Vec<(&'a str, Word<'a>)>,
+}
+
+/// The definitions of some files, as they hold for one architecture.
+pub(super) struct Definitions<'a> {
+    sources: &'a [Source<'a>],
+    features: &'a [&'a str],
+    items: Items<'a>,
+    /// By name, and by whether the family has a condition.
+    members: HashMap<(String, bool), Member<'a>>,
+    /// Each glob with its part of the hardware.
+    out_of_scope: Vec<(String, &'a str)>,
+}
+
+impl<'a> Definitions<'a> {
+    pub fn parse(sources: &'a [Source<'a>], features: &'a [&'a str]) -> Result<Self, Error> {
+        let (members, out_of_scope) = (HashMap::new(), Vec::new());
+        let mut all = Self { sources, features, items: Items::default(), members, out_of_scope };
+        all.read().map_err(|fault| fault.report(sources))?;
+        Ok(all)
+    }
+
+    fn read(&mut self) -> Result<(), Fault> {
+        for (file, source) in self.sources.iter().enumerate() {
+            parser::parse(lexer::tokens(file, source.text)?, &mut self.items)?;
+        }
+        let items = &self.items;
+        check_unique(items.functions.iter().map(|function| function.name))?;
+        check_unique(items.sets.iter().map(|(name, _)| *name))?;
+        check_unique(items.enums.iter().map(|(name, _)| *name))?;
+        check_unique(items.intrinsics.iter().map(|(name, _)| *name))?;
+        for (index, family) in items.families.iter().enumerate() {
+            let holds = family.condition.as_ref().map(|term| Lowerer::new(items, self.features, &[]).has(term));
+            if holds.transpose()? == Some(false) {
+                continue;
+            }
+            for pattern in &family.patterns {
+                for Spelling { name, bindings } in names::spell(pattern, items)? {
+                    match self.members.entry((name, family.condition.is_some())) {
+                        Entry::Vacant(entry) => entry.insert(Member { family: index, span: pattern.span, bindings }),
+                        Entry::Occupied(entry) => {
+                            let first = entry.get().span.fault("").report(self.sources);
+                            let first = first.to_string().lines().next().unwrap_or_default().replace(": ", "");
+                            return Err(pattern.span.fault(format!("`{}` is already defined at {first}", entry.key().0)));
+                        }
+                    };
+                }
+            }
+        }
+        for (part, patterns) in &items.out_of_scope {
+            for pattern in patterns {
+                self.out_of_scope.extend(names::spell(pattern, items)?.into_iter().map(|glob| (glob.name, *part)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The definition for the first of an instruction's lower-case `names` that has one.
+    pub fn define(&self, names: &[String]) -> Result<Option<Definition>, Error> {
+        let member = |name: &String| [true, false].into_iter().find_map(|rank| self.members.get(&(name.clone(), rank)));
+        let Some((name, member)) = names.iter().find_map(|name| Some((name, member(name)?))) else {
+            let part = self.out_of_scope.iter().find(|(glob, _)| names.iter().any(|name| names::matches(glob, name)));
+            return Ok(part.map(|(_, part)| Definition::OutOfScope((*part).to_owned())));
+        };
+        let lowerer = Lowerer::new(&self.items, self.features, &member.bindings);
+        let definition = lowerer.definition(&self.items.families[member.family], member.span);
+        definition.map(Some).map_err(|fault| fault.span.fault(format!("{} (in {name})", fault.cause)).report(self.sources))
+    }
+}
+
+fn check_unique<'a>(mut names: impl Iterator<Item = Word<'a>>) -> Result<(), Fault> {
+    let mut seen = std::collections::HashSet::new();
+    match names.find(|name| !seen.insert(name.text)) {
+        Some(name) => Err(name.span.fault(format!("`{}` is declared twice", name.text))),
+        None => Ok(()),
+    }
+}

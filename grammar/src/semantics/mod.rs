@@ -1,0 +1,89 @@
+//! What instructions do: one typed tree, made from our text language or from AMD's semantics XML.
+//!
+//! ```no_run
+//! use isakit_grammar::Library;
+//!
+//! let loaded = Library::from_dir("specs")?.load("rdna3")?;
+//! let isa = loaded.grammars[0].as_amd().expect("an AMD architecture");
+//! let add = isa.instruction("v_add_f32").and_then(|instruction| isa.definition(instruction));
+//! assert_eq!(add.expect("a definition").to_string(), "vdst.f32 = src0.f32 + src1.f32");
+//! # Ok::<(), isakit_grammar::Error>(())
+//! ```
+
+mod json;
+mod language;
+mod op;
+mod print;
+mod program;
+mod tree;
+mod types;
+
+use indexmap::IndexSet;
+pub use op::Op;
+pub use program::{Argument, Definition, Program, Scope};
+pub use tree::{Expression, Node, Place, Statement, View};
+pub use types::{Element, FloatFormat, Type};
+
+use crate::amd::{Instruction, Isa};
+use crate::source::Source;
+use crate::{Error, ErrorKind, Library};
+
+impl Isa {
+    /// What one of this architecture's instructions does, if that is known.
+    pub fn definition(&self, instruction: &Instruction) -> Option<&Definition> {
+        self.set.semantics.get(instruction.detail.semantics?)
+    }
+}
+
+/// Gives each instruction its definition from the library's `semantics/` folder.
+pub(crate) fn attach(isa: &mut Isa, library: &Library, source: Source<'_>, warnings: &mut Vec<Error>) -> Result<(), Error> {
+    let sources = library.sources("semantics/", ".sem")?;
+    let features: Vec<_> = isa.set.features.iter().chain([&isa.name]).map(String::as_str).collect();
+    let definitions = language::Definitions::parse(&sources, &features)?;
+    let mut define = |instruction: &Instruction| {
+        let names = std::iter::once(&instruction.name).chain(&instruction.aliases);
+        let definition = definitions.define(&names.map(|name| name.to_ascii_lowercase()).collect::<Vec<_>>())?;
+        let misfit = definition.as_ref().and_then(|definition| check_fit(definition, instruction, source).err());
+        let definition = definition.filter(|_| misfit.is_none());
+        warnings.extend(misfit);
+        Ok(definition)
+    };
+    let chosen = isa.instructions.iter().map(&mut define).collect::<Result<_, Error>>()?;
+    pool(isa, chosen);
+    Ok(())
+}
+
+/// Stores one definition for each instruction, and equal ones once.
+fn pool(isa: &mut Isa, definitions: Vec<Option<Definition>>) {
+    let mut pool = IndexSet::new();
+    for (instruction, definition) in isa.instructions.iter_mut().zip(definitions) {
+        instruction.detail.semantics = definition.map(|definition| pool.insert_full(definition).0);
+    }
+    isa.set.semantics = pool.into_iter().collect();
+}
+
+/// Checks that every instruction's definition exists and fits it.
+pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
+    isa.instructions.iter().try_for_each(|instruction| match (instruction.detail.semantics, isa.definition(instruction)) {
+        (_, Some(definition)) => check_fit(definition, instruction, source),
+        (Some(index), None) => Err(inconsistent(instruction, source, format!("there are no semantics numbered {index}"))),
+        (None, None) => Ok(()),
+    })
+}
+
+fn check_fit(definition: &Definition, instruction: &Instruction, source: Source<'_>) -> Result<(), Error> {
+    let Definition::Program(program) = definition else { return Ok(()) };
+    for (place, _) in program.inputs().iter().chain(program.outputs()) {
+        let Place::Operand(name, _) = place else { continue };
+        let mut forms = instruction.detail.forms.iter();
+        if let Some(form) = forms.find(|form| form.operands.iter().all(|operand| operand.name != *name)) {
+            let cause = format!("its semantics use the operand `{name}`, which its {} form lacks", form.encoding);
+            return Err(inconsistent(instruction, source, cause));
+        }
+    }
+    Ok(())
+}
+
+fn inconsistent(instruction: &Instruction, source: Source<'_>, cause: String) -> Error {
+    Error::new(ErrorKind::Inconsistent, source.name, cause).at(crate::Place::Item(format!("instruction {}", instruction.name)))
+}
