@@ -24,6 +24,7 @@ pub mod json;
 mod library;
 mod model;
 pub mod output;
+pub mod semantics;
 mod source;
 pub mod spirv;
 pub mod template;

@@ -33,6 +33,9 @@ pub struct Architecture {
     pub encodings: Vec<Encoding>,
     /// The data formats that its operands use.
     pub data_formats: Vec<DataFormat>,
+    /// What its instructions do. Instructions that do the same share one item.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub semantics: Vec<crate::semantics::Definition>,
 }
 
 impl Architecture {
@@ -70,6 +73,9 @@ pub struct InstructionDetail {
     /// The registers that every form uses without naming them, sorted by name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub implicit: Vec<Operand>,
+    /// What it does, as a position in the architecture's `semantics`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub semantics: Option<usize>,
     /// The ways to encode it, in the order of their encodings.
     pub forms: Vec<Form>,
 }

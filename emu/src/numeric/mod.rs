@@ -1,0 +1,13 @@
+//! Arithmetic as the GPU does it, for the generated executors and the reference evaluator.
+//!
+//! Values are raw bits. [`soft`] works in integers, for every format and mode, and defines the results.
+//! [`host`] gets the same bits faster from the host's floating point.
+
+pub(crate) mod bits;
+pub(crate) mod dot;
+mod format;
+pub(crate) mod host;
+pub(crate) mod soft;
+pub(crate) mod transcendental;
+
+pub(crate) use format::{Format, Mode, Rounding};

@@ -1,0 +1,183 @@
+//! Each operation as a Rust expression over the raw bits of its arguments.
+
+use isakit_grammar::semantics::{Element, FloatFormat, Op, Type};
+
+use super::body::{Writer, container, is_array, rust_type};
+
+/// A name or a constant, with its type.
+type Argument = (String, Type);
+
+/// `value` with zeros above the bits of `ty`.
+fn masked(value: String, ty: Type) -> String {
+    if ty.bits() == container(ty) { value } else { format!("({value}) & {:#x}", ty.mask()) }
+}
+
+/// The raw bits of `ty` that `value`, any Rust integer, wraps to.
+fn wrapped(value: &str, ty: Type) -> String {
+    match ty {
+        Type::BOOL => format!("({value}) & 1 != 0"),
+        _ => masked(format!("({value}) as {}", rust_type(ty)), ty),
+    }
+}
+
+/// The argument as a Rust integer of the right sign.
+fn number((name, ty): &Argument) -> String {
+    match container(*ty) - ty.bits() {
+        _ if *ty == Type::BOOL => format!("({name} as u32)"),
+        _ if !ty.is_signed() => name.clone(),
+        0 => format!("({name} as i{})", ty.bits()),
+        spare => format!("(({name} << {spare}) as i{} >> {spare})", container(*ty)),
+    }
+}
+
+fn format_of(ty: Type) -> String {
+    match ty.element() {
+        Element::Float(format) => format!("Format::{}", format.name().to_ascii_uppercase()),
+        _ => unreachable!("the tree's type check admits only floats here"),
+    }
+}
+
+/// The module of `numeric::host` for `ty`, if there is one.
+fn host_module(ty: Type) -> Option<String> {
+    matches!(ty.float()?, FloatFormat::F16 | FloatFormat::F32 | FloatFormat::F64).then(|| format!("binary{}", ty.bits()))
+}
+
+fn listed(arguments: &[Argument], item: impl Fn(&Argument) -> String) -> String {
+    arguments.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+impl Writer {
+    pub(super) fn operation(&mut self, op: Op, ty: Type, arguments: &[Argument]) -> String {
+        let (a, from) = &arguments[0];
+        match (op, arguments) {
+            (Op::Select, [_, (b, _), (c, _)]) => format!("if {a} {{ {b} }} else {{ {c} }}"),
+            (Op::Bitcast, _) if ty == Type::BOOL || *from == Type::BOOL => wrapped(&format!("{a} as u32"), ty),
+            (Op::Bitcast, _) => a.clone(),
+            (Op::Extract, [_, (at, _)]) if is_array(*from) => wrapped(&format!("bits::extract(&{a}, {at}, {})", ty.bits()), ty),
+            (Op::Extract, [_, (at, _)]) => wrapped(&format!("({a} as u{}).unbounded_shr({at})", container(*from)), ty),
+            (Op::Insert, [_, (at, _), (part, size)]) if is_array(ty) => {
+                format!("{{ let mut all = {a}; bits::insert(&mut all, {}, {at}, {}, {part} as u128); all }}", ty.bits(), size.bits())
+            }
+            (Op::Insert, [_, (at, _), (part, size)]) => {
+                let whole = rust_type(ty);
+                masked(format!("{a} & !{:#x}{whole}.unbounded_shl({at}) | ({part} as {whole}).unbounded_shl({at})", size.mask()), ty)
+            }
+            (Op::Pack, _) => {
+                let place = |(index, (part, _)): (u32, &Argument)| format!("({part} as {}) << {}", rust_type(ty), index * from.bits());
+                (0..).zip(arguments).map(place).collect::<Vec<_>>().join(" | ")
+            }
+            (Op::Convert, [value]) => self.conversion(value, ty),
+            (Op::Exp2 | Op::Log2 | Op::SinTurns | Op::CosTurns | Op::TwoOverPi, _) => {
+                self.is_cold = true;
+                format!("transcendental::{}({a})", op.name())
+            }
+            (Op::Dot2Truncating | Op::Dot2Flooring, _) => {
+                self.is_cold = true;
+                let formats = format!("dot::Formats {{ factors: {}, sum: {} }}", format_of(*from), format_of(ty));
+                format!("dot::{}({formats}, Mode(env.mode), {})", op.name(), listed(arguments, number))
+            }
+            (Op::RoundStochastic, [_, (random, _)]) => {
+                self.is_cold = true;
+                let formats = format!("{}, {}", format_of(*from), format_of(ty));
+                format!("soft::round_stochastic({formats}, Mode(env.mode), {a} as u64, {random}) as {}", rust_type(ty))
+            }
+            _ if from.float().is_some() => self.float(op, ty, arguments),
+            _ => integer(op, ty, arguments),
+        }
+    }
+
+    fn float(&mut self, op: Op, ty: Type, arguments: &[Argument]) -> String {
+        let (a, from) = &arguments[0];
+        let (format, sign) = (format_of(*from), 1u64 << (from.bits() - 1));
+        let module = host_module(*from).filter(|_| !matches!(op, Op::Mantissa | Op::Exponent));
+        let widened = |argument: &Argument| if argument.1 == *from { format!("{} as u64", argument.0) } else { number(argument) };
+        self.reads_mode |= !matches!(op, Op::Neg | Op::Abs | Op::IsNan);
+        self.is_cold |= module.is_none();
+        match (op, comparison(op), module) {
+            (Op::Neg, ..) => format!("{a} ^ {sign:#x}"),
+            (Op::Abs, ..) => format!("{a} & {:#x}", sign - 1),
+            (Op::IsNan, _, Some(module)) => format!("{module}::is_nan({a})"),
+            (Op::IsNan, _, None) => format!("soft::is_nan({format}, {a} as u64)"),
+            (_, Some(symbol), Some(module)) => {
+                format!("{module}::input(Mode(env.mode), {a}) {symbol} {module}::input(Mode(env.mode), {})", arguments[1].0)
+            }
+            (_, Some(symbol), None) => {
+                let order = format!("soft::compare({format}, Mode(env.mode), {})", listed(arguments, widened));
+                format!("{order}.is_some_and(|order| order {symbol} std::cmp::Ordering::Equal)")
+            }
+            (_, None, Some(module)) => format!("{module}::{}(&mut env, {})", op.name(), listed(arguments, number)),
+            (_, None, None) => {
+                format!("soft::{}({format}, Mode(env.mode), {}) as {}", op.name(), listed(arguments, widened), rust_type(ty))
+            }
+        }
+    }
+
+    fn conversion(&mut self, value: &Argument, to: Type) -> String {
+        let (a, from) = value;
+        match (from.float(), to.float()) {
+            (None, None) if to == Type::BOOL => format!("{} != 0", number(value)),
+            (None, None) => wrapped(&number(value), to),
+            (Some(_), None) => match host_module(*from).filter(|_| to.bits() >= 8 && to.bits().is_power_of_two()) {
+                Some(module) => wrapped(&format!("{module}::input(Mode::DEFAULT, {a}) as {to}"), to),
+                None => {
+                    self.is_cold = true;
+                    wrapped(&format!("soft::to_integer({}, {a} as u64, {}, {})", format_of(*from), to.is_signed(), to.bits()), to)
+                }
+            },
+            (from_format, Some(_)) => {
+                let (host, soft) = match from_format {
+                    None => (Some(number(value)), format!("soft::from_integer({}, mode, {} as i128)", format_of(to), number(value))),
+                    Some(_) => {
+                        // The host would round an `f64` twice on the way to an `f16`.
+                        let module = host_module(*from).filter(|_| from.bits() <= 2 * to.bits());
+                        let soft = format!("soft::convert({}, {}, mode, {a} as u64)", format_of(*from), format_of(to));
+                        (module.map(|module| format!("{module}::input(mode, {a})")), soft)
+                    }
+                };
+                let converted = host_module(to).zip(host).map(|(module, host)| format!("{module}::converted(&mut env, {host} as _, |mode| {soft})"));
+                self.reads_mode = true;
+                self.is_cold |= converted.is_none();
+                format!("{{ let mode = Mode(env.mode); {} }}", converted.unwrap_or_else(|| format!("{soft} as {}", rust_type(to))))
+            }
+        }
+    }
+}
+
+fn comparison(op: Op) -> Option<&'static str> {
+    match op {
+        Op::Eq => Some("=="),
+        Op::Lt => Some("<"),
+        Op::Le => Some("<="),
+        _ => None,
+    }
+}
+
+fn integer(op: Op, ty: Type, arguments: &[Argument]) -> String {
+    let (first, last) = (&arguments[0], &arguments[arguments.len() - 1]);
+    let ((a, from), (b, _)) = (first, last);
+    let (x, y, spare) = (number(first), number(last), container(*from) - from.bits());
+    match op {
+        Op::Add | Op::Sub | Op::Mul => masked(format!("{a}.wrapping_{}({b})", op.name()), ty),
+        Op::Div => wrapped(&format!("if {b} == 0 {{ 0 }} else {{ {x}.wrapping_div({y}) }}"), ty),
+        Op::Rem => wrapped(&format!("if {b} == 0 {{ {x} }} else {{ {x}.wrapping_rem({y}) }}"), ty),
+        Op::Min | Op::Max => wrapped(&format!("{x}.{}({y})", op.name()), ty),
+        Op::Neg => masked(format!("{a}.wrapping_neg()"), ty),
+        Op::Abs if ty.is_signed() => wrapped(&format!("{x}.wrapping_abs()"), ty),
+        Op::Abs => a.clone(),
+        Op::And => format!("{a} & {b}"),
+        Op::Or => format!("{a} | {b}"),
+        Op::Xor => format!("{a} ^ {b}"),
+        Op::Not if ty == Type::BOOL => format!("!{a}"),
+        Op::Not => masked(format!("!{a}"), ty),
+        Op::Shl => masked(format!("{a}.unbounded_shl({b})"), ty),
+        Op::Shr => wrapped(&format!("{x}.unbounded_shr({b})"), ty),
+        Op::CountOnes => format!("{a}.count_ones()"),
+        Op::LeadingZeros => format!("{a}.leading_zeros() - {spare}"),
+        Op::TrailingZeros => format!("{a}.trailing_zeros().min({})", from.bits()),
+        Op::ReverseBits => format!("{a}.reverse_bits() >> {spare}"),
+        Op::Eq => format!("{a} == {b}"),
+        Op::Lt => format!("{x} < {y}"),
+        Op::Le => format!("{x} <= {y}"),
+        _ => unreachable!("in a pure program, the tree's type check admits no integer `{}`", op.name()),
+    }
+}
