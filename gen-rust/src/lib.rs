@@ -1,7 +1,9 @@
 //! The isakit backend that writes Rust tables.
 
+mod executors;
 mod spirv;
 
+pub use executors::{Coverage, Executors};
 use isakit_grammar::{Backend, Error, Grammar, OutputFile};
 
 /// Writes Rust tables for each grammar.

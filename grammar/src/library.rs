@@ -79,7 +79,7 @@ impl Library {
                 format!("no such file, and not a built-in name ({})", names.join(", ")),
             ));
         }
-        self.load_inputs(&input::open(path)?)
+        self.load_inputs(&crate::semantics::open_with_semantics(path)?)
     }
 
     /// Loads and validates one specification from memory. Errors call it `name`.
@@ -113,13 +113,18 @@ impl Library {
     }
 
     fn load_inputs(&self, inputs: &[Input<'_>]) -> Result<Loaded, Error> {
+        let all = inputs;
         // Khronos keeps a header in JSON beside its grammars.
         let inputs: Vec<_> =
             inputs.iter().filter(|input| inputs.len() == 1 || !spirv::is_header(&input.bytes)).collect();
+        let inputs: Vec<_> = inputs.into_iter().filter(|input| !input.is_semantics()).collect();
         let results: Vec<_> = inputs.par_iter().map(|input| self.load_input(input)).collect();
         let mut loaded = Loaded::default();
-        for result in results {
-            let (grammar, warnings) = result?;
+        for (input, result) in inputs.iter().zip(results) {
+            let (mut grammar, mut warnings) = result?;
+            if let Grammar::Amd(isa) = &mut grammar {
+                warnings.extend(self.apply_semantics(isa, input, all)?);
+            }
             loaded.grammars.push(grammar);
             loaded.warnings.extend(warnings);
         }

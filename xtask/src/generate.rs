@@ -10,6 +10,8 @@ const OUTPUTS: &[(&dyn Backend, &str)] = &[
     (&isakit_gen_json::Json, "generated/json"),
     (&isakit_gen_cpp::Cpp, "generated/cpp"),
     (&isakit_gen_rust::Rust, "isa/src/generated"),
+    (&isakit_gen_rust::Executors, "emu/src/generated"),
+    (&isakit_gen_rust::Coverage, "generated/coverage"),
 ];
 
 /// Regenerate the tables, executors, headers and JSON from specs/.

@@ -99,7 +99,7 @@ impl Writer {
     fn input(&mut self, name: char, (place, ty): &(Place, Type)) -> String {
         let value = match ty.bits() {
             65..=128 => self.bind(format_args!("bits::extract(&{name}, 0, {})", ty.bits())),
-            bits @ ..64 if bits != 32 && *ty != Type::BOOL => self.bind(format_args!("{name} & {:#x}", ty.mask())),
+            bits if bits < container(*ty) && !is_array(*ty) && *ty != Type::BOOL => self.bind(format_args!("{name} & {:#x}", ty.mask())),
             _ => name.to_string(),
         };
         self.is_cold |= ty.bits() > 64;

@@ -40,12 +40,14 @@ pub(crate) fn import(
         }
         None => fault.in_file(source),
     })?;
+    crate::semantics::attach(&mut isa, library, source, warnings)?;
     Ok(isa)
 }
 
 /// Validates an architecture that was read from canonical JSON.
 pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
     validate::check(isa).map_err(|fault| fault.in_file(source))?;
+    crate::semantics::validate(isa, source)?;
     Ok(())
 }
 

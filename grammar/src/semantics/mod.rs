@@ -13,13 +13,17 @@
 mod json;
 mod language;
 mod op;
+mod overrides;
 mod print;
 mod program;
 mod tree;
 mod types;
+mod xml;
 
 use indexmap::IndexSet;
 pub use op::Op;
+pub use overrides::Overrides;
+pub(crate) use overrides::open_with_semantics;
 pub use program::{Argument, Definition, Program, Scope};
 pub use tree::{Expression, Node, Place, Statement, View};
 pub use types::{Element, FloatFormat, Type};
@@ -35,20 +39,27 @@ impl Isa {
     }
 }
 
+/// What conditions can ask for.
+fn features(isa: &Isa) -> Vec<&str> {
+    isa.set.features.iter().chain([&isa.name]).map(String::as_str).collect()
+}
+
+/// What definitions can call an instruction, its own name first.
+fn names(instruction: &Instruction) -> Vec<String> {
+    std::iter::once(&instruction.name).chain(&instruction.aliases).map(|name| name.to_ascii_lowercase()).collect()
+}
+
 /// Gives each instruction its definition from the library's `semantics/` folder.
 pub(crate) fn attach(isa: &mut Isa, library: &Library, source: Source<'_>, warnings: &mut Vec<Error>) -> Result<(), Error> {
-    let sources = library.sources("semantics/", ".sem")?;
-    let features: Vec<_> = isa.set.features.iter().chain([&isa.name]).map(String::as_str).collect();
-    let definitions = language::Definitions::parse(&sources, &features)?;
-    let mut define = |instruction: &Instruction| {
-        let names = std::iter::once(&instruction.name).chain(&instruction.aliases);
-        let definition = definitions.define(&names.map(|name| name.to_ascii_lowercase()).collect::<Vec<_>>())?;
-        let misfit = definition.as_ref().and_then(|definition| check_fit(definition, instruction, source).err());
-        let definition = definition.filter(|_| misfit.is_none());
-        warnings.extend(misfit);
-        Ok(definition)
+    let (sources, features) = (library.sources("semantics/", ".sem")?, features(isa));
+    let definitions = language::Definitions::parse(&sources, &features, 0)?;
+    let define = |instruction: &Instruction| {
+        let definition = definitions.define(&names(instruction))?;
+        let misfit = |cause| warnings.push(inconsistent(instruction, source, cause));
+        let fits = definition.iter().try_for_each(|definition| check_fit(definition, instruction)).map_err(misfit);
+        Ok(fits.ok().and(definition))
     };
-    let chosen = isa.instructions.iter().map(&mut define).collect::<Result<_, Error>>()?;
+    let chosen = isa.instructions.iter().map(define).collect::<Result<_, Error>>()?;
     pool(isa, chosen);
     Ok(())
 }
@@ -65,20 +76,19 @@ fn pool(isa: &mut Isa, definitions: Vec<Option<Definition>>) {
 /// Checks that every instruction's definition exists and fits it.
 pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
     isa.instructions.iter().try_for_each(|instruction| match (instruction.detail.semantics, isa.definition(instruction)) {
-        (_, Some(definition)) => check_fit(definition, instruction, source),
+        (_, Some(definition)) => check_fit(definition, instruction).map_err(|cause| inconsistent(instruction, source, cause)),
         (Some(index), None) => Err(inconsistent(instruction, source, format!("there are no semantics numbered {index}"))),
         (None, None) => Ok(()),
     })
 }
 
-fn check_fit(definition: &Definition, instruction: &Instruction, source: Source<'_>) -> Result<(), Error> {
+fn check_fit(definition: &Definition, instruction: &Instruction) -> Result<(), String> {
     let Definition::Program(program) = definition else { return Ok(()) };
     for (place, _) in program.inputs().iter().chain(program.outputs()) {
         let Place::Operand(name, _) = place else { continue };
         let mut forms = instruction.detail.forms.iter();
         if let Some(form) = forms.find(|form| form.operands.iter().all(|operand| operand.name != *name)) {
-            let cause = format!("its semantics use the operand `{name}`, which its {} form lacks", form.encoding);
-            return Err(inconsistent(instruction, source, cause));
+            return Err(format!("its semantics use the operand `{name}`, which its {} form lacks", form.encoding));
         }
     }
     Ok(())

@@ -109,6 +109,7 @@ impl Type {
     pub(super) const U32: Self = Self::single(Element::Unsigned(32));
     pub(super) const I32: Self = Self::single(Element::Signed(32));
     pub(super) const U64: Self = Self::single(Element::Unsigned(64));
+    pub(super) const I64: Self = Self::single(Element::Signed(64));
     pub(super) const F16: Self = Self::single(Element::Float(FloatFormat::F16));
     pub(super) const F32: Self = Self::single(Element::Float(FloatFormat::F32));
     pub(super) const F64: Self = Self::single(Element::Float(FloatFormat::F64));
@@ -120,6 +121,11 @@ impl Type {
     pub(super) fn integer(signed: bool, bits: u32) -> Option<Self> {
         let bits = u8::try_from(bits).ok().filter(|bits| (1..=128).contains(bits))?;
         Some(Self::single(if signed { Element::Signed(bits) } else { Element::Unsigned(bits) }))
+    }
+
+    /// Bits with no further meaning: an unsigned integer, or past its limit a vector of single bits.
+    pub(super) fn raw(bits: u32) -> Option<Self> {
+        Self::integer(false, bits).or(Self::single(Element::Unsigned(1)).times(bits))
     }
 
     /// A vector of `count` such values, if there is one.

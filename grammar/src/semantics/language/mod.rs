@@ -17,6 +17,7 @@ use self::lower::Lowerer;
 use self::names::Spelling;
 use self::syntax::{Items, Word};
 use super::Definition;
+use crate::amd::Isa;
 use crate::source::Source;
 use crate::{Error, ErrorKind};
 
@@ -86,16 +87,21 @@ pub(super) struct Definitions<'a> {
 }
 
 impl<'a> Definitions<'a> {
-    pub fn parse(sources: &'a [Source<'a>], features: &'a [&'a str]) -> Result<Self, Error> {
+    /// The files before `first` only lend their declarations.
+    pub fn parse(sources: &'a [Source<'a>], features: &'a [&'a str], first: usize) -> Result<Self, Error> {
         let (members, out_of_scope) = (HashMap::new(), Vec::new());
         let mut all = Self { sources, features, items: Items::default(), members, out_of_scope };
-        all.read().map_err(|fault| fault.report(sources))?;
+        all.read(first).map_err(|fault| fault.report(sources))?;
         Ok(all)
     }
 
-    fn read(&mut self) -> Result<(), Fault> {
+    fn read(&mut self, first: usize) -> Result<(), Fault> {
         for (file, source) in self.sources.iter().enumerate() {
             parser::parse(lexer::tokens(file, source.text)?, &mut self.items)?;
+            if file < first {
+                self.items.families.clear();
+                self.items.out_of_scope.clear();
+            }
         }
         let items = &self.items;
         check_unique(items.functions.iter().map(|function| function.name))?;
@@ -112,9 +118,10 @@ impl<'a> Definitions<'a> {
                     match self.members.entry((name, family.condition.is_some())) {
                         Entry::Vacant(entry) => entry.insert(Member { family: index, span: pattern.span, bindings }),
                         Entry::Occupied(entry) => {
-                            let first = entry.get().span.fault("").report(self.sources);
-                            let first = first.to_string().lines().next().unwrap_or_default().replace(": ", "");
-                            return Err(pattern.span.fault(format!("`{}` is already defined at {first}", entry.key().0)));
+                            let Span { file, start, .. } = entry.get().span;
+                            let Source { name, text } = self.sources[file];
+                            let line = 1 + text[..start].matches('\n').count();
+                            return Err(pattern.span.fault(format!("`{}` is already defined at {name}:{line}", entry.key().0)));
                         }
                     };
                 }
@@ -126,6 +133,17 @@ impl<'a> Definitions<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A warning for each family that has no instruction of `isa`.
+    pub fn unused(&self, isa: &Isa) -> Vec<Error> {
+        let unused = |index: usize| {
+            let members = self.members.iter().filter(|(_, member)| member.family == index);
+            let first = members.clone().map(|(_, member)| member.span).min_by_key(|span| span.start)?;
+            let is_unused = members.clone().all(|((name, _), _)| isa.instruction(name).is_none());
+            is_unused.then(|| first.fault(format!("{} has no such instruction", isa.name)).report(self.sources))
+        };
+        (0..self.items.families.len()).filter_map(unused).collect()
     }
 
     /// The definition for the first of an instruction's lower-case `names` that has one.
