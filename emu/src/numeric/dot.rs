@@ -40,7 +40,9 @@ fn terms(formats: Formats, a: u32, b: u32, c: u32, flushes: bool) -> Result<Term
     }
     match (factors[0].times(factors[1]), factors[2].times(factors[3]), decode(formats.sum, c.into())) {
         (Number::Finite(low), Number::Finite(high), Number::Finite(addend)) => {
-            let point = |product: Finite| product.magnitude().map(|_| product.exponent + 2 * formats.factors.fraction_bits() as i32);
+            let point = |product: Finite| {
+                product.magnitude().map(|_| product.exponent + 2 * formats.factors.fraction_bits() as i32)
+            };
             let grid = point(low).max(point(high)).map_or(NO_GRID, |point| point - PRODUCT_BITS);
             Ok(Terms { products: [low, high], addend, grid })
         }
@@ -64,14 +66,18 @@ fn encode(format: Format, mode: Mode, sum: Number) -> u32 {
 pub(crate) fn dot2_truncating(formats: Formats, mode: Mode, a: u32, b: u32, c: u32) -> u32 {
     let sum = terms(formats, a, b, c, true).map(|Terms { products: [low, high], addend, grid }| {
         let all = [low, high, addend];
-        let Some(highest) = all.iter().filter_map(|term| term.magnitude()).max() else { return on_grid(0, 0) };
+        let Some(highest) = all.iter().filter_map(|term| term.magnitude()).max() else {
+            return on_grid(0, 0);
+        };
         let floor = if formats.sum == Format::F16 { Format::F16.min_exponent() } else { NO_GRID };
         let grid = grid.max(highest.max(floor) - TERM_BITS);
-        let units = |term: &Finite| term.in_units(grid).0 as i128 ^ -i128::from(term.negative != addend.negative);
+        let units =
+            |term: &Finite| term.in_units(grid).0 as i128 ^ -i128::from(term.negative != addend.negative);
         let total: i128 = all.iter().map(units).sum();
         let sum = on_grid(if addend.negative { -total } else { total }, grid);
         // Underflow is judged after rounding to 24 bits, as if the exponent had no limit.
-        let raised = Number::Finite(Finite { exponent: grid + 1, negative: false, ..sum }).encode(Format::F32, Mode::DEFAULT);
+        let raised = Number::Finite(Finite { exponent: grid + 1, negative: false, ..sum })
+            .encode(Format::F32, Mode::DEFAULT);
         if raised >> Format::F32.fraction_bits() < 2 { on_grid(0, 0) } else { sum }
     });
     encode(formats.sum, mode, sum.map_or_else(|special| special, Number::Finite))

@@ -88,7 +88,13 @@ macro_rules! format_functions {
         /// The one of `a` and `b` that `takes_a` says, or of equals their `merged` bits, or else a NaN.
         #[cfg_attr(not(debug_assertions), inline(always))]
         fn extreme(a: Host, b: Host, takes_a: bool, merged: Bits) -> Host {
-            let chosen = if a == b { Host::from_bits(merged) } else if takes_a { a } else { b };
+            let chosen = if a == b {
+                Host::from_bits(merged)
+            } else if takes_a {
+                a
+            } else {
+                b
+            };
             let is_denormal = (chosen != 0.0) & (chosen.abs() < widen(1 << FORMAT.fraction_bits()));
             // A denormal result is never flushed, so `soft` has to see it.
             if a.is_nan() | is_denormal { Host::NAN } else { chosen }
@@ -162,7 +168,8 @@ pub(crate) mod binary16 {
         let normal = magnitude.wrapping_sub(REBIAS).wrapping_add(0xfff + (magnitude >> 13 & 1)) >> 13;
         // The last place of a half is that of the smallest denormal, so the addition rounds.
         let denormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
-        value.to_bits() >> 16 & SIGN | if magnitude < REBIAS + (1 << 23) { denormal } else { normal.min(INFINITY) }
+        value.to_bits() >> 16 & SIGN
+            | if magnitude < REBIAS + (1 << 23) { denormal } else { normal.min(INFINITY) }
     }
 
     /// Rounded to odd, so that rounding again to half precision is as good as rounding once.

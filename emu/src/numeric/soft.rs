@@ -17,9 +17,14 @@ pub(super) struct Finite {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Number {
     Finite(Finite),
-    Infinite { negative: bool },
+    Infinite {
+        negative: bool,
+    },
     /// The payload starts at the top bit.
-    Nan { negative: bool, payload: u64 },
+    Nan {
+        negative: bool,
+        payload: u64,
+    },
 }
 
 use Number::{Infinite, Nan};
@@ -44,7 +49,10 @@ impl Finite {
             Ok(shift @ ..=64) => (significand >> shift, (significand << (64 - shift)) as u64),
             Ok(shift) => {
                 let is_inexact = significand != 0 && significand.trailing_zeros() < shift - 64;
-                (significand.unbounded_shr(shift), significand.unbounded_shr(shift - 64) as u64 | u64::from(is_inexact))
+                (
+                    significand.unbounded_shr(shift),
+                    significand.unbounded_shr(shift - 64) as u64 | u64::from(is_inexact),
+                )
             }
         }
     }
@@ -115,12 +123,14 @@ impl Number {
     pub fn encode(self, format: Format, mode: Mode) -> u64 {
         let sign = if self.is_negative() { format.sign() } else { 0 };
         match (self, format.specials) {
-            (Self::Finite(finite), _) => finite.encode(format, mode, |is_odd, rest| match mode.rounding(format) {
-                Rounding::NearestEven => rest | u64::from(is_odd) > 1 << 63,
-                Rounding::Up => rest != 0 && !finite.negative,
-                Rounding::Down => rest != 0 && finite.negative,
-                Rounding::TowardZero => false,
-            }),
+            (Self::Finite(finite), _) => {
+                finite.encode(format, mode, |is_odd, rest| match mode.rounding(format) {
+                    Rounding::NearestEven => rest | u64::from(is_odd) > 1 << 63,
+                    Rounding::Up => rest != 0 && !finite.negative,
+                    Rounding::Down => rest != 0 && finite.negative,
+                    Rounding::TowardZero => false,
+                })
+            }
             (Infinite { .. }, _) if format.bits() <= 8 && mode.saturates(format) => sign | format.largest(),
             (Infinite { .. }, Specials::Ieee) => sign | format.infinity(),
             (Nan { payload, .. }, Specials::Ieee) => {
@@ -165,9 +175,11 @@ impl Number {
     pub fn times(self, other: Self) -> Self {
         let negative = self.is_negative() != other.is_negative();
         match (self, other) {
-            (Self::Finite(a), Self::Finite(b)) => {
-                Self::Finite(Finite { negative, significand: a.significand * b.significand, exponent: a.exponent + b.exponent })
-            }
+            (Self::Finite(a), Self::Finite(b)) => Self::Finite(Finite {
+                negative,
+                significand: a.significand * b.significand,
+                exponent: a.exponent + b.exponent,
+            }),
             (Nan { .. }, _) => self,
             (_, Nan { .. }) => other,
             _ if self.is_zero() || other.is_zero() => INVALID,
@@ -184,7 +196,8 @@ impl Number {
             _ if self.is_zero() && other.is_zero() => INVALID,
             (Self::Finite(a), Self::Finite(b)) if b.significand != 0 => {
                 let a = a.normalized(126);
-                let significand = (a.significand / b.significand) | u128::from(a.significand % b.significand != 0);
+                let significand =
+                    (a.significand / b.significand) | u128::from(a.significand % b.significand != 0);
                 Self::Finite(Finite { negative, significand, exponent: a.exponent - b.exponent })
             }
             (_, Infinite { .. }) => Self::Finite(Finite { negative, significand: 0, exponent: 0 }),
@@ -199,7 +212,11 @@ impl Number {
             Self::Finite(a) if !a.negative => {
                 let a = a.normalized(124 + (a.magnitude().unwrap_or(0) & 1));
                 let root = a.significand.isqrt();
-                Self::Finite(Finite { significand: root | u128::from(root * root != a.significand), exponent: a.exponent / 2, ..a })
+                Self::Finite(Finite {
+                    significand: root | u128::from(root * root != a.significand),
+                    exponent: a.exponent / 2,
+                    ..a
+                })
             }
             _ => INVALID,
         }
@@ -302,14 +319,17 @@ pub(crate) fn convert(from: Format, to: Format, mode: Mode, a: u64) -> u64 {
 pub(crate) fn round_stochastic(from: Format, to: Format, mode: Mode, a: u64, random: u32) -> u64 {
     match Number::decode(from, mode, a) {
         // A rest of all ones asks whether a result that is out of range overflows, and it does.
-        Number::Finite(finite) => finite.encode(to, mode, |_, rest| rest == u64::MAX || rest.checked_add(u64::from(random) << 32).is_none()),
+        Number::Finite(finite) => finite.encode(to, mode, |_, rest| {
+            rest == u64::MAX || rest.checked_add(u64::from(random) << 32).is_none()
+        }),
         special => special.encode(to, mode),
     }
 }
 
 #[inline(never)]
 pub(crate) fn from_integer(format: Format, mode: Mode, a: i128) -> u64 {
-    Number::Finite(Finite { negative: a < 0, significand: a.unsigned_abs(), exponent: 0 }).encode(format, mode)
+    Number::Finite(Finite { negative: a < 0, significand: a.unsigned_abs(), exponent: 0 })
+        .encode(format, mode)
 }
 
 /// Truncates and saturates to an integer of at most 64 `bits`. A NaN gives 0.

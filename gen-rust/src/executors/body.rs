@@ -19,11 +19,13 @@ pub(super) struct Body {
 impl Body {
     pub fn of(program: &Program) -> Self {
         let mut writer = Writer::default();
-        let parameters: String = ('a'..).zip(program.inputs()).map(|(name, port)| writer.input(name, port)).collect();
+        let parameters: String =
+            ('a'..).zip(program.inputs()).map(|(name, port)| writer.input(name, port)).collect();
         writer.declare_variables(program);
         writer.statements(program.body());
         let types: String = program.outputs().iter().map(|&(_, ty)| format!("{},", port_type(ty))).collect();
-        let results: String = program.outputs().iter().map(|(place, ty)| writer.output(place, *ty) + ",").collect();
+        let results: String =
+            program.outputs().iter().map(|(place, ty)| writer.output(place, *ty) + ",").collect();
         // Writing two masks is the old form of CMPX, which compilers avoid.
         let masks = program.outputs().iter().filter(|&&(_, ty)| ty == Type::BOOL).count();
         let is_rare = masks > 1 || program.inputs().is_empty();
@@ -99,7 +101,9 @@ impl Writer {
     fn input(&mut self, name: char, (place, ty): &(Place, Type)) -> String {
         let value = match ty.bits() {
             65..=128 => self.bind(format_args!("bits::extract(&{name}, 0, {})", ty.bits())),
-            bits if bits < container(*ty) && !is_array(*ty) && *ty != Type::BOOL => self.bind(format_args!("{name} & {:#x}", ty.mask())),
+            bits if bits < container(*ty) && !is_array(*ty) && *ty != Type::BOOL => {
+                self.bind(format_args!("{name} & {:#x}", ty.mask()))
+            }
             _ => name.to_string(),
         };
         self.is_cold |= ty.bits() > 64;
@@ -116,9 +120,13 @@ impl Writer {
     /// Declares the variables that are not simply set once, at the top level.
     fn declare_variables(&mut self, program: &Program) {
         for (index, (place, ty)) in program.locals().iter().enumerate() {
-            let sets_it = |statement: &Statement| matches!(statement, Statement::Set(target, _) if target == place);
+            let sets_it =
+                |statement: &Statement| matches!(statement, Statement::Set(target, _) if target == place);
             let mut writes = 0;
-            program.body().iter().for_each(|outer| outer.walk(&mut |inner| writes += usize::from(sets_it(inner))));
+            program
+                .body()
+                .iter()
+                .for_each(|outer| outer.walk(&mut |inner| writes += usize::from(sets_it(inner))));
             let mut name = constant(*ty, 0);
             if writes > 1 || writes != program.body().iter().filter(|outer| sets_it(outer)).count() {
                 self.text += &format!("let mut v{index} = {name}; ");
@@ -185,7 +193,8 @@ impl Writer {
             Expression::Read(Place::Ieee) => "env.ieee()".to_owned(),
             Expression::Read(place) => self.names[place].clone(),
             Expression::Apply(op, arguments) => {
-                let arguments: Vec<_> = arguments.iter().map(|argument| (self.value(argument), argument.ty())).collect();
+                let arguments: Vec<_> =
+                    arguments.iter().map(|argument| (self.value(argument), argument.ty())).collect();
                 self.is_cold |= node.ty().bits() > 64;
                 let value = self.operation(*op, node.ty(), &arguments);
                 self.bind(value)

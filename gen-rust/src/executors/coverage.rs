@@ -29,7 +29,8 @@ impl Backend for Coverage {
     }
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
-        let (rows, sections): (String, String) = grammars.iter().filter_map(Grammar::as_amd).map(architecture).unzip();
+        let (rows, sections): (String, String) =
+            grammars.iter().filter_map(Grammar::as_amd).map(architecture).unzip();
         Ok(vec![OutputFile::new("emulator.md", format!("{HEADER}{rows}{sections}"))])
     }
 }
@@ -53,7 +54,10 @@ fn architecture(isa: &Isa) -> (String, String) {
     let counts = format!("{all} | {} | {in_scope} | {executable} | {}", all - in_scope, missing.len());
     let row = format!("| {name} | {counts} | {}.{}% |\n", permille / 10, permille % 10);
     let missing = if missing.is_empty() { "none".to_owned() } else { missing.join(", ") };
-    let parts: String = out_of_scope.iter().map(|(part, names)| format!("- Out of scope, {part}: {}\n", names.join(", "))).collect();
+    let parts: String = out_of_scope
+        .iter()
+        .map(|(part, names)| format!("- Out of scope, {part}: {}\n", names.join(", ")))
+        .collect();
     (row, format!("\n## {name}\n\n- Missing: {missing}\n{parts}"))
 }
 

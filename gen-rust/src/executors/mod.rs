@@ -53,7 +53,8 @@ impl Backend for Executors {
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
         let mut pools = Pools::default();
-        let arms: String = grammars.iter().filter_map(Grammar::as_amd).map(|isa| pools.architecture(isa)).collect();
+        let arms: String =
+            grammars.iter().filter_map(Grammar::as_amd).map(|isa| pools.architecture(isa)).collect();
         let Pools { bodies, definitions, rows, .. } = pools;
         let tables = format!(
             "{FIRST_LINE}{TABLES_HEADER}\
@@ -64,7 +65,10 @@ impl Backend for Executors {
              match architecture {{\n{arms}        _ => &[],\n    }}\n}}\n",
             rows.len(),
         );
-        Ok(vec![OutputFile::new("mod.rs", tables), OutputFile::new("bodies.rs", format!("{FIRST_LINE}{BODIES_HEADER}{bodies}"))])
+        Ok(vec![
+            OutputFile::new("mod.rs", tables),
+            OutputFile::new("bodies.rs", format!("{FIRST_LINE}{BODIES_HEADER}{bodies}")),
+        ])
     }
 }
 
@@ -94,19 +98,26 @@ impl Pools {
     fn row(&mut self, instruction: &Instruction, definition: &Definition) -> Option<usize> {
         let text = match definition {
             Definition::Program(program) if program.is_pure() => {
-                format!("Computed({}, bodies::{}::CODE)", signature::of(program), self.body(instruction, program))
+                format!(
+                    "Computed({}, bodies::{}::CODE)",
+                    signature::of(program),
+                    self.body(instruction, program)
+                )
             }
             Definition::Intrinsic(name, arguments) => {
                 let arguments = arguments.iter().map(argument).collect::<Option<Vec<_>>>()?.join(", ");
                 let list = if arguments.is_empty() { arguments } else { format!("({arguments})") };
                 format!("Intrinsic(Intrinsic::{}{list})", name.to_upper_camel_case())
             }
-            Definition::OutOfScope(reason) | Definition::Refused(reason) => format!("Unsupported({reason:?})"),
+            Definition::OutOfScope(reason) | Definition::Refused(reason) => {
+                format!("Unsupported({reason:?})")
+            }
             _ => return None,
         };
         let next = self.rows.len();
         Some(*self.rows.entry(text).or_insert_with_key(|text| {
-            self.definitions += &format!("    Definition::{text}, // {next}: {}\n", comment(&instruction.name));
+            self.definitions +=
+                &format!("    Definition::{text}, // {next}: {}\n", comment(&instruction.name));
             next
         }))
     }
@@ -128,7 +139,9 @@ impl Pools {
 
 fn argument(argument: &Argument) -> Option<String> {
     match argument {
-        Argument::Member(enumeration, member) => Some(format!("{enumeration}::{}", member.to_upper_camel_case())),
+        Argument::Member(enumeration, member) => {
+            Some(format!("{enumeration}::{}", member.to_upper_camel_case()))
+        }
         Argument::Bool(_) | Argument::Integer(_) => Some(argument.to_string()),
         _ => None,
     }

@@ -39,7 +39,8 @@ fn format_of(ty: Type) -> String {
 
 /// The module of `numeric::host` for `ty`, if there is one.
 fn host_module(ty: Type) -> Option<String> {
-    matches!(ty.float()?, FloatFormat::F16 | FloatFormat::F32 | FloatFormat::F64).then(|| format!("binary{}", ty.bits()))
+    matches!(ty.float()?, FloatFormat::F16 | FloatFormat::F32 | FloatFormat::F64)
+        .then(|| format!("binary{}", ty.bits()))
 }
 
 fn listed(arguments: &[Argument], item: impl Fn(&Argument) -> String) -> String {
@@ -51,19 +52,37 @@ impl Writer {
         let (a, from) = &arguments[0];
         match (op, arguments) {
             (Op::Select, [_, (b, _), (c, _)]) => format!("if {a} {{ {b} }} else {{ {c} }}"),
-            (Op::Bitcast, _) if ty == Type::BOOL || *from == Type::BOOL => wrapped(&format!("{a} as u32"), ty),
+            (Op::Bitcast, _) if ty == Type::BOOL || *from == Type::BOOL => {
+                wrapped(&format!("{a} as u32"), ty)
+            }
             (Op::Bitcast, _) => a.clone(),
-            (Op::Extract, [_, (at, _)]) if is_array(*from) => wrapped(&format!("bits::extract(&{a}, {at}, {})", ty.bits()), ty),
-            (Op::Extract, [_, (at, _)]) => wrapped(&format!("({a} as u{}).unbounded_shr({at})", container(*from)), ty),
+            (Op::Extract, [_, (at, _)]) if is_array(*from) => {
+                wrapped(&format!("bits::extract(&{a}, {at}, {})", ty.bits()), ty)
+            }
+            (Op::Extract, [_, (at, _)]) => {
+                wrapped(&format!("({a} as u{}).unbounded_shr({at})", container(*from)), ty)
+            }
             (Op::Insert, [_, (at, _), (part, size)]) if is_array(ty) => {
-                format!("{{ let mut all = {a}; bits::insert(&mut all, {}, {at}, {}, {part} as u128); all }}", ty.bits(), size.bits())
+                format!(
+                    "{{ let mut all = {a}; bits::insert(&mut all, {}, {at}, {}, {part} as u128); all }}",
+                    ty.bits(),
+                    size.bits()
+                )
             }
             (Op::Insert, [_, (at, _), (part, size)]) => {
                 let whole = rust_type(ty);
-                masked(format!("{a} & !{:#x}{whole}.unbounded_shl({at}) | ({part} as {whole}).unbounded_shl({at})", size.mask()), ty)
+                masked(
+                    format!(
+                        "{a} & !{:#x}{whole}.unbounded_shl({at}) | ({part} as {whole}).unbounded_shl({at})",
+                        size.mask()
+                    ),
+                    ty,
+                )
             }
             (Op::Pack, _) => {
-                let place = |(index, (part, _)): (u32, &Argument)| format!("({part} as {}) << {}", rust_type(ty), index * from.bits());
+                let place = |(index, (part, _)): (u32, &Argument)| {
+                    format!("({part} as {}) << {}", rust_type(ty), index * from.bits())
+                };
                 (0..).zip(arguments).map(place).collect::<Vec<_>>().join(" | ")
             }
             (Op::Convert, [value]) => self.conversion(value, ty),
@@ -73,13 +92,17 @@ impl Writer {
             }
             (Op::Dot2Truncating | Op::Dot2Flooring, _) => {
                 self.is_cold = true;
-                let formats = format!("dot::Formats {{ factors: {}, sum: {} }}", format_of(*from), format_of(ty));
+                let formats =
+                    format!("dot::Formats {{ factors: {}, sum: {} }}", format_of(*from), format_of(ty));
                 format!("dot::{}({formats}, Mode(env.mode), {})", op.name(), listed(arguments, number))
             }
             (Op::RoundStochastic, [_, (random, _)]) => {
                 self.is_cold = true;
                 let formats = format!("{}, {}", format_of(*from), format_of(ty));
-                format!("soft::round_stochastic({formats}, Mode(env.mode), {a} as u64, {random}) as {}", rust_type(ty))
+                format!(
+                    "soft::round_stochastic({formats}, Mode(env.mode), {a} as u64, {random}) as {}",
+                    rust_type(ty)
+                )
             }
             _ if from.float().is_some() => self.float(op, ty, arguments),
             _ => integer(op, ty, arguments),
@@ -90,7 +113,9 @@ impl Writer {
         let (a, from) = &arguments[0];
         let (format, sign) = (format_of(*from), 1u64 << (from.bits() - 1));
         let module = host_module(*from).filter(|_| !matches!(op, Op::Mantissa | Op::Exponent));
-        let widened = |argument: &Argument| if argument.1 == *from { format!("{} as u64", argument.0) } else { number(argument) };
+        let widened = |argument: &Argument| {
+            if argument.1 == *from { format!("{} as u64", argument.0) } else { number(argument) }
+        };
         self.reads_mode |= !matches!(op, Op::Neg | Op::Abs | Op::IsNan);
         self.is_cold |= module.is_none();
         match (op, comparison(op), module) {
@@ -99,15 +124,26 @@ impl Writer {
             (Op::IsNan, _, Some(module)) => format!("{module}::is_nan({a})"),
             (Op::IsNan, _, None) => format!("soft::is_nan({format}, {a} as u64)"),
             (_, Some(symbol), Some(module)) => {
-                format!("{module}::input(Mode(env.mode), {a}) {symbol} {module}::input(Mode(env.mode), {})", arguments[1].0)
+                format!(
+                    "{module}::input(Mode(env.mode), {a}) {symbol} {module}::input(Mode(env.mode), {})",
+                    arguments[1].0
+                )
             }
             (_, Some(symbol), None) => {
-                let order = format!("soft::compare({format}, Mode(env.mode), {})", listed(arguments, widened));
+                let order =
+                    format!("soft::compare({format}, Mode(env.mode), {})", listed(arguments, widened));
                 format!("{order}.is_some_and(|order| order {symbol} std::cmp::Ordering::Equal)")
             }
-            (_, None, Some(module)) => format!("{module}::{}(&mut env, {})", op.name(), listed(arguments, number)),
+            (_, None, Some(module)) => {
+                format!("{module}::{}(&mut env, {})", op.name(), listed(arguments, number))
+            }
             (_, None, None) => {
-                format!("soft::{}({format}, Mode(env.mode), {}) as {}", op.name(), listed(arguments, widened), rust_type(ty))
+                format!(
+                    "soft::{}({format}, Mode(env.mode), {}) as {}",
+                    op.name(),
+                    listed(arguments, widened),
+                    rust_type(ty)
+                )
             }
         }
     }
@@ -117,27 +153,49 @@ impl Writer {
         match (from.float(), to.float()) {
             (None, None) if to == Type::BOOL => format!("{} != 0", number(value)),
             (None, None) => wrapped(&number(value), to),
-            (Some(_), None) => match host_module(*from).filter(|_| to.bits() >= 8 && to.bits().is_power_of_two()) {
-                Some(module) => wrapped(&format!("{module}::input(Mode::DEFAULT, {a}) as {to}"), to),
-                None => {
-                    self.is_cold = true;
-                    wrapped(&format!("soft::to_integer({}, {a} as u64, {}, {})", format_of(*from), to.is_signed(), to.bits()), to)
+            (Some(_), None) => {
+                match host_module(*from).filter(|_| to.bits() >= 8 && to.bits().is_power_of_two()) {
+                    Some(module) => wrapped(&format!("{module}::input(Mode::DEFAULT, {a}) as {to}"), to),
+                    None => {
+                        self.is_cold = true;
+                        wrapped(
+                            &format!(
+                                "soft::to_integer({}, {a} as u64, {}, {})",
+                                format_of(*from),
+                                to.is_signed(),
+                                to.bits()
+                            ),
+                            to,
+                        )
+                    }
                 }
-            },
+            }
             (from_format, Some(_)) => {
                 let (host, soft) = match from_format {
-                    None => (Some(number(value)), format!("soft::from_integer({}, mode, {} as i128)", format_of(to), number(value))),
+                    None => (
+                        Some(number(value)),
+                        format!("soft::from_integer({}, mode, {} as i128)", format_of(to), number(value)),
+                    ),
                     Some(_) => {
                         // The host would round an `f64` twice on the way to an `f16`.
                         let module = host_module(*from).filter(|_| from.bits() <= 2 * to.bits());
-                        let soft = format!("soft::convert({}, {}, mode, {a} as u64)", format_of(*from), format_of(to));
+                        let soft = format!(
+                            "soft::convert({}, {}, mode, {a} as u64)",
+                            format_of(*from),
+                            format_of(to)
+                        );
                         (module.map(|module| format!("{module}::input(mode, {a})")), soft)
                     }
                 };
-                let converted = host_module(to).zip(host).map(|(module, host)| format!("{module}::converted(&mut env, {host} as _, |mode| {soft})"));
+                let converted = host_module(to).zip(host).map(|(module, host)| {
+                    format!("{module}::converted(&mut env, {host} as _, |mode| {soft})")
+                });
                 self.reads_mode = true;
                 self.is_cold |= converted.is_none();
-                format!("{{ let mode = Mode(env.mode); {} }}", converted.unwrap_or_else(|| format!("{soft} as {}", rust_type(to))))
+                format!(
+                    "{{ let mode = Mode(env.mode); {} }}",
+                    converted.unwrap_or_else(|| format!("{soft} as {}", rust_type(to)))
+                )
             }
         }
     }

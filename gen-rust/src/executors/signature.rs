@@ -3,7 +3,9 @@
 use isakit_grammar::semantics::{Element, FloatFormat, Place, Program, Type, View};
 
 pub(super) fn of(program: &Program) -> String {
-    let slots = |ports: &[(Place, Type)]| ports.iter().map(|(place, ty)| slot(place, *ty)).collect::<Vec<_>>().join(", ");
+    let slots = |ports: &[(Place, Type)]| {
+        ports.iter().map(|(place, ty)| slot(place, *ty)).collect::<Vec<_>>().join(", ")
+    };
     format!(
         "Signature {{ inputs: &[{}], outputs: &[{}], saturates: {}, zeroes_high: {} }}",
         slots(program.inputs()),

@@ -80,7 +80,9 @@ fn read_statements(values: &[Value]) -> Result<Vec<Statement>, String> {
         ("if", [condition, Value::Array(then), Value::Array(otherwise)]) => {
             Ok(Statement::If(read_node(condition)?, read_statements(then)?, read_statements(otherwise)?))
         }
-        ("block", [number, Value::Array(body)]) => Ok(Statement::Block(label(number)?, read_statements(body)?)),
+        ("block", [number, Value::Array(body)]) => {
+            Ok(Statement::Block(label(number)?, read_statements(body)?))
+        }
         ("loop", [number, Value::Array(body)]) => Ok(Statement::Loop(label(number)?, read_statements(body)?)),
         ("exit", [number]) => Ok(Statement::Exit(label(number)?)),
         _ => Err(format!("{value} is not a statement")),

@@ -46,17 +46,26 @@ fn features(isa: &Isa) -> Vec<&str> {
 
 /// What definitions can call an instruction, its own name first.
 fn names(instruction: &Instruction) -> Vec<String> {
-    std::iter::once(&instruction.name).chain(&instruction.aliases).map(|name| name.to_ascii_lowercase()).collect()
+    std::iter::once(&instruction.name)
+        .chain(&instruction.aliases)
+        .map(|name| name.to_ascii_lowercase())
+        .collect()
 }
 
 /// Gives each instruction its definition from the library's `semantics/` folder.
-pub(crate) fn attach(isa: &mut Isa, library: &Library, source: Source<'_>, warnings: &mut Vec<Error>) -> Result<(), Error> {
+pub(crate) fn attach(
+    isa: &mut Isa,
+    library: &Library,
+    source: Source<'_>,
+    warnings: &mut Vec<Error>,
+) -> Result<(), Error> {
     let (sources, features) = (library.sources("semantics/", ".sem")?, features(isa));
     let definitions = language::Definitions::parse(&sources, &features, 0)?;
     let define = |instruction: &Instruction| {
         let definition = definitions.define(&names(instruction))?;
         let misfit = |cause| warnings.push(inconsistent(instruction, source, cause));
-        let fits = definition.iter().try_for_each(|definition| check_fit(definition, instruction)).map_err(misfit);
+        let fits =
+            definition.iter().try_for_each(|definition| check_fit(definition, instruction)).map_err(misfit);
         Ok(fits.ok().and(definition))
     };
     let chosen = isa.instructions.iter().map(define).collect::<Result<_, Error>>()?;
@@ -75,10 +84,16 @@ fn pool(isa: &mut Isa, definitions: Vec<Option<Definition>>) {
 
 /// Checks that every instruction's definition exists and fits it.
 pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
-    isa.instructions.iter().try_for_each(|instruction| match (instruction.detail.semantics, isa.definition(instruction)) {
-        (_, Some(definition)) => check_fit(definition, instruction).map_err(|cause| inconsistent(instruction, source, cause)),
-        (Some(index), None) => Err(inconsistent(instruction, source, format!("there are no semantics numbered {index}"))),
-        (None, None) => Ok(()),
+    isa.instructions.iter().try_for_each(|instruction| {
+        match (instruction.detail.semantics, isa.definition(instruction)) {
+            (_, Some(definition)) => {
+                check_fit(definition, instruction).map_err(|cause| inconsistent(instruction, source, cause))
+            }
+            (Some(index), None) => {
+                Err(inconsistent(instruction, source, format!("there are no semantics numbered {index}")))
+            }
+            (None, None) => Ok(()),
+        }
     })
 }
 
@@ -88,12 +103,16 @@ fn check_fit(definition: &Definition, instruction: &Instruction) -> Result<(), S
         let Place::Operand(name, _) = place else { continue };
         let mut forms = instruction.detail.forms.iter();
         if let Some(form) = forms.find(|form| form.operands.iter().all(|operand| operand.name != *name)) {
-            return Err(format!("its semantics use the operand `{name}`, which its {} form lacks", form.encoding));
+            return Err(format!(
+                "its semantics use the operand `{name}`, which its {} form lacks",
+                form.encoding
+            ));
         }
     }
     Ok(())
 }
 
 fn inconsistent(instruction: &Instruction, source: Source<'_>, cause: String) -> Error {
-    Error::new(ErrorKind::Inconsistent, source.name, cause).at(crate::Place::Item(format!("instruction {}", instruction.name)))
+    Error::new(ErrorKind::Inconsistent, source.name, cause)
+        .at(crate::Place::Item(format!("instruction {}", instruction.name)))
 }

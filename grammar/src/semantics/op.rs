@@ -146,7 +146,8 @@ impl Op {
 
     /// Whether the type of its result must be given, because its arguments do not imply it.
     pub(super) fn takes_type(self) -> bool {
-        self.is_load() || matches!(self, Self::Convert | Self::Bitcast | Self::Extract | Self::RoundStochastic)
+        self.is_load()
+            || matches!(self, Self::Convert | Self::Bitcast | Self::Extract | Self::RoundStochastic)
     }
 
     /// The type of its result, if it can be applied so. `given` goes with [`Op::takes_type`].
@@ -173,9 +174,10 @@ impl Op {
             (Extract, Some(to), &[from, at]) => {
                 (to.bits() <= from.bits().min(128) && unsigned(at) && at.bits() <= 32, to)
             }
-            (Insert, None, &[into, at, part]) => {
-                (into != Type::BOOL && part.bits() <= into.bits().min(128) && unsigned(at) && at.bits() <= 32, into)
-            }
+            (Insert, None, &[into, at, part]) => (
+                into != Type::BOOL && part.bits() <= into.bits().min(128) && unsigned(at) && at.bits() <= 32,
+                into,
+            ),
             (Pack, None, &[first, _, ..]) => {
                 let vector = first.times(u32::try_from(arguments.len()).ok()?)?;
                 (arguments.iter().all(|&ty| ty == first) && vector.bits() <= 128, vector)
@@ -191,7 +193,14 @@ impl Op {
             (RoundStochastic, Some(to), &[from, Type::U32]) => (float(from) && to.float().is_some(), to),
             (Dot2Truncating | Dot2Flooring, None, &[a, b, c]) => {
                 let factor = Type::single(a.element());
-                (a == b && a.count() == 2 && float(factor) && factor.bits() == 16 && [factor, Type::F32].contains(&c), c)
+                (
+                    a == b
+                        && a.count() == 2
+                        && float(factor)
+                        && factor.bits() == 16
+                        && [factor, Type::F32].contains(&c),
+                    c,
+                )
             }
             (TwoOverPi, None, &[Type::U32]) => (true, Type::U64),
             (LoadGlobal | LoadLds | LoadVgpr | LoadSgpr, Some(to), &[Type::U64]) => (to.bits() % 8 == 0, to),

@@ -45,7 +45,9 @@ impl Library {
             let Some(definition) = definitions.define(&super::names(instruction))? else { continue };
             let fault = |cause| super::inconsistent(instruction, source, cause);
             if matches!(definition, Definition::Intrinsic(..)) {
-                return Err(fault("an intrinsic is compiled into the emulator, and cannot be loaded".to_owned()));
+                return Err(fault(
+                    "an intrinsic is compiled into the emulator, and cannot be loaded".to_owned(),
+                ));
             }
             super::check_fit(&definition, instruction).map_err(fault)?;
             overrides.definitions.push((instruction.name.clone(), definition));
@@ -56,12 +58,21 @@ impl Library {
     /// Gives `isa` the semantics of those `inputs` that belong with its file `own`.
     ///
     /// Generated executors are pure functions, so intrinsics stay, and so does whatever would need one.
-    pub(crate) fn apply_semantics(&self, isa: &mut Isa, own: &Input<'_>, inputs: &[Input<'_>]) -> Result<Vec<Error>, Error> {
+    pub(crate) fn apply_semantics(
+        &self,
+        isa: &mut Isa,
+        own: &Input<'_>,
+        inputs: &[Input<'_>],
+    ) -> Result<Vec<Error>, Error> {
         let mut warnings = Vec::new();
         for input in inputs.iter().filter(|input| input.is_semantics_of(own)) {
             let overrides = self.load_semantics_bytes(isa, &input.name, &input.bytes)?;
             let choose = |instruction: &crate::amd::Instruction| {
-                let new = overrides.definitions.iter().rfind(|(name, _)| *name == instruction.name).map(|(_, new)| new);
+                let new = overrides
+                    .definitions
+                    .iter()
+                    .rfind(|(name, _)| *name == instruction.name)
+                    .map(|(_, new)| new);
                 match (isa.definition(instruction), new) {
                     (old @ Some(Definition::Intrinsic(..) | Definition::OutOfScope(_)), _) => old.cloned(),
                     (old @ Some(_), Some(Definition::Program(program))) if !program.is_pure() => old.cloned(),
@@ -92,7 +103,8 @@ pub(crate) fn open_with_semantics(path: &Path) -> Result<Vec<Input<'static>>, Er
     let mut inputs = input::open(path)?;
     let mut partners = Vec::new();
     if let [only] = inputs.as_slice()
-        && let Some(stem) = only.file_name().strip_suffix(XML_ENDING).or(only.file_name().strip_suffix(".xml"))
+        && let Some(stem) =
+            only.file_name().strip_suffix(XML_ENDING).or(only.file_name().strip_suffix(".xml"))
         && only.name == path.display().to_string()
     {
         let ending = if only.is_semantics() { ".xml" } else { XML_ENDING };
@@ -105,9 +117,15 @@ pub(crate) fn open_with_semantics(path: &Path) -> Result<Vec<Input<'static>>, Er
     if let Some(partner) = partners.first() {
         inputs.extend(input::open(partner)?);
     }
-    match inputs.iter().find(|input| input.is_semantics() && !inputs.iter().any(|isa| input.is_semantics_of(isa))) {
+    match inputs
+        .iter()
+        .find(|input| input.is_semantics() && !inputs.iter().any(|isa| input.is_semantics_of(isa)))
+    {
         Some(alone) => {
-            let cause = format!("semantics need their ISA file, {}, beside them", alone.file_name().replace(XML_ENDING, ".xml"));
+            let cause = format!(
+                "semantics need their ISA file, {}, beside them",
+                alone.file_name().replace(XML_ENDING, ".xml")
+            );
             Err(Error::new(ErrorKind::Inconsistent, &alone.name, cause))
         }
         None => Ok(inputs),

@@ -78,7 +78,9 @@ fn lines(body: &[Statement], depth: usize, all: &mut Vec<String>) {
     };
     for statement in body {
         match statement {
-            Statement::Set(place, value) => all.push(format!("{indent}{} = {value}", place_as(place, value.ty()))),
+            Statement::Set(place, value) => {
+                all.push(format!("{indent}{} = {value}", place_as(place, value.ty())))
+            }
             Statement::Store(target, value) => all.push(format!("{indent}{target} = {value}")),
             Statement::If(condition, then, otherwise) => {
                 nested(format!("if {condition}"), then, all);

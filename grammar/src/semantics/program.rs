@@ -203,7 +203,9 @@ fn is_load(node: &Node) -> bool {
 
 fn note(places: &mut Vec<(Place, Type)>, place: &Place, ty: Type) -> Result<(), String> {
     match places.iter().find(|(known, _)| known == place) {
-        Some(&(_, known)) if known != ty => return Err(format!("`{place}` is used as both {known} and {ty}")),
+        Some(&(_, known)) if known != ty => {
+            return Err(format!("`{place}` is used as both {known} and {ty}"));
+        }
         Some(_) => {}
         None => places.push((place.clone(), ty)),
     }

@@ -197,7 +197,10 @@ impl Node {
 
     pub(super) fn read(place: Place, ty: Type) -> Result<Self, String> {
         place.check_type(ty)?;
-        if matches!(place, Place::Rounding | Place::Denormals | Place::Operand(_, View::Low | View::High | View::Padded)) {
+        if matches!(
+            place,
+            Place::Rounding | Place::Denormals | Place::Operand(_, View::Low | View::High | View::Padded)
+        ) {
             return Err(format!("`{place}` can only be written"));
         }
         Ok(Self { ty, depth: 0, expression: Expression::Read(place) })
@@ -230,7 +233,9 @@ impl Node {
     /// Its bits from `position` up, as `ty`.
     pub(super) fn extract(self, ty: Type, position: Self) -> Result<Self, String> {
         match (self.as_constant(), position.as_constant()) {
-            (Some(bits), Some(at @ ..128)) if ty.bits() <= self.ty.bits() => Ok(Self::constant(ty, bits >> at)),
+            (Some(bits), Some(at @ ..128)) if ty.bits() <= self.ty.bits() => {
+                Ok(Self::constant(ty, bits >> at))
+            }
             (_, Some(0)) if ty == self.ty => Ok(self),
             (_, Some(0)) if ty.bits() == self.ty.bits() => Self::apply_as(Op::Bitcast, Some(ty), vec![self]),
             _ => Self::apply_as(Op::Extract, Some(ty), vec![self, position]),

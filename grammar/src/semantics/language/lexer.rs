@@ -74,7 +74,9 @@ pub(super) fn tokens(file: usize, text: &str) -> Result<Vec<Token<'_>>, Fault> {
         }
         let goes_on = |last: &Token<'_>| last.kind == Kind::Symbol && !ENDS_LINE.contains(&last.text);
         let after_line_end = tokens.last().is_some_and(|last| last.kind == Kind::LineEnd);
-        if token.kind == Kind::LineEnd && (open_brackets > 0 || after_line_end || tokens.last().is_none_or(goes_on)) {
+        if token.kind == Kind::LineEnd
+            && (open_brackets > 0 || after_line_end || tokens.last().is_none_or(goes_on))
+        {
             continue;
         }
         if after_line_end && CONTINUES_LINE.contains(&token.text) {

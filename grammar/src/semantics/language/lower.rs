@@ -3,7 +3,9 @@
 use super::syntax::{Family, Form, Items, Range, Section, Step, Term, Word};
 use super::value::{Value, apply};
 use super::{Fault, Span};
-use crate::semantics::{Argument, Definition, Expression, Node, Op, Place, Program, Scope, Statement, Type, View};
+use crate::semantics::{
+    Argument, Definition, Expression, Node, Op, Place, Program, Scope, Statement, Type, View,
+};
 
 /// How many expressions one definition may expand to.
 const MAX_TERMS: usize = 20_000;
@@ -70,7 +72,9 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             let value = self.value(term)?;
             term.span.locate(value.clone().node(Some(wanted)))?;
             let argument = match value {
-                Value::Integer(number) if wanted.is_integer() => number.try_into().ok().map(Argument::Integer),
+                Value::Integer(number) if wanted.is_integer() => {
+                    number.try_into().ok().map(Argument::Integer)
+                }
                 _ => value.as_truth().filter(|_| wanted == Type::BOOL).map(Argument::Bool),
             };
             return argument.ok_or_else(|| term.span.fault(format!("expected a constant {wanted}")));
@@ -126,7 +130,11 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             Value::Choice(choice) => {
                 let (condition, then, otherwise) = *choice;
                 let condition = span.locate(self.settle(Value::Node(condition), span)?.node(None))?;
-                return Ok(Value::Choice(Box::new((condition, self.settle(then, span)?, self.settle(otherwise, span)?))));
+                return Ok(Value::Choice(Box::new((
+                    condition,
+                    self.settle(then, span)?,
+                    self.settle(otherwise, span)?,
+                ))));
             }
             _ => return Ok(value),
         };
@@ -167,16 +175,21 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             Step::If(term, then, otherwise) => {
                 let condition = self.exactly(term, Type::BOOL)?;
                 match condition.as_constant() {
-                    Some(holds) => self.nested(term.span, |this| this.steps(if holds != 0 { then } else { otherwise }))?,
+                    Some(holds) => {
+                        self.nested(term.span, |this| this.steps(if holds != 0 { then } else { otherwise }))?
+                    }
                     None => {
-                        let (then, otherwise) = self.nested(term.span, |this| Ok((this.block(then)?, this.block(otherwise)?)))?;
+                        let (then, otherwise) =
+                            self.nested(term.span, |this| Ok((this.block(then)?, this.block(otherwise)?)))?;
                         self.statements.push(Statement::If(condition, then, otherwise));
                     }
                 }
             }
             Step::For(range, steps) => self.nested(range.variable.span, |this| this.repeat(range, steps))?,
             Step::Value(term) => {
-                return Err(term.span.fault("this value is not used; an intrinsic must be the whole definition"));
+                return Err(term
+                    .span
+                    .fault("this value is not used; an intrinsic must be the whole definition"));
             }
         }
         Ok(())
@@ -185,7 +198,9 @@ impl<'i, 'a> Lowerer<'i, 'a> {
     /// The numbers that `range` goes through.
     pub fn bounds(&mut self, range: &'i Range<'a>) -> Lowered<std::ops::Range<u32>> {
         let mut bound = |term: &'i Term<'a>| match self.value(term)? {
-            Value::Integer(number) if (0..i128::from(Statement::MAX_ROUNDS)).contains(&number) => Ok(number as u32),
+            Value::Integer(number) if (0..i128::from(Statement::MAX_ROUNDS)).contains(&number) => {
+                Ok(number as u32)
+            }
             _ => Err(term.span.fault(format!("expected a number below {}", Statement::MAX_ROUNDS))),
         };
         Ok(bound(&range.start)?..bound(&range.end)?)
@@ -199,7 +214,10 @@ impl<'i, 'a> Lowerer<'i, 'a> {
         let is_done = span.locate(Node::apply(Op::Le, [number(bounds.end), index.clone()]))?;
         let mut body = vec![Statement::If(is_done, vec![Statement::Exit(label)], Vec::new())];
         body.extend(self.block(steps)?);
-        body.push(Statement::Set(Place::Local(label), span.locate(Node::apply(Op::Add, [index, number(1)]))?));
+        body.push(Statement::Set(
+            Place::Local(label),
+            span.locate(Node::apply(Op::Add, [index, number(1)]))?,
+        ));
         self.names.pop();
         self.statements.push(Statement::Loop(label, body));
         Ok(())
@@ -219,8 +237,12 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             && let Some((number, ty)) = variable(self, &terms[0])
         {
             let (element, position) = self.element(ty, &terms[1])?;
-            let parts = vec![Value::Variable(number, ty), position, Value::Node(self.exactly(term, element)?)];
-            (Place::Local(number), target.span.locate(apply(Op::Insert, None, parts).and_then(|value| value.node(None)))?)
+            let parts =
+                vec![Value::Variable(number, ty), position, Value::Node(self.exactly(term, element)?)];
+            (
+                Place::Local(number),
+                target.span.locate(apply(Op::Insert, None, parts).and_then(|value| value.node(None)))?,
+            )
         } else {
             let (place, ty) = self.output(target)?;
             let value = match ty.or(place.fixed_type()) {
@@ -230,7 +252,9 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             (place, value)
         };
         match place {
-            Place::Operand(name, View::Plain) if self.half.is_some() && name == "vdst" => self.halves.push(value),
+            Place::Operand(name, View::Plain) if self.half.is_some() && name == "vdst" => {
+                self.halves.push(value)
+            }
             _ => self.statements.push(Statement::Set(place, value)),
         }
         Ok(())
@@ -246,7 +270,8 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             Form::Word(word) if self.bound(word.text).is_none() => super::term::place(word.text),
             _ => None,
         };
-        let place = place.ok_or_else(|| target.span.fault("only an operand, a register or a `var` can be assigned"))?;
+        let place = place
+            .ok_or_else(|| target.span.fault("only an operand, a register or a `var` can be assigned"))?;
         match suffix {
             Some(suffix) => self.qualify(place, suffix),
             None => Ok((place, None)),

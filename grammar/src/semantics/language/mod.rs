@@ -46,7 +46,9 @@ impl Span {
 
     fn unknown<'a>(self, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Fault {
         let closest = known.map(|known| (strsim::damerau_levenshtein(known, name), known)).min();
-        let hint = closest.filter(|&(distance, _)| distance <= 2).map(|(_, known)| format!("; did you mean `{known}`?"));
+        let hint = closest
+            .filter(|&(distance, _)| distance <= 2)
+            .map(|(_, known)| format!("; did you mean `{known}`?"));
         self.fault(format!("unknown {what} `{name}`{}", hint.unwrap_or_default()))
     }
 }
@@ -109,19 +111,24 @@ impl<'a> Definitions<'a> {
         check_unique(items.enums.iter().map(|(name, _)| *name))?;
         check_unique(items.intrinsics.iter().map(|(name, _)| *name))?;
         for (index, family) in items.families.iter().enumerate() {
-            let holds = family.condition.as_ref().map(|term| Lowerer::new(items, self.features, &[]).has(term));
+            let holds =
+                family.condition.as_ref().map(|term| Lowerer::new(items, self.features, &[]).has(term));
             if holds.transpose()? == Some(false) {
                 continue;
             }
             for pattern in &family.patterns {
                 for Spelling { name, bindings } in names::spell(pattern, items)? {
                     match self.members.entry((name, family.condition.is_some())) {
-                        Entry::Vacant(entry) => entry.insert(Member { family: index, span: pattern.span, bindings }),
+                        Entry::Vacant(entry) => {
+                            entry.insert(Member { family: index, span: pattern.span, bindings })
+                        }
                         Entry::Occupied(entry) => {
                             let Span { file, start, .. } = entry.get().span;
                             let Source { name, text } = self.sources[file];
                             let line = 1 + text[..start].matches('\n').count();
-                            return Err(pattern.span.fault(format!("`{}` is already defined at {name}:{line}", entry.key().0)));
+                            return Err(pattern
+                                .span
+                                .fault(format!("`{}` is already defined at {name}:{line}", entry.key().0)));
                         }
                     };
                 }
@@ -129,7 +136,8 @@ impl<'a> Definitions<'a> {
         }
         for (part, patterns) in &items.out_of_scope {
             for pattern in patterns {
-                self.out_of_scope.extend(names::spell(pattern, items)?.into_iter().map(|glob| (glob.name, *part)));
+                self.out_of_scope
+                    .extend(names::spell(pattern, items)?.into_iter().map(|glob| (glob.name, *part)));
             }
         }
         Ok(())
@@ -141,21 +149,29 @@ impl<'a> Definitions<'a> {
             let members = self.members.iter().filter(|(_, member)| member.family == index);
             let first = members.clone().map(|(_, member)| member.span).min_by_key(|span| span.start)?;
             let is_unused = members.clone().all(|((name, _), _)| isa.instruction(name).is_none());
-            is_unused.then(|| first.fault(format!("{} has no such instruction", isa.name)).report(self.sources))
+            is_unused
+                .then(|| first.fault(format!("{} has no such instruction", isa.name)).report(self.sources))
         };
         (0..self.items.families.len()).filter_map(unused).collect()
     }
 
     /// The definition for the first of an instruction's lower-case `names` that has one.
     pub fn define(&self, names: &[String]) -> Result<Option<Definition>, Error> {
-        let member = |name: &String| [true, false].into_iter().find_map(|rank| self.members.get(&(name.clone(), rank)));
+        let member = |name: &String| {
+            [true, false].into_iter().find_map(|rank| self.members.get(&(name.clone(), rank)))
+        };
         let Some((name, member)) = names.iter().find_map(|name| Some((name, member(name)?))) else {
-            let part = self.out_of_scope.iter().find(|(glob, _)| names.iter().any(|name| names::matches(glob, name)));
+            let part = self
+                .out_of_scope
+                .iter()
+                .find(|(glob, _)| names.iter().any(|name| names::matches(glob, name)));
             return Ok(part.map(|(_, part)| Definition::OutOfScope((*part).to_owned())));
         };
         let lowerer = Lowerer::new(&self.items, self.features, &member.bindings);
         let definition = lowerer.definition(&self.items.families[member.family], member.span);
-        definition.map(Some).map_err(|fault| fault.span.fault(format!("{} (in {name})", fault.cause)).report(self.sources))
+        definition
+            .map(Some)
+            .map_err(|fault| fault.span.fault(format!("{} (in {name})", fault.cause)).report(self.sources))
     }
 }
 

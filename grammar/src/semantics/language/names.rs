@@ -26,7 +26,9 @@ pub(super) fn spell<'a>(pattern: &Pattern<'a>, items: &Items<'a>) -> Result<Vec<
                     return Err(too_many(pattern.span));
                 }
                 let pairs = spellings.iter().flat_map(|start| all.iter().map(move |chosen| (start, chosen)));
-                spellings = pairs.map(|(start, chosen)| extend(start, variables, chosen)).collect::<Result<_, _>>()?;
+                spellings = pairs
+                    .map(|(start, chosen)| extend(start, variables, chosen))
+                    .collect::<Result<_, _>>()?;
             }
         }
     }
@@ -51,7 +53,9 @@ fn flatten<'i, 'a>(
         let Word { text, span, .. } = alternative.spelling;
         match items.sets.iter().find(|(name, _)| name.text == text) {
             _ if all.len() > MAX_NAMES => return Err(too_many(span)),
-            Some(_) if depth == MAX_SET_DEPTH => return Err(span.fault(format!("the set `{text}` contains itself"))),
+            Some(_) if depth == MAX_SET_DEPTH => {
+                return Err(span.fault(format!("the set `{text}` contains itself")));
+            }
             Some((_, members)) => flatten(members, items, depth + 1, all)?,
             None if text.starts_with(|c: char| c.is_ascii_uppercase()) => {
                 return Err(span.unknown("set", text, items.sets.iter().map(|(name, _)| name.text)));
@@ -62,10 +66,17 @@ fn flatten<'i, 'a>(
     Ok(())
 }
 
-fn extend<'a>(start: &Spelling<'a>, variables: &[Word<'a>], chosen: &Alternative<'a>) -> Result<Spelling<'a>, Fault> {
-    let values = if chosen.values.is_empty() { std::slice::from_ref(&chosen.spelling) } else { &chosen.values };
+fn extend<'a>(
+    start: &Spelling<'a>,
+    variables: &[Word<'a>],
+    chosen: &Alternative<'a>,
+) -> Result<Spelling<'a>, Fault> {
+    let values =
+        if chosen.values.is_empty() { std::slice::from_ref(&chosen.spelling) } else { &chosen.values };
     if let Some(unbound) = variables.get(values.len()) {
-        return Err(unbound.span.fault(format!("`{}` gives `{}` no value", chosen.spelling.text, unbound.text)));
+        return Err(unbound
+            .span
+            .fault(format!("`{}` gives `{}` no value", chosen.spelling.text, unbound.text)));
     }
     let mut spelling = start.clone();
     spelling.name.push_str(chosen.spelling.text);
@@ -78,5 +89,7 @@ pub(super) fn matches(glob: &str, name: &str) -> bool {
     let Some((head, tail)) = glob.split_once('*') else { return glob == name };
     let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
     let inside = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
-    inside.and_then(|inside| middle.split('*').try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    inside
+        .and_then(|inside| middle.split('*').try_fold(inside, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
 }

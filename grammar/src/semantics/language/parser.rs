@@ -115,7 +115,8 @@ impl<'a> Parser<'a> {
 
     fn item(&mut self, section: &mut Section, items: &mut Items<'a>) -> Parsed<()> {
         if self.eat("[") {
-            let sections = [("scalar", Section::Scalar), ("vector", Section::Vector), ("packed", Section::Packed)];
+            let sections =
+                [("scalar", Section::Scalar), ("vector", Section::Vector), ("packed", Section::Packed)];
             let chosen = sections.into_iter().find(|(name, _)| self.eat(name));
             *section = chosen.ok_or_else(|| self.unexpected("`scalar`, `vector` or `packed`"))?.1;
             self.expect("]")?;
@@ -124,7 +125,12 @@ impl<'a> Parser<'a> {
         } else if self.eat("const") {
             let name = self.word()?;
             self.expect("=")?;
-            items.functions.push(Function { name, parameters: None, steps: Vec::new(), result: self.term()? });
+            items.functions.push(Function {
+                name,
+                parameters: None,
+                steps: Vec::new(),
+                result: self.term()?,
+            });
         } else if self.eat("set") {
             let name = self.word()?;
             self.expect("=")?;
@@ -136,7 +142,9 @@ impl<'a> Parser<'a> {
         } else if self.eat("intrinsic") {
             let name = self.word()?;
             self.expect("(")?;
-            let parameter = |parser: &mut Self| parser.word().and_then(|_| parser.expect(":")).and_then(|()| parser.word());
+            let parameter = |parser: &mut Self| {
+                parser.word().and_then(|_| parser.expect(":")).and_then(|()| parser.word())
+            };
             items.intrinsics.push((name, self.list(")", parameter)?));
         } else if self.eat("unsupported") {
             let part = self.take(Kind::Quoted, "the name of a part of the hardware, in quotes")?;
@@ -184,14 +192,17 @@ impl<'a> Parser<'a> {
             }
         }
         let span = self.since(start);
-        let binding = |parser: &mut Self| Ok((parser.word()?, parser.expect("=").and_then(|()| parser.word())?));
+        let binding =
+            |parser: &mut Self| Ok((parser.word()?, parser.expect("=").and_then(|()| parser.word())?));
         let bindings = if self.eat("<") { self.list(">", binding)? } else { Vec::new() };
         Ok(Pattern { span, pieces, bindings })
     }
 
     fn choice(&mut self) -> Parsed<Piece<'a>> {
         let mut ahead = self.tokens[self.next..].iter();
-        let binds = ahead.find(|token| token.kind != Kind::Word && token.text != ",").is_some_and(|token| token.text == ":");
+        let binds = ahead
+            .find(|token| token.kind != Kind::Word && token.text != ",")
+            .is_some_and(|token| token.text == ":");
         let variables = if binds { self.list(":", Self::word)? } else { Vec::new() };
         let alternatives = self.separated("|", Self::alternative)?;
         self.eat("\n");
@@ -260,7 +271,10 @@ impl<'a> Parser<'a> {
         self.expect(":")?;
         let otherwise = self.term()?;
         self.depth -= 1;
-        Ok(Term { span: self.since(condition.span), form: Form::Choose(Box::new([condition, then, otherwise])) })
+        Ok(Term {
+            span: self.since(condition.span),
+            form: Form::Choose(Box::new([condition, then, otherwise])),
+        })
     }
 
     /// An expression whose operators are at `loosest` or later in [`PRECEDENCE`].

@@ -12,7 +12,8 @@ const BUILT_IN: [&str; 7] = ["sum", "type_of", "unsigned", "width", "fraction_bi
 
 /// The operand or register called `name`.
 pub(super) fn place(name: &str) -> Option<Place> {
-    Place::state(name).or_else(|| OPERANDS.contains(&name).then(|| Place::Operand(name.to_owned(), View::Plain)))
+    Place::state(name)
+        .or_else(|| OPERANDS.contains(&name).then(|| Place::Operand(name.to_owned(), View::Plain)))
 }
 
 fn number<'a>(text: &str) -> Option<Value<'a>> {
@@ -66,7 +67,8 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             Form::Index(terms) => {
                 let base = this.node(&terms[0], None)?;
                 let (ty, position) = this.element(base.ty(), &terms[1])?;
-                span.locate(position.node(Some(Type::U32)).and_then(|at| base.extract(ty, at))).map(Value::Node)
+                span.locate(position.node(Some(Type::U32)).and_then(|at| base.extract(ty, at)))
+                    .map(Value::Node)
             }
             Form::Slice(terms) => this.slice(terms, span),
         })
@@ -109,7 +111,8 @@ impl<'i, 'a> Lowerer<'i, 'a> {
     fn vector_type(&mut self, word: Word<'a>) -> Lowered<Value<'a>> {
         if let Some((element, count)) = word.text.rsplit_once('x')
             && let Ok(count) = count.parse()
-            && let Ok(Value::Type(element)) = self.nested(word.span, |this| this.look_up(Word { text: element, ..word }))
+            && let Ok(Value::Type(element)) =
+                self.nested(word.span, |this| this.look_up(Word { text: element, ..word }))
         {
             let ty = element.times(count).map(Value::Type);
             return ty.ok_or_else(|| word.span.fault(format!("there is no vector of {count} {element}")));
@@ -170,7 +173,9 @@ impl<'i, 'a> Lowerer<'i, 'a> {
                 return Err(index.span.fault(format!("{ty} has no element {number}")));
             }
             value if element.bits() == 1 => Ok(value),
-            value @ Value::Integer(_) => apply(Op::Mul, None, vec![value, Value::Integer(element.bits().into())]),
+            value @ Value::Integer(_) => {
+                apply(Op::Mul, None, vec![value, Value::Integer(element.bits().into())])
+            }
             value => value.node(Some(Type::U32)).and_then(|node| node.convert(Type::U32)).and_then(|node| {
                 apply(Op::Mul, None, vec![Value::Node(node), Value::Integer(element.bits().into())])
             }),
@@ -212,14 +217,17 @@ impl<'i, 'a> Lowerer<'i, 'a> {
                 let (place, ty) = self.qualify(place, suffix)?;
                 let ty = ty.or(place.fixed_type()).unwrap_or(Type::F16);
                 match self.half.zip(ty.times(2)) {
-                    Some((half, pair)) => Node::read(place, pair)
-                        .and_then(|pair| pair.extract(ty, Node::constant(Type::U32, (half * ty.bits()).into()))),
+                    Some((half, pair)) => Node::read(place, pair).and_then(|pair| {
+                        pair.extract(ty, Node::constant(Type::U32, (half * ty.bits()).into()))
+                    }),
                     None => Node::read(place, ty),
                 }
             }
             value => {
                 let ty = match (suffix.text, value.ty()) {
-                    ("bits" | "signed", Some(ty)) => Type::integer(suffix.text == "signed", ty.bits()).unwrap_or(ty),
+                    ("bits" | "signed", Some(ty)) => {
+                        Type::integer(suffix.text == "signed", ty.bits()).unwrap_or(ty)
+                    }
                     _ => self.type_named(suffix)?,
                 };
                 value.node(Type::integer(false, ty.bits())).and_then(|node| node.reinterpret(ty))
@@ -258,13 +266,16 @@ impl<'i, 'a> Lowerer<'i, 'a> {
             Value::Function(word) => word.text,
             Value::Type(ty) => {
                 name.check_count(1, values.len())?;
-                return span.locate(values.remove(0).node(Some(ty)).and_then(|node| node.convert(ty))).map(Value::Node);
+                return span
+                    .locate(values.remove(0).node(Some(ty)).and_then(|node| node.convert(ty)))
+                    .map(Value::Node);
             }
             _ => return Err(name.span.fault(format!("`{}` is not a function", name.text))),
         };
         if let Some(function @ Function { parameters: Some(parameters), .. }) = self.function(callee) {
             name.check_count(parameters.len(), values.len())?;
-            let names = parameters.iter().zip(values).map(|(name, value)| Ok((name.text, self.settle(value, span)?)));
+            let names =
+                parameters.iter().zip(values).map(|(name, value)| Ok((name.text, self.settle(value, span)?)));
             let names = names.collect::<Lowered<_>>()?;
             return self.expand(function, names);
         }

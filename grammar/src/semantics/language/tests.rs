@@ -17,7 +17,8 @@ fn compile(text: &str) -> Result<Vec<(String, Definition)>, Error> {
     names.sort();
     names.dedup();
     names.push("other".to_owned());
-    let define = |name: String| Ok(definitions.define(std::slice::from_ref(&name))?.map(|found| (name, found)));
+    let define =
+        |name: String| Ok(definitions.define(std::slice::from_ref(&name))?.map(|found| (name, found)));
     names.into_iter().filter_map(|name| define(name).transpose()).collect()
 }
 
@@ -39,10 +40,12 @@ fn examples(folder: &str) -> Vec<(String, String, Vec<String>)> {
 fn passing_examples_give_their_trees() {
     for (name, text, expected) in examples("pass") {
         let compiled = compile(&text).unwrap_or_else(|error| panic!("{name}: {error}"));
-        let shown = compiled.iter().map(|(name, tree)| format!("{name}: {}", tree.to_string().replace('\n', "; ")));
+        let shown =
+            compiled.iter().map(|(name, tree)| format!("{name}: {}", tree.to_string().replace('\n', "; ")));
         let shown: Vec<_> = shown.map(|line| line.replace("    ", "")).collect();
         assert_eq!(shown, expected, "{name}");
-        let from_json: Vec<(String, Definition)> = serde_json::from_value(serde_json::json!(compiled)).unwrap();
+        let from_json: Vec<(String, Definition)> =
+            serde_json::from_value(serde_json::json!(compiled)).unwrap();
         assert_eq!(from_json, compiled, "{name}");
         let as_saved_on_windows = format!("\u{feff}{}", text.replace('\n', "\r\n").replace("    ", "\t"));
         assert_eq!(compile(&as_saved_on_windows).unwrap(), compiled, "{name}");

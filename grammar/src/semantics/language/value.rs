@@ -49,10 +49,15 @@ impl Value<'_> {
             (Self::Variable(number, ty), _) => Node::read(Place::Local(number), ty),
             (Self::Integer(0), Some(ty)) => Ok(Node::constant(ty, 0)),
             (Self::Integer(value), Some(ty)) if ty.is_integer() => {
-                let fits = value.checked_shr(ty.bits() - u32::from(value < 0)).is_none_or(|rest| rest == value >> 127);
-                fits.then(|| Node::constant(ty, value as u128)).ok_or_else(|| format!("{value} does not fit {ty}"))
+                let fits = value
+                    .checked_shr(ty.bits() - u32::from(value < 0))
+                    .is_none_or(|rest| rest == value >> 127);
+                fits.then(|| Node::constant(ty, value as u128))
+                    .ok_or_else(|| format!("{value} does not fit {ty}"))
             }
-            (Self::Integer(value), Some(_)) if value as f64 as i128 == value => Self::Real(value as f64).node(wanted),
+            (Self::Integer(value), Some(_)) if value as f64 as i128 == value => {
+                Self::Real(value as f64).node(wanted)
+            }
             (Self::Integer(value), Some(ty)) => Err(format!("{ty} cannot hold {value} exactly")),
             (Self::Real(value), Some(ty)) => match ty.float().and_then(|format| format.encode(value)) {
                 Some(bits) => Ok(Node::constant(ty, bits.into())),
@@ -67,7 +72,9 @@ impl Value<'_> {
             }
             (Self::Place(place), _) => Err(format!("say how to read `{place}`, as in `{place}.u32`")),
             (Self::Type(ty), _) => Err(format!("`{ty}` is a type, not a value")),
-            (Self::Function(word) | Self::Word(word), _) => Err(format!("`{}` is a function, not a value", word.text)),
+            (Self::Function(word) | Self::Word(word), _) => {
+                Err(format!("`{}` is a function, not a value", word.text))
+            }
         }
     }
 }
@@ -78,14 +85,17 @@ pub(super) fn apply<'a>(op: Op, given: Option<Type>, arguments: Vec<Value<'a>>) 
         return Ok(folded);
     }
     let demanded = |position: usize| match (op, position) {
-        (Op::Shl | Op::Shr | Op::Extract | Op::Insert | Op::RoundStochastic, 1) | (Op::TwoOverPi, 0) => Some(Type::U32),
+        (Op::Shl | Op::Shr | Op::Extract | Op::Insert | Op::RoundStochastic, 1) | (Op::TwoOverPi, 0) => {
+            Some(Type::U32)
+        }
         (Op::Ldexp, 1) | (Op::ScaledFma, 3) => Some(Type::I32),
         (Op::Select, 0) => Some(Type::BOOL),
         _ => None,
     };
     let mut free = arguments.iter().enumerate().filter(|&(position, _)| demanded(position).is_none());
     let shared = free.find_map(|(_, value)| value.ty());
-    let nodes = arguments.into_iter().enumerate().map(|(position, value)| value.node(demanded(position).or(shared)));
+    let nodes =
+        arguments.into_iter().enumerate().map(|(position, value)| value.node(demanded(position).or(shared)));
     Node::apply_as(op, given, nodes.collect::<Result<_, _>>()?).map(Value::Node)
 }
 

@@ -7,7 +7,9 @@ use crate::semantics::{Node, Op, Type};
 
 impl<'a> Translator<'a> {
     pub fn call(&mut self, term: &'a Term) -> Result<Option<Node>, String> {
-        let [callee, terms @ ..] = term.children.as_slice() else { return Err("`.call` has no callee".to_owned()) };
+        let [callee, terms @ ..] = term.children.as_slice() else {
+            return Err("`.call` has no callee".to_owned());
+        };
         let (name, declared) = (callee.text.as_str(), term.ty.or(callee.ty));
         if matches!(name, "CalcGlobalAddr" | "CalcScalarGlobalAddr" | "CalcDsAddr") {
             return self.address(name == "CalcDsAddr", terms).map(Some);
@@ -36,19 +38,29 @@ impl<'a> Translator<'a> {
         frame.result = lambda.ty.map(|ty| self.new_variable(Node::constant(ty, 0)));
         for (parameter, argument) in parameters.iter().zip(arguments) {
             let ty = parameter.ty.unwrap_or(argument.ty());
-            frame.names.insert(parameter.text.clone(), Binding::Variable(self.new_variable(coerce::cast(argument, ty)?)));
+            frame.names.insert(
+                parameter.text.clone(),
+                Binding::Variable(self.new_variable(coerce::cast(argument, ty)?)),
+            );
         }
         self.enter(frame, body)?.result.map(|result| result.read()).transpose()
     }
 
     /// The arguments are its sources, and its first destination is the result. Its flags are dropped.
-    fn other_instruction(&mut self, name: &str, body: &'a Term, arguments: Vec<Node>, declared: Option<Type>) -> Built {
+    fn other_instruction(
+        &mut self,
+        name: &str,
+        body: &'a Term,
+        arguments: Vec<Node>,
+        declared: Option<Type>,
+    ) -> Built {
         let instruction = self.isa.instruction(name);
         let type_of = |this: &Self, name: &str| this.type_of(Self::numbered(instruction?, name)?).ok();
         let result = Node::constant(type_of(self, "D0").or(declared).unwrap_or(Type::U32), 0);
         let result = self.new_variable(result);
         let scc = self.new_variable(Node::constant(Type::BOOL, 0));
-        let names = [("D0".to_owned(), Binding::Variable(result)), ("SCC".to_owned(), Binding::Variable(scc))];
+        let names =
+            [("D0".to_owned(), Binding::Variable(result)), ("SCC".to_owned(), Binding::Variable(scc))];
         let mut frame = Frame { names: names.into(), ..Frame::default() };
         for (number, argument) in arguments.into_iter().enumerate() {
             let source = format!("S{number}");
@@ -68,11 +80,16 @@ impl<'a> Translator<'a> {
                 Ok(place) => coerce::bits_of(self.copy_of(place, false).read()?)?,
                 Err(_) => coerce::bits_of(self.value(term)?)?,
             };
-            if let Some(signed) = self.field_bits(&name).filter(|_| name == "OFFSET").and_then(|bits| Type::integer(true, bits)) {
+            if let Some(signed) =
+                self.field_bits(&name).filter(|_| name == "OFFSET").and_then(|bits| Type::integer(true, bits))
+            {
                 part = part.reinterpret(signed)?;
             }
             let shift = position(if is_lds && index == 2 { 8 } else { 0 });
-            sum = Node::apply(Op::Add, [sum, Node::apply(Op::Shl, [coerce::convert(part, Type::U64)?, shift])?])?;
+            sum = Node::apply(
+                Op::Add,
+                [sum, Node::apply(Op::Shl, [coerce::convert(part, Type::U64)?, shift])?],
+            )?;
         }
         Ok(sum)
     }
@@ -80,12 +97,16 @@ impl<'a> Translator<'a> {
     fn helper(&mut self, name: &str, arguments: Vec<Node>, declared: Option<Type>) -> Built {
         let unknown = || format!("the function `{name}` is not known");
         let [argument] = arguments.as_slice() else {
-            let op = Op::named(name).filter(|op| matches!(op, Op::Min | Op::Max | Op::Fma)).ok_or_else(unknown)?;
+            let op =
+                Op::named(name).filter(|op| matches!(op, Op::Min | Op::Max | Op::Fma)).ok_or_else(unknown)?;
             return Node::apply(op, coerce::unify(arguments, declared)?);
         };
         let value = self.keep(argument.clone())?;
         let quiet_bit = position(value.ty().float().map_or(0, |format| format.fraction_bits() - 1));
-        let (is_nan, is_quiet) = (|| Node::apply(Op::IsNan, [value.clone()]), || value.clone().extract(Type::BOOL, quiet_bit.clone()));
+        let (is_nan, is_quiet) = (
+            || Node::apply(Op::IsNan, [value.clone()]),
+            || value.clone().extract(Type::BOOL, quiet_bit.clone()),
+        );
         match name {
             "isNAN" => is_nan(),
             "isQuietNAN" => Node::apply(Op::And, [is_nan()?, is_quiet()?]),
@@ -109,11 +130,16 @@ impl<'a> Translator<'a> {
 
 /// The nearest value of `ty` to an integer; any other conversion is the tree's own.
 fn saturated(value: Node, ty: Type) -> Built {
-    let Some(wide) = Type::integer(true, 128).filter(|_| value.ty().is_integer() && ty.is_integer() && ty.bits() < value.ty().bits()) else {
+    let Some(wide) = Type::integer(true, 128)
+        .filter(|_| value.ty().is_integer() && ty.is_integer() && ty.bits() < value.ty().bits())
+    else {
         return value.convert(ty);
     };
     let highest = ty.mask() >> u32::from(ty.is_signed());
-    let above = Node::apply(Op::Max, [value.convert(wide)?, Node::constant(wide, if ty.is_signed() { !highest } else { 0 })])?;
+    let above = Node::apply(
+        Op::Max,
+        [value.convert(wide)?, Node::constant(wide, if ty.is_signed() { !highest } else { 0 })],
+    )?;
     Node::apply(Op::Min, [above, Node::constant(wide, highest)])?.convert(ty)
 }
 

@@ -9,7 +9,8 @@ pub(super) fn position(bits: u32) -> Node {
 }
 
 pub(super) fn raw(bits: u32) -> Result<Type, String> {
-    Type::raw(bits).ok_or_else(|| format!("a value of {bits} bits is not supported; the limit is {}", Type::MAX_BITS))
+    Type::raw(bits)
+        .ok_or_else(|| format!("a value of {bits} bits is not supported; the limit is {}", Type::MAX_BITS))
 }
 
 /// The value of an integer constant.
@@ -80,7 +81,9 @@ pub(super) fn cast(node: Node, ty: Type) -> Built {
 pub(super) fn number(node: Node) -> Built {
     match node.ty().float() {
         Some(format) if !format.has_arithmetic() => node.convert(Type::F32),
-        _ if node.ty().count() > 1 || node.ty() == Type::BOOL => node.clone().reinterpret(raw(node.ty().bits())?),
+        _ if node.ty().count() > 1 || node.ty() == Type::BOOL => {
+            node.clone().reinterpret(raw(node.ty().bits())?)
+        }
         _ => Ok(node),
     }
 }
@@ -98,7 +101,9 @@ pub(super) fn bits_of(node: Node) -> Built {
 pub(super) fn unify(nodes: Vec<Node>, declared: Option<Type>) -> Result<Vec<Node>, String> {
     let nodes = nodes.into_iter().map(number).collect::<Result<Vec<_>, _>>()?;
     // A constant follows its neighbour, and otherwise unsigned beats signed.
-    let rank = |node: &&Node| (node.ty().float().is_some(), node.ty().bits(), node.as_constant().is_none(), !node.ty().is_signed());
+    let rank = |node: &&Node| {
+        (node.ty().float().is_some(), node.ty().bits(), node.as_constant().is_none(), !node.ty().is_signed())
+    };
     let Some(widest) = nodes.iter().max_by_key(rank).map(Node::ty) else { return Ok(nodes) };
     let widens = |ty: &Type| ty.is_integer() && widest.is_integer() && ty.bits() > widest.bits();
     let shared = declared.filter(widens).unwrap_or(widest);

@@ -7,24 +7,37 @@ use super::read::{self, Kind, Term};
 use super::state::{Binding, Translator};
 use crate::semantics::{Expression, Node, Op, Place, Statement, Type};
 
-const CONSTANTS: [(&str, f64); 5] =
-    [("INF", f64::INFINITY), ("NAN", -f64::NAN), ("PI", PI), ("MAX_FLOAT_F32", f32::MAX as f64), ("MAX_FLOAT_F64", f64::MAX)];
+const CONSTANTS: [(&str, f64); 5] = [
+    ("INF", f64::INFINITY),
+    ("NAN", -f64::NAN),
+    ("PI", PI),
+    ("MAX_FLOAT_F32", f32::MAX as f64),
+    ("MAX_FLOAT_F64", f64::MAX),
+];
 
 fn literal(term: &Term) -> Built {
     let text = term.text.trim().to_ascii_lowercase();
     let (sign, digits) = text.strip_prefix('-').map_or((1, text.as_str()), |digits| (-1, digits));
     let digits = digits.trim_end_matches(['u', 'l']);
-    let integer = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16));
-    let integer = integer.ok().or(["false", "true"].iter().position(|&word| word == text).map(|truth| truth as u128));
+    let integer =
+        digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16));
+    let integer =
+        integer.ok().or(["false", "true"].iter().position(|&word| word == text).map(|truth| truth as u128));
     match (integer, term.ty) {
-        (Some(bits), Some(ty)) if ty.float().is_none() || digits.starts_with("0x") => Ok(Node::constant(ty, (bits as i128).wrapping_mul(sign) as u128)),
+        (Some(bits), Some(ty)) if ty.float().is_none() || digits.starts_with("0x") => {
+            Ok(Node::constant(ty, (bits as i128).wrapping_mul(sign) as u128))
+        }
         (Some(bits), None) => {
-            let ty = if bits >> 31 == 0 { Type::I32 } else { coerce::raw(if bits >> 32 == 0 { 32 } else { 64 })? };
+            let ty =
+                if bits >> 31 == 0 { Type::I32 } else { coerce::raw(if bits >> 32 == 0 { 32 } else { 64 })? };
             Ok(Node::constant(ty, (bits as i128).wrapping_mul(sign) as u128))
         }
         (_, ty) => {
             let value = text.parse().or_else(|_| text.trim_end_matches('f').parse());
-            coerce::real(value.map_err(|_| format!("`{}` is not a number", term.text))?, ty.unwrap_or(Type::F64))
+            coerce::real(
+                value.map_err(|_| format!("`{}` is not a number", term.text))?,
+                ty.unwrap_or(Type::F64),
+            )
         }
     }
 }
@@ -35,7 +48,10 @@ fn split_constant(node: &Node) -> (Option<&Node>, i128) {
         && let Some(constant) = coerce::integer_constant(&arguments[1])
     {
         let (base, before) = split_constant(&arguments[0]);
-        return (base, if *op == Op::Add { before.wrapping_add(constant) } else { before.wrapping_sub(constant) });
+        return (
+            base,
+            if *op == Op::Add { before.wrapping_add(constant) } else { before.wrapping_sub(constant) },
+        );
     }
     coerce::integer_constant(node).map_or((Some(node), 0), |constant| (None, constant))
 }
@@ -44,8 +60,12 @@ impl<'a> Translator<'a> {
     /// The name of an identifier, or `S0` and the like for an operand.
     pub fn name_of(term: &Term) -> Option<String> {
         match term.children.as_slice() {
-            [role, number] if term.op() == Some(".instoperand") => Some(format!("{}{}", role.text, number.text)),
-            [inst, field] if term.op() == Some(".fieldderef") && inst.id() == Some("INST") => Some(field.text.clone()),
+            [role, number] if term.op() == Some(".instoperand") => {
+                Some(format!("{}{}", role.text, number.text))
+            }
+            [inst, field] if term.op() == Some(".fieldderef") && inst.id() == Some("INST") => {
+                Some(field.text.clone())
+            }
             _ => term.id().map(str::to_owned),
         }
     }
@@ -96,7 +116,9 @@ impl<'a> Translator<'a> {
             (":eval", [inner]) => self.value(inner),
             (".fieldderef", [_, field]) if field.id() == Some("IEEE") => Node::read(Place::Ieee, Type::BOOL),
             (".fieldderef", [.., field]) => Err(format!("the field `{}` is not known", field.text)),
-            (".arrayderef", [base, lane]) if lane.bare().id() == Some("laneId") && self.value(base.bare())?.ty() == Type::BOOL => {
+            (".arrayderef", [base, lane])
+                if lane.bare().id() == Some("laneId") && self.value(base.bare())?.ty() == Type::BOOL =>
+            {
                 self.value(base.bare())
             }
             (".arrayderef" | ".arrayslice" | ".arrayslicesize", [base, ..]) => {
@@ -109,8 +131,12 @@ impl<'a> Translator<'a> {
                 let holds = match rest {
                     [list] if list.op() == Some(".cons_array") => self.is_among(&value, &list.children)?,
                     [low, high] => {
-                        let (low, high) = (vec![self.value(low)?, value.clone()], vec![value, self.value(high)?]);
-                        Node::apply(Op::And, [self.operator("<=", low, None)?, self.operator("<=", high, None)?])?
+                        let (low, high) =
+                            (vec![self.value(low)?, value.clone()], vec![value, self.value(high)?]);
+                        Node::apply(
+                            Op::And,
+                            [self.operator("<=", low, None)?, self.operator("<=", high, None)?],
+                        )?
                     }
                     _ => return Err(format!("`{op}` takes a `.cons_array` or two bounds")),
                 };
@@ -148,7 +174,9 @@ impl<'a> Translator<'a> {
 
     /// The load of a `ty` that `term` stands for, if it is an element of a memory or a register file.
     pub fn storage(&mut self, term: &'a Term, ty: Type) -> Result<Option<Node>, String> {
-        let (Some(".arrayderef"), [base, index]) = (term.op(), term.children.as_slice()) else { return Ok(None) };
+        let (Some(".arrayderef"), [base, index]) = (term.op(), term.children.as_slice()) else {
+            return Ok(None);
+        };
         let is_lds = self.instruction.detail.forms.iter().all(|form| form.encoding == "DS");
         let (op, address) = match (base.id(), base.children.as_slice()) {
             (Some("MEM"), _) if !is_lds => (Op::LoadGlobal, self.index(index, Type::U64)?),
@@ -156,7 +184,8 @@ impl<'a> Translator<'a> {
             (Some("SGPR"), _) => (Op::LoadSgpr, self.index(index, Type::U64)?),
             (_, [file, lane]) if base.op() == Some(".arrayderef") && file.id() == Some("VGPR") => {
                 // A source field adds 256 to the number of a vector register.
-                let (register, lane) = (self.index(index, coerce::raw(8)?)?, self.index(lane, coerce::raw(6)?)?);
+                let (register, lane) =
+                    (self.index(index, coerce::raw(8)?)?, self.index(lane, coerce::raw(6)?)?);
                 (Op::LoadVgpr, coerce::insert(lane.convert(Type::U64)?, &position(6), register)?)
             }
             _ => return Ok(None),
@@ -168,8 +197,13 @@ impl<'a> Translator<'a> {
     pub fn part(&mut self, term: &'a Term, whole: Option<Type>) -> Result<(Node, Type), String> {
         let (start, bits) = match (term.text.as_str(), term.children.as_slice()) {
             (".arrayderef", [_, index]) => {
-                let element = whole.filter(|ty| ty.count() > 1).map_or(coerce::raw(1)?, |ty| Type::single(ty.element()));
-                return Ok((Node::apply(Op::Mul, [self.index(index, Type::U32)?, position(element.bits())])?, element));
+                let element = whole
+                    .filter(|ty| ty.count() > 1)
+                    .map_or(coerce::raw(1)?, |ty| Type::single(ty.element()));
+                return Ok((
+                    Node::apply(Op::Mul, [self.index(index, Type::U32)?, position(element.bits())])?,
+                    element,
+                ));
             }
             (".arrayslice", [_, high, low]) => {
                 let (high, low) = (self.value(high)?, self.value(low)?);
@@ -177,7 +211,9 @@ impl<'a> Translator<'a> {
                 let bits = (top == bottom).then(|| above.wrapping_sub(below).wrapping_add(1));
                 (coerce::convert(low, Type::U32)?, bits)
             }
-            (".arrayslicesize", [_, low, size]) => (self.index(low, Type::U32)?, coerce::integer_constant(&self.value(size)?)),
+            (".arrayslicesize", [_, low, size]) => {
+                (self.index(low, Type::U32)?, coerce::integer_constant(&self.value(size)?))
+            }
             (op, _) => return Err(format!("`{op}` is not an element or a slice")),
         };
         let bits = bits.and_then(|bits| bits.try_into().ok()).or(term.ty.map(Type::bits));
@@ -196,7 +232,15 @@ impl<'a> Translator<'a> {
     pub fn operator(&mut self, name: &str, arguments: Vec<Node>, declared: Option<Type>) -> Built {
         let unified = |op| Node::apply(op, coerce::unify(arguments.clone(), declared)?);
         let swapped = |op| Node::apply(op, coerce::unify(arguments.iter().rev().cloned().collect(), None)?);
-        let bitwise = |op| Node::apply(op, coerce::unify(arguments.iter().cloned().map(coerce::bits_of).collect::<Result<_, _>>()?, declared)?);
+        let bitwise = |op| {
+            Node::apply(
+                op,
+                coerce::unify(
+                    arguments.iter().cloned().map(coerce::bits_of).collect::<Result<_, _>>()?,
+                    declared,
+                )?,
+            )
+        };
         let truth = |node: &Node| coerce::truth(node.clone());
         let known = |value: bool| Node::constant(Type::BOOL, value.into());
         match (name, arguments.as_slice()) {
@@ -227,7 +271,11 @@ impl<'a> Translator<'a> {
             ("||", [a, b]) => Node::apply(Op::Select, [truth(a)?, known(true), truth(b)?]),
             ("!" | ".boolneg", [a]) => Node::apply(Op::Not, [truth(a)?]),
             ("?:", [condition, a, b]) => {
-                let arms = if a.ty() == b.ty() { arguments[1..].to_vec() } else { coerce::unify(arguments[1..].to_vec(), declared)? };
+                let arms = if a.ty() == b.ty() {
+                    arguments[1..].to_vec()
+                } else {
+                    coerce::unify(arguments[1..].to_vec(), declared)?
+                };
                 Node::apply(Op::Select, [vec![truth(condition)?], arms].concat())
             }
             (".bitcat", [_, ..]) => {
@@ -236,10 +284,15 @@ impl<'a> Translator<'a> {
             }
             (".cons_array", [_, ..]) => {
                 let elements = coerce::unify(arguments, None)?;
-                let ty = elements[0].ty().times(elements.len() as u32).ok_or("the array has more than 1024 bits")?;
+                let ty = elements[0]
+                    .ty()
+                    .times(elements.len() as u32)
+                    .ok_or("the array has more than 1024 bits")?;
                 self.joined(ty, elements.into_iter())
             }
-            (".sum" | ".prod", [_, ..]) => self.total(if name == ".sum" { Op::Add } else { Op::Mul }, arguments, declared),
+            (".sum" | ".prod", [_, ..]) => {
+                self.total(if name == ".sum" { Op::Add } else { Op::Mul }, arguments, declared)
+            }
             (".uplus" | "+", [a]) => Ok(a.clone()),
             (".uminus" | "-", [_]) => unified(Op::Neg),
             (".abs", _) => unified(Op::Abs),
@@ -250,9 +303,15 @@ impl<'a> Translator<'a> {
             }
             (".signext_from_bit", [a, bits]) => {
                 let signed = Type::integer(true, a.ty().bits()).ok_or("the value has more than 128 bits")?;
-                let kept = Node::apply(Op::Min, [coerce::convert(bits.clone(), Type::U32)?, position(signed.bits())])?;
+                let kept = Node::apply(
+                    Op::Min,
+                    [coerce::convert(bits.clone(), Type::U32)?, position(signed.bits())],
+                )?;
                 let spare = self.keep(Node::apply(Op::Sub, [position(signed.bits()), kept])?)?;
-                Node::apply(Op::Shr, [Node::apply(Op::Shl, [a.clone().reinterpret(signed)?, spare.clone()])?, spare])
+                Node::apply(
+                    Op::Shr,
+                    [Node::apply(Op::Shl, [a.clone().reinterpret(signed)?, spare.clone()])?, spare],
+                )
             }
             (".fma", _) => unified(Op::Fma),
             (".sqrt", _) => unified(Op::Sqrt),
@@ -260,15 +319,25 @@ impl<'a> Translator<'a> {
             (".trunc", _) => unified(Op::Trunc),
             (".mantissa", _) => unified(Op::Mantissa),
             (".fract", [a]) => Node::apply(Op::Sub, [a.clone(), unified(Op::Floor)?]),
-            (".ldexp", [a, scale]) => Node::apply(Op::Ldexp, [a.clone(), coerce::convert(scale.clone(), Type::I32)?]),
+            (".ldexp", [a, scale]) => {
+                Node::apply(Op::Ldexp, [a.clone(), coerce::convert(scale.clone(), Type::I32)?])
+            }
             (".exponent", [a]) => {
                 let format = a.ty().float().ok_or("`.exponent` takes a float")?;
-                a.clone().extract(coerce::raw(format.exponent_bits())?, position(format.fraction_bits()))?.convert(Type::I32)
+                a.clone()
+                    .extract(coerce::raw(format.exponent_bits())?, position(format.fraction_bits()))?
+                    .convert(Type::I32)
             }
-            (".log2", [a]) => Node::apply(Op::Log2, [coerce::convert(a.clone(), Type::F64)?])?.convert(a.ty()),
+            (".log2", [a]) => {
+                Node::apply(Op::Log2, [coerce::convert(a.clone(), Type::F64)?])?.convert(a.ty())
+            }
             (".sin" | ".cos", [a]) => {
-                let turns = Node::apply(Op::Div, [coerce::convert(a.clone(), Type::F64)?, coerce::real(TAU, Type::F64)?])?;
-                Node::apply(if name == ".sin" { Op::SinTurns } else { Op::CosTurns }, [turns])?.convert(a.ty())
+                let turns = Node::apply(
+                    Op::Div,
+                    [coerce::convert(a.clone(), Type::F64)?, coerce::real(TAU, Type::F64)?],
+                )?;
+                Node::apply(if name == ".sin" { Op::SinTurns } else { Op::CosTurns }, [turns])?
+                    .convert(a.ty())
             }
             _ => Err(format!("`{name}` cannot stand here with {} children", arguments.len())),
         }
@@ -293,7 +362,9 @@ impl<'a> Translator<'a> {
             terms = (0..array.ty().count()).map(at).collect::<Result<_, _>>()?;
         }
         let terms = coerce::unify(terms, declared)?;
-        terms[1..].iter().try_fold(terms[0].clone(), |all, term| self.keep(Node::apply(op, [all, term.clone()])?))
+        terms[1..]
+            .iter()
+            .try_fold(terms[0].clone(), |all, term| self.keep(Node::apply(op, [all, term.clone()])?))
     }
 
     /// Of floats, through the logarithm, which is exact for a base of 2. Of integers, by squaring.
@@ -302,16 +373,28 @@ impl<'a> Translator<'a> {
         let (base, exponent, ty) = (pair[0].clone(), pair[1].clone(), pair[0].ty());
         if ty.float().is_some() {
             let logarithm = Node::apply(Op::Log2, [base.convert(Type::F64)?])?;
-            return Node::apply(Op::Exp2, [Node::apply(Op::Mul, [logarithm, exponent.convert(Type::F64)?])?])?.convert(ty);
+            return Node::apply(
+                Op::Exp2,
+                [Node::apply(Op::Mul, [logarithm, exponent.convert(Type::F64)?])?],
+            )?
+            .convert(ty);
         }
-        let (result, square, label) = (self.new_variable(Node::constant(ty, 1)), self.new_variable(base), self.fresh());
+        let (result, square, label) =
+            (self.new_variable(Node::constant(ty, 1)), self.new_variable(base), self.fresh());
         let rest = self.new_variable(exponent.reinterpret(coerce::raw(ty.bits())?)?);
         let set = |variable: super::state::Variable, op, other: Node| {
-            Ok::<_, String>(Statement::Set(Place::Local(variable.number), Node::apply(op, [variable.read()?, other])?))
+            Ok::<_, String>(Statement::Set(
+                Place::Local(variable.number),
+                Node::apply(op, [variable.read()?, other])?,
+            ))
         };
         let body = vec![
             Statement::If(coerce::truth(rest.read()?)?, Vec::new(), vec![Statement::Exit(label)]),
-            Statement::If(rest.read()?.reinterpret(Type::BOOL)?, vec![set(result, Op::Mul, square.read()?)?], Vec::new()),
+            Statement::If(
+                rest.read()?.reinterpret(Type::BOOL)?,
+                vec![set(result, Op::Mul, square.read()?)?],
+                Vec::new(),
+            ),
             set(square, Op::Mul, square.read()?)?,
             set(rest, Op::Shr, position(1))?,
         ];

@@ -24,16 +24,27 @@ const OPS: &str = "+ - * / % ** += -= *= /= == != < > <= >= <> & | ^ << >> ~ .bi
 /// Stubs are left out. So, with a warning, is whatever asks for state or helpers that we do not know.
 pub(super) fn import(isa: &Isa, source: Source<'_>) -> Result<Overrides, Error> {
     let is_fnuz = isa.set.features.iter().any(|feature| feature == "fp8_fnuz");
-    let small = if is_fnuz { [FloatFormat::E4m3Fnuz, FloatFormat::E5m2Fnuz] } else { [FloatFormat::E4m3, FloatFormat::E5m2] };
+    let small = if is_fnuz {
+        [FloatFormat::E4m3Fnuz, FloatFormat::E5m2Fnuz]
+    } else {
+        [FloatFormat::E4m3, FloatFormat::E5m2]
+    };
     let entries = read::entries(source, small)?;
     let mut overrides = Overrides::default();
     for read::Entry { name, root } in &entries {
-        let mut warn = |offset, cause: String| overrides.warnings.push(source.error_at(ErrorKind::Unsupported, offset, format!("{name}: {cause}")));
+        let mut warn = |offset, cause: String| {
+            overrides.warnings.push(source.error_at(
+                ErrorKind::Unsupported,
+                offset,
+                format!("{name}: {cause}"),
+            ))
+        };
         let Some(instruction) = isa.instruction(name) else {
             warn(root.offset, format!("{} has no such instruction", isa.name));
             continue;
         };
-        let unknown = root.find(&|term| term.op().is_some_and(|op| OPS.split_whitespace().all(|known| known != op)));
+        let unknown =
+            root.find(&|term| term.op().is_some_and(|op| OPS.split_whitespace().all(|known| known != op)));
         let definition = if let Some(unknown) = unknown {
             let reason = format!("its semantics use the unknown operation `{}`", unknown.text);
             warn(unknown.offset, format!("{reason}, so it cannot be executed"));
@@ -41,10 +52,15 @@ pub(super) fn import(isa: &Isa, source: Source<'_>) -> Result<Overrides, Error> 
         } else {
             let mut translator = Translator::new(isa, instruction, &entries, small);
             let definition = translator.program(root).map(Definition::Program);
-            match definition.and_then(|definition| super::check_fit(&definition, instruction).map(|()| definition)) {
+            match definition
+                .and_then(|definition| super::check_fit(&definition, instruction).map(|()| definition))
+            {
                 Ok(definition) => definition,
                 Err(cause) => {
-                    warn(translator.failed_at.unwrap_or(root.offset), format!("{cause}, so the built-in semantics stay"));
+                    warn(
+                        translator.failed_at.unwrap_or(root.offset),
+                        format!("{cause}, so the built-in semantics stay"),
+                    );
                     continue;
                 }
             }

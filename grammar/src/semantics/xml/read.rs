@@ -79,10 +79,12 @@ pub(super) fn entries(source: Source<'_>, small: [FloatFormat; 2]) -> Result<Vec
 /// A stub gives nothing, and any other element gives what is inside it.
 fn term(element: &xml::Element<'_>, small: [FloatFormat; 2]) -> Result<Option<Term>, Error> {
     let inner = element.children.iter().filter(|child| !matches!(child.name, "ty" | "type"));
-    let mut children = inner.filter_map(|child| term(child, small).transpose()).collect::<Result<Vec<_>, _>>()?;
+    let mut children =
+        inner.filter_map(|child| term(child, small).transpose()).collect::<Result<Vec<_>, _>>()?;
     let required = |name| {
         let value = element.attribute(name)?.map(String::from);
-        value.ok_or_else(|| element.error(ErrorKind::Malformed, format!("<{}> has no `{name}`", element.name)))
+        value
+            .ok_or_else(|| element.error(ErrorKind::Malformed, format!("<{}> has no `{name}`", element.name)))
     };
     let (kind, text) = match element.name {
         "op" => (Kind::Op, required("type")?),
@@ -95,7 +97,14 @@ fn term(element: &xml::Element<'_>, small: [FloatFormat; 2]) -> Result<Option<Te
         return Ok(None);
     }
     let annotation = |name| element.find(name).map_or(Ok(None), |holder| type_in(holder, small));
-    Ok(Some(Term { kind, text, offset: element.offset, ty: annotation("ty")?, target: annotation("type")?, children }))
+    Ok(Some(Term {
+        kind,
+        text,
+        offset: element.offset,
+        ty: annotation("ty")?,
+        target: annotation("type")?,
+        children,
+    }))
 }
 
 /// Records and strings give `None`, and so do sizes that the tree does not have.
@@ -104,7 +113,8 @@ fn type_in(holder: &xml::Element<'_>, small: [FloatFormat; 2]) -> Result<Option<
     let size = form.attribute("size")?.and_then(|size| size.trim().parse().ok());
     Ok(match form.name {
         "t" => single(&form.attribute("base")?.unwrap_or_default(), size.unwrap_or(0), small),
-        "arr" => type_in(form, small)?.and_then(|element| element.times(size.unwrap_or(Type::MAX_BITS / element.bits()))),
+        "arr" => type_in(form, small)?
+            .and_then(|element| element.times(size.unwrap_or(Type::MAX_BITS / element.bits()))),
         "lambda" => form.find("ret").map_or(Ok(None), |result| type_in(result, small))?,
         _ => None,
     })

@@ -86,7 +86,12 @@ pub(super) struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(isa: &'a Isa, instruction: &'a Instruction, entries: &'a [Entry], small: [FloatFormat; 2]) -> Self {
+    pub fn new(
+        isa: &'a Isa,
+        instruction: &'a Instruction,
+        entries: &'a [Entry],
+        small: [FloatFormat; 2],
+    ) -> Self {
         Self {
             isa,
             instruction,
@@ -106,7 +111,8 @@ impl<'a> Translator<'a> {
 
     pub fn program(&mut self, root: &'a Term) -> Result<Program, String> {
         let pragma = root.children.first().filter(|_| root.op() == Some(":pragma"));
-        let is_vector = pragma.map_or_else(|| self.operand("vdst").is_some(), |pragma| pragma.text == "vector");
+        let is_vector =
+            pragma.map_or_else(|| self.operand("vdst").is_some(), |pragma| pragma.text == "vector");
         self.scope = if is_vector { Scope::Vector } else { Scope::Scalar };
         self.enter(Frame::default(), root)?;
         let mut body = Vec::new();
@@ -115,7 +121,8 @@ impl<'a> Translator<'a> {
         }
         body.append(&mut self.statements);
         // The output modifiers apply to the first output, which must be the value and not a flag.
-        self.copies.sort_by_key(|copy| (copy.variable.ty == Type::BOOL, !matches!(copy.place, Place::Operand(..))));
+        self.copies
+            .sort_by_key(|copy| (copy.variable.ty == Type::BOOL, !matches!(copy.place, Place::Operand(..))));
         for Copy { place, variable, .. } in self.copies.iter().filter(|copy| copy.is_output) {
             body.push(Statement::Set(place.clone(), variable.read()?));
         }
@@ -123,7 +130,11 @@ impl<'a> Translator<'a> {
     }
 
     /// Runs `translate` one level deeper, within the limits.
-    pub fn at<T>(&mut self, term: &Term, translate: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, String> {
+    pub fn at<T>(
+        &mut self,
+        term: &Term,
+        translate: impl FnOnce(&mut Self) -> Result<T, String>,
+    ) -> Result<T, String> {
         (self.terms, self.depth) = (self.terms + 1, self.depth + 1);
         let result = if self.terms > MAX_TERMS || self.depth > MAX_DEPTH {
             Err(format!("it expands to more than {MAX_TERMS} terms or {MAX_DEPTH} levels"))
@@ -187,8 +198,10 @@ impl<'a> Translator<'a> {
     /// The type that an operand's data format gives it. Modifiers go by that.
     pub fn type_of(&self, operand: &Operand) -> Result<Type, String> {
         let bits = operand.detail.bits;
-        let element = operand.detail.format.rsplit('_').next().and_then(|name| read::spelled(name, self.small));
-        let vector = element.and_then(|element| element.times(bits / element.bits())).filter(|ty| ty.bits() == bits);
+        let element =
+            operand.detail.format.rsplit('_').next().and_then(|name| read::spelled(name, self.small));
+        let vector =
+            element.and_then(|element| element.times(bits / element.bits())).filter(|ty| ty.bits() == bits);
         match vector {
             _ if operand.detail.format == "M64" && self.scope == Scope::Vector => Ok(Type::BOOL),
             Some(ty) => Ok(ty),
@@ -198,21 +211,31 @@ impl<'a> Translator<'a> {
 
     /// The width of a field in the instruction's encodings.
     pub fn field_bits(&self, name: &str) -> Option<u32> {
-        let mut encodings = self.instruction.detail.forms.iter().filter_map(|form| self.isa.set.encoding(&form.encoding));
-        encodings.find_map(|encoding| encoding.fields.iter().find(|field| field.name == name)).map(|field| field.width())
+        let mut encodings =
+            self.instruction.detail.forms.iter().filter_map(|form| self.isa.set.encoding(&form.encoding));
+        encodings
+            .find_map(|encoding| encoding.fields.iter().find(|field| field.name == name))
+            .map(|field| field.width())
     }
 
     /// The operand, field or register called `name`. `VCC` is an operand where the instruction has one.
     pub fn place(&self, name: &str, is_written: bool) -> Result<(Place, Type), String> {
-        let operand = |operand: &Operand| Ok((Place::Operand(operand.name.clone(), View::Plain), self.type_of(operand)?));
+        let operand = |operand: &Operand| {
+            Ok((Place::Operand(operand.name.clone(), View::Plain), self.type_of(operand)?))
+        };
         let mask = if self.scope == Scope::Vector { Type::BOOL } else { Type::U64 };
         let is_mask = |operand: &&Operand| operand.detail.format == "M64";
         let (own, lower) = ([name], name.to_ascii_lowercase());
         let spellings = SYNONYMS.iter().find(|row| row.0 == name).map_or(own.as_slice(), |row| row.1);
         match name {
-            "VCC" => self.operand(if is_written { "sdst" } else { "src2" }).filter(is_mask).map_or(Ok((Place::Vcc, mask)), operand),
+            "VCC" => self
+                .operand(if is_written { "sdst" } else { "src2" })
+                .filter(is_mask)
+                .map_or(Ok((Place::Vcc, mask)), operand),
             "EXEC" => Ok((Place::Exec, mask)),
-            "SCC" | "M0" | "PC" => Place::state(&lower).and_then(|place| Some((place.clone(), place.fixed_type()?))).ok_or_else(String::new),
+            "SCC" | "M0" | "PC" => Place::state(&lower)
+                .and_then(|place| Some((place.clone(), place.fixed_type()?)))
+                .ok_or_else(String::new),
             _ => {
                 // These name the field that holds a register's number, and not the register.
                 let is_number = matches!(name, "SRC0" | "SRC1" | "SRC2" | "VDST");

@@ -8,7 +8,8 @@ use crate::semantics::{Node, Op, Place, Statement, Type};
 type Done = Result<(), String>;
 
 /// MODE's values for the rounding modes.
-const ROUNDINGS: [&str; 4] = ["ROUND_NEAREST_EVEN", "ROUND_POSITIVE_INF", "ROUND_NEGATIVE_INF", "ROUND_TOWARD_ZERO"];
+const ROUNDINGS: [&str; 4] =
+    ["ROUND_NEAREST_EVEN", "ROUND_POSITIVE_INF", "ROUND_NEGATIVE_INF", "ROUND_TOWARD_ZERO"];
 
 pub(super) fn is_statement(term: &Term) -> bool {
     term.op().is_some_and(|op| op.starts_with(':') || matches!(op, "=" | "+=" | "-=" | "*=" | "/="))
@@ -48,7 +49,11 @@ impl<'a> Translator<'a> {
             (":comment", _) => Ok(()),
             (":seq" | ":eval", terms) | (":pragma", [_, terms @ ..]) => this.all(terms),
             (":declare", [name, value @ ..]) => {
-                let ty = term.target.or(name.ty).or(term.ty).ok_or("a declaration needs a type of at most 1024 bits")?;
+                let ty = term
+                    .target
+                    .or(name.ty)
+                    .or(term.ty)
+                    .ok_or("a declaration needs a type of at most 1024 bits")?;
                 let variable = this.new_variable(Node::constant(ty, 0));
                 this.frame().names.insert(name.text.clone(), Binding::Variable(variable));
                 value.iter().try_for_each(|value| this.assignment(name, value))
@@ -64,10 +69,13 @@ impl<'a> Translator<'a> {
                 let value = this.value(value).and_then(|value| this.keep(value))?;
                 this.switch(&value, cases)
             }
-            (":for", [start, test, step, body]) => this.statement(start).and_then(|()| this.repeat(test, body, Some(step))),
+            (":for", [start, test, step, body]) => {
+                this.statement(start).and_then(|()| this.repeat(test, body, Some(step)))
+            }
             (":while", [test, body]) => this.repeat(test, body, None),
             (op @ (":break" | ":continue"), []) => {
-                let &(whole, round) = this.frame().loops.last().ok_or_else(|| format!("`{op}` is outside a loop"))?;
+                let &(whole, round) =
+                    this.frame().loops.last().ok_or_else(|| format!("`{op}` is outside a loop"))?;
                 this.statements.push(Statement::Exit(if op == ":break" { whole } else { round }));
                 Ok(())
             }
@@ -77,7 +85,9 @@ impl<'a> Translator<'a> {
                 this.statements.push(Statement::Exit(label));
                 Ok(())
             }
-            (op, children) if is_statement(term) => Err(format!("`{op}` cannot stand here with {} children", children.len())),
+            (op, children) if is_statement(term) => {
+                Err(format!("`{op}` cannot stand here with {} children", children.len()))
+            }
             (".call", _) => this.call(term).map(drop),
             _ => this.value(term).map(drop),
         })
@@ -155,7 +165,9 @@ impl<'a> Translator<'a> {
 
     fn set_rounding(&mut self, value: &Term) -> Done {
         match ROUNDINGS.iter().position(|&name| name == value.text) {
-            Some(mode) => self.statements.push(Statement::Set(Place::Rounding, Node::constant(Type::U2, mode as u128))),
+            Some(mode) => {
+                self.statements.push(Statement::Set(Place::Rounding, Node::constant(Type::U2, mode as u128)))
+            }
             None if matches!(self.bound(&value.text), Some(Binding::SavedRounding)) => {}
             None => return Err(format!("`{}` is not a rounding mode", value.text)),
         }
@@ -169,14 +181,22 @@ impl<'a> Translator<'a> {
             }
             if let Some(name) = Self::name_of(target) {
                 let variable = this.written(&name, target.ty.unwrap_or(value.ty()))?;
-                let value = if variable.ty == Type::BOOL { coerce::truth(value) } else { coerce::cast(value, variable.ty) };
+                let value = if variable.ty == Type::BOOL {
+                    coerce::truth(value)
+                } else {
+                    coerce::cast(value, variable.ty)
+                };
                 this.set(variable, value?);
                 return Ok(());
             }
             if target.op() == Some(".bitcat") {
                 let mut rest = (this.keep(value)?, 0);
                 return target.children.iter().rev().try_for_each(|part| {
-                    let ty = this.retyped(part).map(|(_, ty)| ty).or(part.ty).ok_or("a part of `.bitcat` needs a type")?;
+                    let ty = this
+                        .retyped(part)
+                        .map(|(_, ty)| ty)
+                        .or(part.ty)
+                        .ok_or("a part of `.bitcat` needs a type")?;
                     let bits = coerce::extract(rest.0.clone(), &position(rest.1), ty)?;
                     rest.1 += ty.bits();
                     this.assign(part, bits)
@@ -216,24 +236,38 @@ impl<'a> Translator<'a> {
             }
             let Some(name) = Self::name_of(target) else {
                 let value = match start.as_constant() {
-                    Some(0) if this.storage(target, value.ty())?.is_some_and(|_| value.ty().bits() % 32 == 0 || !is_register(target)) => value,
+                    Some(0)
+                        if this
+                            .storage(target, value.ty())?
+                            .is_some_and(|_| value.ty().bits() % 32 == 0 || !is_register(target)) =>
+                    {
+                        value
+                    }
                     _ => coerce::insert(this.value(target)?, start, value)?,
                 };
                 return this.assign_part(target, value, false);
             };
             let (name, start) = match name.as_str() {
                 "EXEC_LO" | "VCC_LO" => (name.replace("_LO", ""), start.clone()),
-                "EXEC_HI" | "VCC_HI" => (name.replace("_HI", ""), Node::apply(Op::Add, [start.clone(), position(32)])?),
+                "EXEC_HI" | "VCC_HI" => {
+                    (name.replace("_HI", ""), Node::apply(Op::Add, [start.clone(), position(32)])?)
+                }
                 _ => (name, start.clone()),
             };
-            let is_all = |ty: Type| ty == Type::BOOL || start.as_constant() == Some(0) && value.ty().bits() >= ty.bits();
+            let is_all = |ty: Type| {
+                ty == Type::BOOL || start.as_constant() == Some(0) && value.ty().bits() >= ty.bits()
+            };
             if let (None, Ok(place)) = (this.bound(&name), this.place(&name, true))
                 && !is_all(place.1)
             {
                 this.copy_of(place, false);
             }
             let variable = this.written(&name, target.ty.map_or_else(|| coerce::raw(128), Ok)?)?;
-            let all = if is_all(variable.ty) { coerce::reinterpret(value, variable.ty) } else { coerce::insert(variable.read()?, &start, value) };
+            let all = if is_all(variable.ty) {
+                coerce::reinterpret(value, variable.ty)
+            } else {
+                coerce::insert(variable.read()?, &start, value)
+            };
             this.set(variable, all?);
             Ok(())
         })
@@ -246,7 +280,9 @@ impl<'a> Translator<'a> {
             self.statements.push(Statement::Store(load, coerce::cast(value, ty)?));
             return Ok(());
         }
-        let [base, ..] = target.children.as_slice() else { return Err(format!("`{}` cannot be assigned", target.text)) };
+        let [base, ..] = target.children.as_slice() else {
+            return Err(format!("`{}` cannot be assigned", target.text));
+        };
         let declared = Self::name_of(base).and_then(|name| self.bound(&name));
         let whole = match declared {
             Some(Binding::Variable(variable)) => Some(variable.ty),
