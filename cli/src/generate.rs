@@ -3,15 +3,12 @@
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
+use isakit_gen_json::Json;
+use isakit_gen_spirv::KhronosHeaders;
 use isakit_grammar::template::TemplateBackend;
-use isakit_grammar::{Backend, output};
+use isakit_grammar::{Backend, OutputFile, output};
 
-const BACKENDS: &[&dyn Backend] = &[
-    &isakit_gen_rust::Rust,
-    &isakit_gen_cpp::Cpp,
-    &isakit_gen_json::Json,
-    &isakit_gen_spirv::KhronosHeaders,
-];
+const BACKENDS: &[&dyn Backend] = &[&isakit_gen_rust::Rust, &isakit_gen_cpp::Cpp, &Json, &KhronosHeaders];
 
 /// Generate tables, headers or JSON from specifications.
 #[derive(Debug, clap::Args)]
@@ -49,8 +46,17 @@ impl Gen {
             BACKENDS.iter().copied().filter(|backend| self.backend.iter().any(|name| name == backend.name()));
         let mut files = Vec::new();
         for backend in chosen.chain(templates.iter().map(|template| template as &dyn Backend)) {
-            files.extend(backend.generate(&grammars)?);
+            // Khronos's headers and the canonical JSON both have a `spirv.json`.
+            let is_apart = backend.name() == KhronosHeaders.name()
+                && self.backend.iter().any(|name| name == Json.name());
+            let place = |file: OutputFile| if is_apart { file.under(backend.name()) } else { file };
+            files.extend(backend.generate(&grammars)?.into_iter().map(place));
         }
+        anyhow::ensure!(
+            !files.is_empty(),
+            "{} has nothing to write for these grammars",
+            self.backend.join(",")
+        );
         if !self.check {
             output::write(&self.out, &files, &[])?;
             return Ok(());

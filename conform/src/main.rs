@@ -1,5 +1,6 @@
 //! `cargo xtask conform`: compares isakit with independent judges.
 
+mod spirv;
 mod tools;
 
 use std::process::ExitCode;
@@ -10,7 +11,11 @@ use clap::Parser;
 /// Runs a suite and prints its figures. Any disagreement, and any missing judge, is an error.
 type Suite = fn(&Options) -> anyhow::Result<()>;
 
-const SUITES: &[(&str, Suite)] = &[];
+const SUITES: &[(&str, Suite)] = &[
+    ("spirv-headers", spirv::headers::run),
+    ("spirv-tables", spirv::tables::run),
+    ("spirv-modules", spirv::modules::run),
+];
 
 /// Compare isakit with LLVM and SPIRV-Tools.
 #[derive(Debug, Parser)]

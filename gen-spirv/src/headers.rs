@@ -40,14 +40,9 @@ impl Backend for KhronosHeaders {
     }
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
-        let isas: Vec<_> = grammars.iter().filter_map(Grammar::as_spirv).collect();
-        if let ([], [other, ..]) = (&*isas, grammars) {
-            let cause = format!("the backend {} needs a SPIR-V grammar", self.name());
-            return Err(Error::new(ErrorKind::Unsupported, &other.provenance().source, cause));
-        }
         let templates = Templates::new(PARTS.into_iter().chain(LANGUAGES))?;
         let mut files = Vec::new();
-        for isa in isas {
+        for isa in grammars.iter().filter_map(Grammar::as_spirv) {
             match &isa.set {
                 Set::Core(core) => {
                     let context = CoreHeader::new(isa, core)?;

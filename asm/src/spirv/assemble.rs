@@ -234,7 +234,10 @@ impl<'a> Parser<'a> {
                 current.result_type
             }
             Category::Integer => {
-                return self.ids.integer_type(current.instruction, before)?.parse(token.text, &mut self.words);
+                return self
+                    .ids
+                    .integer_type(current.instruction, before)?
+                    .parse(token.text, &mut self.words);
             }
             Category::Float => return NumberType::SINGLE.parse(token.text, &mut self.words),
             Category::Typed => {

@@ -1,0 +1,202 @@
+//! The SPIR-V commands, and every backend on a grammar that is not built in.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use pretty_assertions::assert_eq;
+use tempfile::TempDir;
+
+const CORE: &str = include_str!("../../specs/tests/spirv_grammars/core_2019.json");
+const SET: &str = r#"{"revision": 3, "instructions": [{"opname": "loop", "opcode": 70000, "capability": "Last",
+    "operands": [{"kind": "Flags", "quantifier": "?"}, {"kind": "Reduce"}]}],
+    "operand_kinds": [{"category": "BitEnum", "kind": "Flags", "enumerants": [{"enumerant": "High", "value": "0x40"}]}]}"#;
+const BARE_SET: &str = r#"{"revision": 1, "instructions": [{"opname": "Only", "opcode": 1}]}"#;
+
+/// A folder to run commands in, with `g/` for the grammars above.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        fs::create_dir(folder.0.path().join("g")).unwrap();
+        folder.write("g/core.json", CORE);
+        folder.write("g/extinst.my-set.grammar.json", SET);
+        folder.write("g/extinst.bare.grammar.json", BARE_SET);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn output(&self, line: &str) -> Output {
+        let mut words = line
+            .split_whitespace()
+            .map(|word| if word == "isakit" { env!("CARGO_BIN_EXE_isakit") } else { word });
+        Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output().unwrap()
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        let output = self.output(line);
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn fails(&self, line: &str, status: i32, message: &str) {
+        let output = self.output(line);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(status) && stderr.contains(message) && output.stdout.is_empty(),
+            "{line}: {stderr}"
+        );
+    }
+
+    #[track_caller]
+    fn has(&self, name: &str, parts: &[&str]) {
+        let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+        let text = self.read(name);
+        for part in parts {
+            assert!(squeeze(&text).contains(&squeeze(part)), "{name} lacks {part}:\n{text}");
+        }
+    }
+}
+
+#[test]
+fn two_names_for_one_value_give_no_duplicate_case() {
+    let folder = Folder::new();
+    folder.run("isakit gen g --backend khronos-headers --out .");
+    folder.has(
+        "spirv.h",
+        &[
+            "SpvOpHitKHR = 5334, SpvOpHitNV = 5334,",
+            "SpvReduce2x2Shift = 2,",
+            "SpvReduceMaskNone = 0,",
+            "SpvNothingMax = 0x7fffffff",
+        ],
+    );
+    folder.has("spirv.hpp11", &["Dim1D = 0", "case Op::OpLoad: *hasResult = true; *hasResultType = true;"]);
+    folder.has("spv.d", &["_2x2 = 0x00000004"]);
+    folder.has("MySet.h", &["MySetRevision = 3", "MySet_loop = 70000", "MySetHigh = 0x40"]);
+    let flags = "-fsyntax-only -Wall -Werror -Wno-unused -DSPV_ENABLE_UTILITY_CODE";
+    folder.run(&format!("cc {flags} -xc spirv.h MySet.h Bare.h"));
+    folder.run(&format!("c++ {flags} -xc++ spirv.hpp spirv.hpp11"));
+    for name in ["spirv.json", "spirv.lua", "spirv.py", "spirv.cs", "spirv.bf", "Spv.java"] {
+        folder.has(name, &["MakeAvailableKHR"]);
+    }
+}
+
+#[test]
+fn a_name_that_a_header_reserves_is_an_error() {
+    let folder = Folder::new();
+    folder.write("max.json", &CORE.replace("Banks", "Max"));
+    folder.fails("isakit gen max.json --backend khronos-headers --out .", 1, "would define DimMax twice");
+}
+
+#[test]
+fn canonical_json_generates_the_same_bytes_and_the_cpp_compiles() {
+    let folder = Folder::new();
+    folder.run("isakit gen g --backend json --out canonical");
+    folder.run("isakit gen g --backend rust,cpp,json,khronos-headers --out out");
+    folder.run("isakit gen canonical --backend rust,cpp,json,khronos-headers --out out --check");
+    folder.has("out/spirv/my_set.rs", &["loop_ = 70000", "cap::Last.0", "one(&core_kinds::Reduce"]);
+    folder.write(
+        "use.cpp",
+        r#"#include "isakit/spirv.hpp"
+        #include "isakit/spirv.h"
+        #include "isakit/my_set.hpp"
+        #include "isakit/bare.hpp"
+        using namespace isakit::spirv;
+        static_assert(kSet.instructions.find("OpHitKHR") == info(Op::HitNV) && info(Op(62)) == nullptr);
+        static_assert(info(Op::HitNV)->availability->since == 0x10400 && isakit_spirv_Dim_Dim1D == 0);
+        static_assert(kSet.operand_kind("Nothing")->enumerants.find("None") == nullptr);
+        static_assert(info(my_set::Op::loop)->operands[0].quantifier == tables::Quantifier::Optional);"#,
+    );
+    folder.run("c++ -std=c++17 -fsyntax-only -Wall -Wextra -Werror -Iout use.cpp");
+}
+
+#[test]
+fn classic_tables_have_a_row_for_each_of_khronos_s_rows() {
+    let folder = Folder::new();
+    folder.run(
+        "isakit spirv-tables --spirv-core-grammar g/core.json --extinst-debuginfo-grammar=g/extinst.bare.grammar.json \
+         --extinst-cldebuginfo100-grammar=g/extinst.my-set.grammar.json --core-insts-output=new/insts --operand-kinds-output=kinds \
+         --extension-enum-output=enum --enum-string-mapping-output=strings --extinst-vendor-grammar=g/extinst.my-set.grammar.json \
+         --vendor-operand-kind-prefix=MY_ --vendor-insts-output=vendor",
+    );
+    folder.has("new/insts", &[r#"{"HitNV", spv::Op::OpHitNV, 0, nullptr, 1, pygen_variable_caps_TracingNV, 0, {}, 0, 0, 1, pygen_variable_exts_SPV_NV_ray_tracing, 0xffffffffu, 0xffffffffu}"#]);
+    folder.has(
+        "kinds",
+        &[
+            r#"{"2x2", 0x04, 0,"#,
+            r#"{"place holder""#,
+            "{SPV_OPERAND_TYPE_CLDEBUG100_FLAGS,",
+            "{SPV_OPERAND_TYPE_OPTIONAL_MEMORY_ACCESS,",
+        ],
+    );
+    folder.has("enum", &["kSPV_KHR_ray_tracing, kSPV_NV_ray_tracing"]);
+    folder.has("strings", &[r#"return "Tracing"; case spv::Capability::Last:"#]);
+    folder.has("vendor", &[r#"my_set_entries[] = { {"loop", 70000, 0, nullptr, {SPV_OPERAND_TYPE_OPTIONAL_MY_FLAGS, SPV_OPERAND_TYPE_REDUCE, SPV_OPERAND_TYPE_NONE}}"#]);
+}
+
+#[test]
+fn an_extended_grammar_without_operand_kinds_takes_a_prefix() {
+    let folder = Folder::new();
+    for prefix in ["BARE_", "...nil..."] {
+        folder.run(&format!("isakit spirv-tables --extinst-vendor-grammar=g/extinst.bare.grammar.json --vendor-operand-kind-prefix={prefix} --vendor-insts-output=vendor"));
+        folder.has("vendor", &[r#"bare_entries[] = { {"Only", 1, 0, nullptr, {SPV_OPERAND_TYPE_NONE}} };"#]);
+    }
+    folder.run("isakit spirv-tables --spirv-core-grammar=g/core.json --extinst=BARE_,g/extinst.bare.grammar.json --core-tables-body-output=body --core-tables-header-output=header");
+    folder.has("header", &["enum class PrintingClass : uint32_t { kMemory, k_exclude, };"]);
+    folder.has(
+        "body",
+        &[
+            "case SPV_EXT_INST_TYPE_BARE: return IR(0, 1);",
+            r#""SPV_AMD_gpu_shader_half_float\0" // IR(0, 30)"#,
+        ],
+    );
+}
+
+#[test]
+fn table_flags_come_in_pairs() {
+    let folder = Folder::new();
+    for (flags, missing) in [
+        ("--spirv-core-grammar=spirv", "--core-insts-output"),
+        ("--core-insts-output=a", "--operand-kinds-output"),
+        (
+            "--core-insts-output=a --operand-kinds-output=b --spirv-core-grammar=spirv",
+            "--extinst-debuginfo-grammar",
+        ),
+        ("--glsl-insts-output=a", "--extinst-glsl-grammar"),
+        ("--extinst-opencl-grammar=a", "--opencl-insts-output"),
+        ("--vendor-insts-output=a", "--extinst-vendor-grammar"),
+        ("--core-tables-body-output=a --spirv-core-grammar=spirv", "--extinst <"),
+        ("--core-tables-body-output=a --extinst=debuginfo", "a comma"),
+    ] {
+        folder.fails(&format!("isakit spirv-tables {flags}"), 2, missing);
+    }
+    folder.fails(
+        "isakit spirv-tables --extinst-glsl-grammar=g/core.json --glsl-insts-output=a",
+        1,
+        "expected one extended",
+    );
+}
+
+#[test]
+fn modules_go_to_text_and_back_and_a_fault_keeps_the_old_output() {
+    let folder = Folder::new();
+    folder.write("a.spvasm", "%5 = OpTypeBool");
+    folder.run("isakit asm a.spvasm --spirv-version 1.3 -o a.spv");
+    let header = "; SPIR-V\n; Version: 1.3\n; Generator: Khronos; 0\n; Bound: 6\n; Schema: 0\n";
+    assert_eq!(folder.run("isakit disasm a.spv"), format!("{header}       %bool = OpTypeBool\n"));
+    folder.write("a.spvasm", "\n%5 = OpTypeBool 1");
+    folder.fails("isakit asm a.spvasm -o a.spv", 1, "a.spvasm:2:17: ");
+    assert_eq!(folder.run("isakit disasm a.spv --raw-id --no-header --no-indent"), "%5 = OpTypeBool\n");
+    folder.write("b.spv", "text");
+    folder.fails("isakit disasm b.spv", 1, "b.spv: word 0: ");
+}
