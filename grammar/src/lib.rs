@@ -27,6 +27,7 @@ pub mod output;
 pub mod semantics;
 mod source;
 pub mod spirv;
+pub mod syntax;
 pub mod template;
 mod xml;
 

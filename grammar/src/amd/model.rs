@@ -36,6 +36,9 @@ pub struct Architecture {
     /// What its instructions do. Instructions that do the same share one item.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub semantics: Vec<crate::semantics::Definition>,
+    /// Its assembly formats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub syntax: Option<crate::syntax::Syntax>,
 }
 
 impl Architecture {
@@ -131,6 +134,9 @@ pub struct Form {
     /// Which half of a dual-issue encoding it takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<Slot>,
+    /// The position of its format among the architecture's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub syntax: Option<u32>,
     /// Its explicit operands, in assembly order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub operands: Vec<Operand>,

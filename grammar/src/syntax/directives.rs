@@ -1,0 +1,205 @@
+//! Lowers the directives of a format, such as `oilist`, `names` and `custom`.
+
+use super::lower::{Lowered, Lowerer};
+use super::parser::{Directive, What};
+use super::tables::{NO_BIT, Node, Op, Operand};
+use super::verify::{Shape, Start};
+use crate::Error;
+
+const DIRECTIVES: [&str; 17] = [
+    "oilist",
+    "names",
+    "custom",
+    "ref",
+    "default",
+    "unused",
+    "width",
+    "paired",
+    "reject",
+    "bank",
+    "scalar_read",
+    "scalar_limit",
+    "even_vectors",
+    "mnemonic",
+    "alias",
+    "suffix",
+    "silent_suffix",
+];
+
+/// The hooks that print one number.
+const NUMBER_HOOKS: [(&str, Op); 6] = [
+    ("Hex", Op::Hex),
+    ("Signed", Op::Signed),
+    ("SignedHex", Op::SignedHex),
+    ("PlusOne", Op::PlusOne),
+    ("Digits", Op::Digits),
+    ("Branch", Op::Branch),
+];
+
+/// The parser marks the clauses that it has seen in one word.
+const MAX_CLAUSES: usize = 32;
+
+impl<'a> Lowerer<'_, 'a> {
+    pub fn directive(&mut self, it: &Directive<'a>) -> Result<Lowered<'a>, Error> {
+        let silent = |node: Node| Ok((vec![node], Shape::silent(it.span)));
+        match it.name {
+            "oilist" => self.list(it),
+            "names" => self.names(it),
+            "custom" => self.hook(it),
+            "ref" => {
+                it.takes(1, 1, "(elements)")?;
+                let [elements] = &it.arguments[0][..] else { return Err(it.span.fault("put `( )` around a choice")) };
+                let (nodes, shape) = self.sequence(elements, it.span)?;
+                Ok((nodes, Shape { binds: Vec::new(), ..shape }))
+            }
+            "width" => {
+                it.takes(2, 2, "($operand, dwords)")?;
+                let variable = it.variable(0)?;
+                let operand = self.context.operand(variable.name);
+                let (position, _) = operand.ok_or_else(|| variable.span.fault("expected an operand"))?;
+                let node = Node(Op::Width, position.into(), it.number::<u8>(1)?.into());
+                Ok((vec![node], Shape { is_conditional: true, ..Shape::silent(it.span) }))
+            }
+            "paired" if self.context.form.slot == Some(crate::amd::Slot::X) => {
+                Ok((vec![Node(Op::Paired, 0, 0)], Shape::text(it.span, vec![Start::Value])))
+            }
+            "paired" => Err(it.span.fault("only the first half of a dual issue has a `paired()`")),
+            "reject" => silent(Node(Op::Reject, self.tables.string(it.literal(0)?), 0)),
+            "bank" => {
+                it.takes(3, 3, "($operand, port, banks)")?;
+                let row = self.source(it.variable(0)?)?.0;
+                let port = u32::from_le_bytes([it.number(1)?, it.number::<u8>(2)?.max(1), 0, 0]);
+                silent(Node(Op::Bank, self.tables.operands.add(row), port))
+            }
+            "scalar_read" => {
+                let name = it.literal(0)?;
+                let source = self.tables.source_named(name);
+                let source = source.ok_or_else(|| it.span.fault(format!("`sources` does not spell {name}")))?;
+                silent(Node(Op::ScalarRead, source.code, source.number.into()))
+            }
+            _ => self.setting(it).map(|()| (Vec::new(), Shape::silent(it.span))),
+        }
+    }
+
+    /// The directives that hold for the whole format, wherever they stand.
+    fn setting(&mut self, it: &Directive<'a>) -> Result<(), Error> {
+        match it.name {
+            "default" => {
+                it.takes(2, 2, "($FIELD, value)")?;
+                let node = self.with_value(Op::Default, it.variable(0)?, it.number(1)?)?;
+                self.defaults.retain(|earlier| earlier.1 != node.1);
+                self.defaults.push(node);
+            }
+            "unused" => {
+                for position in 0..it.arguments.len() {
+                    // One list serves every generation, so a field that this one lacks is no fault.
+                    let variable = it.variable(position)?;
+                    if self.context.encoding.field(variable.name).is_some() {
+                        self.mention(variable)?;
+                    }
+                }
+            }
+            "scalar_limit" => self.format.scalar_limit = it.number(0)?,
+            "even_vectors" => self.operand_flags |= Operand::EVEN,
+            "mnemonic" => {
+                self.format.mnemonic = self.tables.string(it.literal(0)?);
+                self.aliases.push(it.literal(0)?);
+            }
+            "alias" => self.aliases.push(it.literal(0)?),
+            "suffix" | "silent_suffix" => {
+                it.takes(2, 2, "(text, rank)")?;
+                self.format.suffix = self.tables.string(it.literal(0)?);
+                self.format.rank = it.number::<u8>(1)?.min(u8::MAX - 1);
+                self.format.shows_suffix = it.name == "suffix";
+            }
+            name => return Err(it.span.unknown("directive", name, DIRECTIVES)),
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, it: &Directive<'a>) -> Result<Lowered<'a>, Error> {
+        it.takes(0, 1, "(clause | clause)")?;
+        let (mut children, mut all) = (Vec::new(), Shape::silent(it.span));
+        for elements in it.arguments.iter().flatten() {
+            let (nodes, clause) = self.guarded(elements, it.span)?;
+            if nodes.is_empty() {
+                continue;
+            }
+            if clause.can_be_empty || clause.starts.contains(&Start::Value) {
+                return Err(clause.span.fault("a clause must begin with a literal or a name; put one before this"));
+            }
+            if let Some(Start::Literal(text)) = clause.starts.iter().find(|start| all.open_ends.contains(start)) {
+                return Err(clause.span.fault(format!("two clauses begin with `{text}`; merge them into a choice")));
+            }
+            all.bind_after(&clause)?;
+            all.open_ends.extend(clause.starts);
+            children.push(self.join(nodes));
+        }
+        if children.len() > MAX_CLAUSES {
+            return Err(it.span.fault(format!("a list has at most {MAX_CLAUSES} clauses")));
+        }
+        if children.is_empty() {
+            return Ok((Vec::new(), all));
+        }
+        let separator = self.tables.string(it.parameter.map_or(" ", |separator| separator.text));
+        let Node(op, first, count) = self.parent(if it.has_plus { Op::NonEmptyList } else { Op::List }, children);
+        let shape = Shape { can_be_empty: !it.has_plus, is_conditional: it.has_plus, starts: all.open_ends.clone(), ..all };
+        Ok((vec![Node(op, first, count | u32::from(separator) << 16)], shape))
+    }
+
+    /// `names($X, `a` `b` 5 `c`)`: a name has the number before it, or one more than the name before it.
+    fn names(&mut self, it: &Directive<'a>) -> Result<Lowered<'a>, Error> {
+        it.takes(2, 2, "($FIELD, names)")?;
+        let (variable, mut value) = (it.variable(0)?, 0);
+        let (mut names, mut starts, mut has_gaps) = (Vec::new(), Vec::new(), false);
+        let width = self.context.bits(variable)?.width();
+        for element in it.arguments[1].iter().flatten() {
+            match element.what {
+                What::Number(number) => (value, has_gaps) = (number, true),
+                What::Literal(name) if value >> width == 0 && !name.is_empty() => {
+                    names.push((value as u32, self.tables.string(name)));
+                    starts.push(Start::Literal(name));
+                    value += 1;
+                }
+                _ => return Err(element.span.fault(format!("expected a name whose value fits in {width} bits"))),
+            }
+        }
+        let count = u16::try_from(names.len()).map_err(|_| it.span.fault("too many names"))?;
+        let list = u32::from(self.tables.names.add(names)) | u32::from(count) << 16;
+        let (nodes, shape) = self.value(variable, Op::Names, list)?;
+        let is_conditional = has_gaps || value >> width == 0;
+        Ok((nodes, Shape { starts, ends_in_value: false, is_conditional, ..shape }))
+    }
+
+    fn hook(&mut self, it: &Directive<'a>) -> Result<Lowered<'a>, Error> {
+        let name = it.parameter.map_or("", |parameter| parameter.text);
+        if let Some(&(_, op)) = NUMBER_HOOKS.iter().find(|(known, _)| *known == name) {
+            it.takes(1, 1, &format!("<{name}>($FIELD)"))?;
+            return self.value(it.variable(0)?, op, 0);
+        }
+        match name {
+            "Small" => {
+                it.takes(2, 2, "<Small>($FIELD, largest decimal)")?;
+                self.value(it.variable(0)?, Op::Small, it.number(1)?)
+            }
+            "Source" => {
+                it.takes(2, 3, "<Source>($operand, $NEGATE, $ABSOLUTE)")?;
+                let (mut row, mut shape) = self.source(it.variable(0)?)?;
+                for (position, bit) in (1..it.arguments.len()).zip([&mut row.negate, &mut row.absolute]) {
+                    let variable = it.variable(position)?;
+                    let bits = self.mention(variable)?;
+                    *bit = bits.offset(0).filter(|_| bits.width() == 1).unwrap_or(NO_BIT);
+                    if *bit == NO_BIT {
+                        return Err(variable.span.fault(format!("expected one bit, such as `${}[0]`", variable.name)));
+                    }
+                    shape.bind_after(&self.value(variable, Op::Decimal, 0)?.1)?;
+                }
+                Ok((vec![Node(Op::Operand, self.tables.operands.add(row), 0)], shape))
+            }
+            _ => {
+                let known = NUMBER_HOOKS.iter().map(|(name, _)| *name).chain(["Small", "Source"]);
+                Err(it.parameter.map_or(it.span, |parameter| parameter.span).unknown("hook", name, known))
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Lowers the tree of one format to table rows, verifying it on the way.
+
+use super::bits::{Bits, Mask};
+use super::lexer::Span;
+use super::operand::Context;
+use super::parser::{Alternatives, Element, Variable, What};
+use super::tables::{Format, NONE, Node, Op, Operand, Tables};
+use super::verify::{Shape, Start, check_complete};
+use crate::Error;
+use crate::amd::Slot;
+
+/// The nodes of an element, which are a sequence, and what the verifier knows of it.
+pub(super) type Lowered<'a> = (Vec<Node>, Shape<'a>);
+
+pub(super) struct Lowerer<'t, 'a> {
+    pub context: Context<'t>,
+    pub tables: &'t mut Tables,
+    pub format: Format,
+    pub aliases: Vec<&'a str>,
+    /// The `Default` nodes, which go before all others.
+    pub defaults: Vec<Node>,
+    /// The flags that every operand starts with.
+    pub operand_flags: u8,
+    pub mentioned: Mask,
+}
+
+/// The position of the format's row, and the further names that the parser takes for its instruction.
+pub(super) fn lower<'a>(
+    elements: &[Element<'a>],
+    whole: Span<'a>,
+    context: Context<'_>,
+    tables: &mut Tables,
+) -> Result<(u16, Vec<&'a str>), Error> {
+    let suffix = tables.string("");
+    let format = Format { body: NONE, mnemonic: NONE, suffix, shows_suffix: false, scalar_limit: 0, rank: 0 };
+    let (aliases, defaults, mentioned) = Default::default();
+    let mut lowerer = Lowerer { context, tables, format, aliases, defaults, operand_flags: 0, mentioned };
+    let (nodes, shape) = lowerer.sequence(elements, whole)?;
+    if let Some((_, span)) = shape.anchors {
+        return Err(span.fault("an anchor needs a group around it; write `( ... )?`, or remove the `^`"));
+    }
+    check_complete(context, lowerer.mentioned, whole)?;
+    lowerer.format.body = lowerer.join([lowerer.defaults.clone(), nodes].concat());
+    if context.form.slot == Some(Slot::Y) {
+        lowerer.format.rank = u8::MAX;
+    }
+    Ok((lowerer.tables.formats.add(lowerer.format), lowerer.aliases))
+}
+
+impl<'a> Lowerer<'_, 'a> {
+    pub fn sequence(&mut self, elements: &[Element<'a>], around: Span<'a>) -> Result<Lowered<'a>, Error> {
+        let (mut nodes, mut shape) = (Vec::new(), Shape::silent(elements.first().map_or(around, |first| first.span)));
+        for element in elements {
+            let (more, next) = self.element(element)?;
+            nodes.extend(more);
+            shape = shape.then(next)?;
+        }
+        Ok((nodes, shape))
+    }
+
+    /// One node for a sequence of them.
+    pub fn join(&mut self, nodes: Vec<Node>) -> u16 {
+        let children: Vec<_> = nodes.into_iter().map(|node| self.tables.nodes.add(node)).collect();
+        if let [only] = children[..] {
+            return only;
+        }
+        let sequence = self.parent(Op::Sequence, children);
+        self.tables.nodes.add(sequence)
+    }
+
+    pub fn parent(&mut self, op: Op, children: Vec<u16>) -> Node {
+        let count = children.len() as u32;
+        Node(op, self.tables.children.add(children), count)
+    }
+
+    /// A sequence that prints only when one of its anchors, if it has any, is not at its default.
+    pub fn guarded(&mut self, elements: &[Element<'a>], around: Span<'a>) -> Result<Lowered<'a>, Error> {
+        let (mut nodes, mut shape) = self.sequence(elements, around)?;
+        if let Some((mask, _)) = shape.anchors.take() {
+            let dwords = (0..).zip(mask.0).filter(|(_, bits)| *bits != 0);
+            let tests: Vec<_> = dwords.map(|(dword, bits)| Node(Op::Changed, dword, bits)).collect();
+            let guard = if let [only] = tests[..] {
+                only
+            } else {
+                let tests = tests.into_iter().map(|test| self.tables.nodes.add(test)).collect();
+                self.parent(Op::Choice, tests)
+            };
+            nodes.insert(0, guard);
+            shape.is_conditional = true;
+        }
+        Ok((nodes, shape))
+    }
+
+    fn element(&mut self, element: &Element<'a>) -> Result<Lowered<'a>, Error> {
+        let span = element.span;
+        match &element.what {
+            What::Literal("") => Ok((Vec::new(), Shape::silent(span))),
+            What::Literal(text) => {
+                let node = Node(Op::Text, self.tables.string(text), 0);
+                Ok((vec![node], Shape::text(span, vec![Start::Literal(text)])))
+            }
+            What::Number(number) => Err(span.fault(format!("a number is no element; write `` `{number}` ``"))),
+            What::Variable(variable) if self.context.is_source(variable) => {
+                let (row, shape) = self.source(variable)?;
+                Ok((vec![Node(Op::Operand, self.tables.operands.add(row), 0)], shape))
+            }
+            What::Variable(variable) => self.value(variable, Op::Decimal, 0),
+            What::Test { variable, value, equal } => {
+                let node = self.with_value(if *equal { Op::Is } else { Op::IsNot }, variable, *value)?;
+                Ok((vec![node], Shape { is_conditional: true, ..Shape::silent(span) }))
+            }
+            What::Choice(alternatives) => self.choice(alternatives, span),
+            What::Optional(present, absent) => {
+                let (present, absent) = (self.choice(present, span)?, self.choice(absent, span)?);
+                if !present.1.is_conditional {
+                    let cause = "this optional group would always print; mark a field in it with `^`, \
+                                 or begin it with a test such as `$FIELD=1`";
+                    return Err(span.fault(cause));
+                }
+                let starts = if absent.1.can_be_empty { present.1.starts.clone() } else { Vec::new() };
+                let (nodes, mut shape) = self.either(vec![present, absent], span);
+                shape.open_ends.extend(starts);
+                Ok((nodes, shape))
+            }
+            What::Directive(directive) => self.directive(directive),
+        }
+    }
+
+    fn choice(&mut self, alternatives: &Alternatives<'a>, span: Span<'a>) -> Result<Lowered<'a>, Error> {
+        let lowered = alternatives.iter().map(|alternative| self.guarded(alternative, span));
+        let lowered = lowered.collect::<Result<_, _>>()?;
+        Ok(self.either(lowered, span))
+    }
+
+    fn either(&mut self, mut alternatives: Vec<Lowered<'a>>, span: Span<'a>) -> Lowered<'a> {
+        if alternatives.len() == 1 {
+            return alternatives.remove(0);
+        }
+        let (children, shapes): (_, Vec<_>) =
+            alternatives.into_iter().map(|(nodes, shape)| (self.join(nodes), shape)).unzip();
+        let shape = shapes.into_iter().reduce(Shape::or).unwrap_or(Shape::silent(span));
+        (vec![self.parent(Op::Choice, children)], Shape { span, ..shape })
+    }
+
+    pub fn mention(&mut self, variable: &Variable<'a>) -> Result<Bits, Error> {
+        let bits = self.context.bits(variable)?;
+        self.mentioned = self.mentioned.union(bits.mask());
+        Ok(bits)
+    }
+
+    /// A node of the bits of `variable` and a value that they can hold.
+    pub fn with_value(&mut self, op: Op, variable: &Variable<'a>, value: u64) -> Result<Node, Error> {
+        let bits = self.mention(variable)?;
+        if value >> bits.width() != 0 {
+            return Err(variable.span.fault(format!("{value} does not fit in {} bits", bits.width())));
+        }
+        Ok(Node(op, bits.lower(self.tables), value as u32))
+    }
+
+    /// A variable that is printed as a number or a name.
+    pub fn value(&mut self, variable: &Variable<'a>, op: Op, second: u32) -> Result<Lowered<'a>, Error> {
+        let bits = self.mention(variable)?;
+        let shape = Shape {
+            binds: vec![(bits.mask(), variable.name, variable.span)],
+            anchors: variable.is_anchor.then_some((bits.mask(), variable.span)),
+            ..Shape::text(variable.span, vec![Start::Value])
+        };
+        Ok((vec![Node(op, bits.lower(self.tables), second)], shape))
+    }
+
+    /// A variable that is printed as a register or a constant.
+    pub fn source(&mut self, variable: &Variable<'a>) -> Result<(Operand, Shape<'a>), Error> {
+        let row = self.context.lower(variable, self.operand_flags, self.tables)?;
+        let mut shape = Shape::text(variable.span, vec![Start::Value]);
+        shape.is_conditional = row.dwords[0] == 0;
+        if variable.is_anchor && !shape.is_conditional {
+            let name = variable.name;
+            return Err(variable.span.fault(format!("`${name}` is never absent, so it cannot be an anchor")));
+        }
+        if row.bits != NONE {
+            // Operands share the bits above their register number, and a dual issue's lowest.
+            let bits = self.mention(variable)?;
+            let own = Mask(std::array::from_fn(|dword| bits.low_mask(8).0[dword] & !bits.low_mask(1).0[dword]));
+            shape.binds.push((own, variable.name, variable.span));
+        }
+        Ok((row, shape))
+    }
+}

@@ -1,0 +1,246 @@
+//! The files of `specs/syntax/`: blocks that select forms and give them definitions.
+
+use std::collections::HashMap;
+
+use super::MAX_DEPTH;
+use super::lexer::{Kind, Lexer, Token};
+use crate::Error;
+use crate::amd::{Encoding, Form, Instruction, Isa, Slot};
+use crate::source::Source;
+
+const MAX_ALTERNATIVES: usize = 1000;
+
+/// `name(parameters) = body;`
+#[derive(Debug)]
+pub(super) struct Definition<'a> {
+    pub name: Token<'a>,
+    pub parameters: Vec<&'a str>,
+    pub body: Vec<Token<'a>>,
+}
+
+#[derive(Debug)]
+enum Item<'a> {
+    Define(Definition<'a>),
+    /// `$operand is attributes;`
+    Describe(&'a str, Vec<Token<'a>>),
+    /// Selectors, and the position of the first item after the block.
+    Block(Vec<Selector>, usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    Architecture,
+    Encoding,
+    Instruction,
+    Part,
+}
+
+impl Subject {
+    fn of(keyword: &str) -> Option<Self> {
+        let subjects =
+            [("on", Self::Architecture), ("in", Self::Encoding), ("for", Self::Instruction), ("has", Self::Part)];
+        subjects.into_iter().find(|(name, _)| *name == keyword).map(|(_, subject)| subject)
+    }
+}
+
+#[derive(Debug)]
+struct Selector {
+    subject: Subject,
+    wanted: Vec<String>,
+    excluded: Vec<String>,
+}
+
+impl Selector {
+    fn accepts(&self, matches: impl Fn(&str) -> bool) -> bool {
+        (self.wanted.is_empty() || self.wanted.iter().any(|glob| matches(glob)))
+            && !self.excluded.iter().any(|glob| matches(glob))
+    }
+}
+
+/// A form, as selectors see it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Candidate<'g> {
+    pub instruction: &'g Instruction,
+    pub encoding: &'g Encoding,
+    pub form: &'g Form,
+}
+
+impl Candidate<'_> {
+    /// Whether it has a field, an operand, an `operand:FORMAT` or `operand:KIND`, a `slot:y`, or
+    /// whether its instruction has a `form:ENCODING`.
+    fn has(&self, glob: &str) -> bool {
+        let mut operands = self.form.operands.iter();
+        match glob.split_once(':') {
+            Some(("slot", slot)) => self.form.slot == Some(if slot == "y" { Slot::Y } else { Slot::X }),
+            Some(("form", name)) => self.instruction.detail.forms.iter().any(|form| matches(name, &form.encoding)),
+            Some((name, sort)) => operands.any(|operand| {
+                matches(name, &operand.name)
+                    && (matches(sort, &operand.detail.format) || matches(sort, &operand.kind))
+            }),
+            None => operands.any(|operand| operand.name == glob) || self.encoding.field(glob).is_some(),
+        }
+    }
+}
+
+/// What is in force for one form. A later item has replaced an earlier one of the same name.
+#[derive(Debug, Default)]
+pub(super) struct Scope<'r, 'a> {
+    pub definitions: HashMap<&'a str, &'r Definition<'a>>,
+    pub attributes: HashMap<&'a str, Vec<Token<'a>>>,
+}
+
+/// The items of all files, in order, with nested blocks laid flat.
+#[derive(Debug, Default)]
+pub(super) struct Rules<'a>(Vec<Item<'a>>);
+
+impl<'a> Rules<'a> {
+    pub fn read(sources: &[Source<'a>]) -> Result<Self, Error> {
+        let mut rules = Self::default();
+        for &source in sources {
+            let end = rules.read_items(&mut Lexer::new(source), 0)?;
+            if end.kind != Kind::End {
+                return Err(end.span.malformed("this closes no block"));
+            }
+        }
+        Ok(rules)
+    }
+
+    /// The positions of the items that apply to a form of `isa`, or without one, to `isa` as a whole.
+    pub fn select(&self, isa: &Isa, candidate: Option<Candidate<'_>>) -> Vec<usize> {
+        let applies = |selector: &Selector| match (selector.subject, candidate) {
+            (Subject::Architecture, _) => selector
+                .accepts(|glob| matches(glob, &isa.name) || isa.set.features.iter().any(|name| name == glob)),
+            (_, None) => false,
+            (Subject::Encoding, Some(form)) => selector.accepts(|glob| matches(glob, &form.encoding.name)),
+            (Subject::Instruction, Some(form)) => selector.accepts(|glob| matches(glob, &form.instruction.name)),
+            (Subject::Part, Some(form)) => selector.accepts(|glob| form.has(glob)),
+        };
+        let (mut selected, mut position) = (Vec::new(), 0);
+        while let Some(item) = self.0.get(position) {
+            position += 1;
+            match item {
+                Item::Block(selectors, end) if !selectors.iter().all(applies) => position = *end,
+                Item::Block(..) => {}
+                _ => selected.push(position - 1),
+            }
+        }
+        selected
+    }
+
+    pub fn scope(&self, selected: &[usize]) -> Scope<'_, 'a> {
+        let mut scope = Scope::default();
+        for &position in selected {
+            match &self.0[position] {
+                Item::Define(definition) => _ = scope.definitions.insert(definition.name.text, definition),
+                Item::Describe(operand, words) => scope.attributes.entry(operand).or_default().extend(words),
+                Item::Block(..) => {}
+            }
+        }
+        scope
+    }
+
+    /// Reads up to a closing brace or the end of the file, and gives that token.
+    fn read_items(&mut self, lexer: &mut Lexer<'a>, depth: usize) -> Result<Token<'a>, Error> {
+        loop {
+            let first = lexer.token()?;
+            match (first.kind, Subject::of(first.text)) {
+                (Kind::Word, Some(_)) if depth == MAX_DEPTH => {
+                    return Err(first.span.malformed(format!("blocks nest more than {MAX_DEPTH} deep")));
+                }
+                (Kind::Word, Some(subject)) => {
+                    let (selectors, position) = (read_selectors(subject, lexer)?, self.0.len());
+                    self.0.push(Item::Block(Vec::new(), 0));
+                    if self.read_items(lexer, depth + 1)?.kind == Kind::End {
+                        return Err(first.span.malformed("this block has no closing `}`"));
+                    }
+                    self.0[position] = Item::Block(selectors, self.0.len());
+                }
+                (Kind::Word, None) => self.0.push(Item::Define(read_definition(first, lexer)?)),
+                (Kind::Variable, _) if lexer.token()?.text == "is" => {
+                    self.0.push(Item::Describe(first.text, read_body(first, lexer)?));
+                }
+                _ if first.kind == Kind::End || first.is("}") => return Ok(first),
+                _ => return Err(first.span.malformed("expected `name =`, `$operand is` or a selector")),
+            }
+        }
+    }
+}
+
+fn read_selectors(subject: Subject, lexer: &mut Lexer<'_>) -> Result<Vec<Selector>, Error> {
+    let empty = |subject| Selector { subject, wanted: Vec::new(), excluded: Vec::new() };
+    let (mut selectors, mut selector) = (Vec::new(), empty(subject));
+    loop {
+        let word = lexer.pattern();
+        if word.text.is_empty() {
+            selectors.push(selector);
+            return if lexer.token()?.is("{") { Ok(selectors) } else { Err(word.span.malformed("expected `{`")) };
+        }
+        match (Subject::of(word.text), word.text.strip_prefix('!')) {
+            (Some(subject), _) => selectors.push(std::mem::replace(&mut selector, empty(subject))),
+            (None, Some(glob)) => selector.excluded.extend(alternatives(glob, word)?),
+            (None, None) => selector.wanted.extend(alternatives(word.text, word)?),
+        }
+    }
+}
+
+/// The globs that one with groups such as `(MIN|MAX)` stands for.
+fn alternatives(glob: &str, word: Token<'_>) -> Result<Vec<String>, Error> {
+    let (mut globs, mut rest) = (vec![String::new()], glob);
+    while let Some((before, inside)) = rest.split_once('(') {
+        let group = inside.split_once(')').filter(|(group, _)| !group.contains('('));
+        let (group, after) = group.ok_or_else(|| word.span.malformed("a group needs its `)` before any other"))?;
+        globs = globs.iter().flat_map(|start| group.split('|').map(move |one| [start, before, one].concat())).collect();
+        if globs.len() > MAX_ALTERNATIVES {
+            return Err(word.span.malformed(format!("this has more than {MAX_ALTERNATIVES} alternatives")));
+        }
+        rest = after;
+    }
+    Ok(globs.into_iter().map(|start| start + rest).collect())
+}
+
+fn read_definition<'a>(name: Token<'a>, lexer: &mut Lexer<'a>) -> Result<Definition<'a>, Error> {
+    let mut parameters = Vec::new();
+    if lexer.peek()?.is("(") {
+        while !lexer.token()?.is(")") {
+            let parameter = lexer.token()?;
+            if parameter.kind != Kind::Word {
+                return Err(parameter.span.malformed("expected the name of a parameter"));
+            }
+            parameters.push(parameter.text);
+        }
+    }
+    let equals = lexer.token()?;
+    if !equals.is("=") {
+        return Err(equals.span.malformed("expected `=`"));
+    }
+    Ok(Definition { name, parameters, body: read_body(name, lexer)? })
+}
+
+fn read_body<'a>(start: Token<'a>, lexer: &mut Lexer<'a>) -> Result<Vec<Token<'a>>, Error> {
+    let mut body = Vec::new();
+    loop {
+        let token = lexer.token()?;
+        if token.is(";") {
+            return Ok(body);
+        }
+        if token.kind == Kind::End || token.is("{") || token.is("}") {
+            return Err(start.span.malformed("this has no closing `;`"));
+        }
+        body.push(token);
+    }
+}
+
+/// Whether `name` matches a glob, in which `*` stands for any text and `?` for one character.
+fn matches(glob: &str, name: &str) -> bool {
+    let (glob, name) = (glob.as_bytes(), name.as_bytes());
+    let (mut g, mut n, mut retry) = (0, 0, None);
+    while n < name.len() {
+        match (glob.get(g), retry) {
+            (Some(b'*'), _) => (g, retry) = (g + 1, Some((g + 1, n + 1))),
+            (Some(&c), _) if c == b'?' || c == name[n] => (g, n) = (g + 1, n + 1),
+            (_, Some((after_star, next))) => (g, n, retry) = (after_star, next, Some((after_star, next + 1))),
+            (_, None) => return false,
+        }
+    }
+    glob[g..].iter().all(|&c| c == b'*')
+}

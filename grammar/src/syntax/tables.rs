@@ -1,0 +1,265 @@
+//! Formats as rows of numbers, which the printers and the parser of every language interpret.
+//!
+//! Rows address an instruction as 256 bits: its encoding from bit 0, [`WAVE64_BIT`], and its literal
+//! from [`LITERAL_BIT`]. A source is named by its *code*: its 9-bit encoding, plus 512 for an accumulator.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+/// Set in a wave of 64 lanes.
+pub const WAVE64_BIT: u8 = 160;
+/// Where the literal starts.
+pub const LITERAL_BIT: u8 = 192;
+/// Stands for no bit.
+pub const NO_BIT: u8 = u8::MAX;
+/// Stands for no row.
+pub const NONE: u16 = u16::MAX;
+
+/// What a [`Node`] does, and what its `first` and `second` are. *Bits* are the position of a [`Piece`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub enum Op {
+    /// A string.
+    Text,
+    /// Bits, and the value that they have.
+    Is,
+    /// Bits, and a value that they do not have.
+    IsNot,
+    /// A dword, and a mask in which it differs from its default.
+    Changed,
+    /// Bits, and their default.
+    Default,
+    /// Bits, in decimal.
+    Decimal,
+    /// Bits, in decimal digits that are no expression.
+    Digits,
+    /// Bits, in decimal after adding 1.
+    PlusOne,
+    /// Bits, in signed decimal.
+    Signed,
+    /// Bits, in hexadecimal.
+    Hex,
+    /// Bits, in signed hexadecimal.
+    SignedHex,
+    /// Bits, and the largest value to print in decimal and not in hexadecimal.
+    Small,
+    /// Bits that count dwords to a branch target.
+    Branch,
+    /// Bits, and their names: the first in the low 16 bits, and their count above.
+    Names,
+    /// An operand.
+    Operand,
+    /// The position of an operand in its form, and how many registers it has.
+    Width,
+    /// A first child and a count: all of them, in order.
+    Sequence,
+    /// A first child and a count: the first that fits.
+    Choice,
+    /// A first child and a count, with the separator's string in the high 16 bits: those that fit, in any order.
+    List,
+    /// A `List` in which at least one must fit.
+    NonEmptyList,
+    /// The second instruction of a dual issue.
+    Paired,
+    /// An operand, and its port with the port's number of banks above the low 8 bits.
+    Bank,
+    /// The code of a scalar register that is read without being named, and its width in dwords.
+    ScalarRead,
+    /// A string that says why the text is wrong.
+    Reject,
+}
+
+/// An element of a format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Node(pub Op, pub u16, pub u32);
+
+/// A run of bits within one dword: its offset, its width, its place in the value, whether it is stored
+/// inverted, and whether the next piece belongs to the same value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
+
+/// How an operand reads a constant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names are those of the data formats")]
+pub enum Type {
+    B32,
+    I64,
+    F64,
+    I16,
+    F16,
+    Bf16,
+    PackedF16,
+    PackedBf16,
+}
+
+/// Sorts of sources, as the bits of [`Operand::accepts`] and [`Source::class`], lowest first.
+pub const CLASSES: [&str; 10] =
+    ["vector", "accumulator", "scalar", "m0", "exec", "special", "lds", "constant", "literal", "null"];
+
+/// An operand that is a register or a constant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Operand {
+    /// The bits that hold it, or [`NONE`].
+    pub bits: u16,
+    /// Added to those bits to give its code.
+    pub base: u16,
+    /// The [`CLASSES`] that it can be.
+    pub accepts: u16,
+    /// Its dwords in wave32 and in wave64. With 0, the decoder works them out.
+    pub dwords: [u8; 2],
+    /// Its position in its form, if the decoder works out its dwords.
+    pub position: u8,
+    /// How it reads a constant.
+    pub reads_as: Type,
+    /// The bit that picks the high half of a vector register.
+    pub half: u8,
+    /// The bit that negates it.
+    pub negate: u8,
+    /// The bit that takes its absolute value.
+    pub absolute: u8,
+    /// A union of the constants of this type.
+    pub flags: u8,
+}
+
+impl Operand {
+    /// As a scalar, it counts against the limit of its format.
+    pub const COUNTED: u8 = 1;
+    /// A range of vector registers starts at an even one.
+    pub const EVEN: u8 = 2;
+    /// Its `half` is the top bit of the register number.
+    pub const HALF_IN_NUMBER: u8 = 4;
+    /// The low half is printed as `.l`.
+    pub const SHOWS_LOW: u8 = 8;
+    /// The high half is printed as `.h`.
+    pub const SHOWS_HIGH: u8 = 16;
+}
+
+/// The spelling of a source, or of a run of numbered ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The string of its name, or of what precedes its number.
+    pub name: u16,
+    /// Its first code.
+    pub code: u16,
+    /// The length of a run, or 0 for a single name.
+    pub count: u16,
+    /// The first number of a run. For a single name, its dwords, where 0 fits any operand.
+    pub number: u8,
+    /// One of the [`CLASSES`].
+    pub class: u16,
+}
+
+/// An inline floating-point constant: its code and its bits as F16, BF16, F32 and F64.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
+
+/// The syntax of a form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Format {
+    /// The node of everything after the mnemonic.
+    pub body: u16,
+    /// The string of the mnemonic, or [`NONE`] for the instruction's name.
+    pub mnemonic: u16,
+    /// The string of the suffix that picks this form, such as `_e64`.
+    pub suffix: u16,
+    /// Whether the suffix is printed.
+    pub shows_suffix: bool,
+    /// How many scalar values it can read, or 0 for any number.
+    pub scalar_limit: u8,
+    /// Without a suffix, forms are tried from the lowest rank. The second half of a dual issue has 255.
+    pub rank: u8,
+}
+
+/// Rows that are each kept once.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent, bound = "T: Serialize")]
+pub struct Rows<T: Hash + Eq>(pub IndexSet<T>);
+
+impl<T: Hash + Eq> Default for Rows<T> {
+    fn default() -> Self {
+        Self(IndexSet::new())
+    }
+}
+
+impl<T: Hash + Eq> Rows<T> {
+    /// Too many rows give [`NONE`], and [`Tables::overflows`] then tells.
+    pub(super) fn add(&mut self, row: T) -> u16 {
+        self.0.insert_full(row).0.try_into().unwrap_or(NONE)
+    }
+}
+
+/// Runs of rows that are each kept once.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent)]
+pub struct Runs<T> {
+    /// The runs, end to end.
+    pub rows: Vec<T>,
+    #[serde(skip)]
+    starts: HashMap<Vec<T>, u16>,
+}
+
+impl<T> Default for Runs<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), starts: HashMap::new() }
+    }
+}
+
+impl<T: Hash + Eq + Clone> Runs<T> {
+    pub(super) fn add(&mut self, run: Vec<T>) -> u16 {
+        *self.starts.entry(run).or_insert_with_key(|run| {
+            self.rows.extend_from_slice(run);
+            (self.rows.len() - run.len()).try_into().unwrap_or(NONE)
+        })
+    }
+}
+
+/// The assembly syntax of one architecture. [`super::tables`] makes it.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Tables {
+    /// For each form, instruction by instruction, its format or [`NONE`].
+    pub forms: Vec<u16>,
+    /// The distinct formats.
+    pub formats: Rows<Format>,
+    /// Their elements.
+    pub nodes: Rows<Node>,
+    /// Lists of nodes.
+    pub children: Runs<u16>,
+    /// Where values lie.
+    pub pieces: Runs<Piece>,
+    /// Their operands.
+    pub operands: Rows<Operand>,
+    /// Values with the strings of their names.
+    pub names: Runs<(u32, u16)>,
+    /// Registers and constants. The first spelling of a code is the one to print.
+    pub sources: Vec<Source>,
+    /// The inline floating-point constants.
+    pub floats: Vec<Float>,
+    /// All text.
+    pub strings: Rows<String>,
+    /// The strings of the suffixes, longest first.
+    pub suffixes: Vec<u16>,
+    /// Every name that the parser takes, sorted: the position of the instruction's first form, and the
+    /// string of the name or [`NONE`] for the instruction's own.
+    pub mnemonics: Vec<(u16, u16)>,
+}
+
+impl Tables {
+    pub(super) fn string(&mut self, text: &str) -> u16 {
+        self.strings.add(text.to_owned())
+    }
+
+    /// Whether a table is too long for 16-bit positions.
+    pub(super) fn overflows(&self) -> bool {
+        let rows = [self.formats.0.len(), self.nodes.0.len(), self.operands.0.len(), self.strings.0.len()];
+        let runs = [self.forms.len(), self.children.rows.len(), self.pieces.rows.len(), self.names.rows.len()];
+        rows.into_iter().chain(runs).any(|length| length >= usize::from(NONE))
+    }
+}
