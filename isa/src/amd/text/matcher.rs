@@ -1,0 +1,298 @@
+//! Runs a format to parse an instruction.
+
+use core::ops::Range;
+
+use super::cursor::{Cursor, is_word};
+use super::error::{Cause, ParseError};
+use super::expression;
+use super::link::{self, Architecture, Template, WaveSize};
+use super::parse::{Fixup, FixupKind, Mnemonic, Parsed, SECOND_HALF};
+use super::rules::{Note, Notes};
+use super::tables::{Format, Node, Op, Piece, Tables};
+use super::words::{WAVE64_BIT, Words};
+
+/// All that an alternative which fails must put back.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct State {
+    pub words: Words,
+    /// The bits that the text has given, and so must not give otherwise.
+    pub given: Words,
+    pub notes: usize,
+    pub has_literal: bool,
+    pub fixup: Option<(FixupKind, usize, usize)>,
+}
+
+pub(super) struct Matcher<'m> {
+    pub architecture: &'static Architecture,
+    pub tables: &'static Tables,
+    pub wave_size: WaveSize,
+    pub symbols: &'m dyn Fn(&str) -> Option<i64>,
+    pub cursor: Cursor<'m>,
+    pub state: State,
+    pub notes: Notes,
+    after_mnemonic: usize,
+    /// Where the last element that had text began.
+    element: usize,
+    /// The failure that understood the most text, and how much that was.
+    furthest: Option<(usize, ParseError)>,
+    is_rejected: bool,
+}
+
+impl<'m> Matcher<'m> {
+    pub fn new(
+        architecture: &'static Architecture,
+        wave_size: WaveSize,
+        cursor: Cursor<'m>,
+        symbols: &'m dyn Fn(&str) -> Option<i64>,
+    ) -> Self {
+        Self {
+            architecture,
+            tables: link::tables(architecture),
+            wave_size,
+            symbols,
+            cursor,
+            state: State::default(),
+            notes: Notes::default(),
+            after_mnemonic: cursor.position,
+            element: cursor.position,
+            furthest: None,
+            is_rejected: false,
+        }
+    }
+
+    /// Reads all that follows the mnemonic as the operands and modifiers of `form`.
+    pub fn instruction(&mut self, form: usize, format: &Format) -> Option<Parsed> {
+        (self.state, self.cursor.position, self.is_rejected) = (State::default(), self.after_mnemonic, false);
+        self.element = self.after_mnemonic;
+        self.state.given.set_bit(WAVE64_BIT);
+        self.half(form, format)?;
+        if !self.cursor.is_at_end() {
+            return self.unexpected(Cause::Trailing);
+        }
+        let instruction = self.check(form, format).filter(|_| !self.is_rejected)?;
+        Some(Parsed { instruction, fixup: self.state.fixup.map(|(kind, start, end)| Fixup { kind, span: start..end }) })
+    }
+
+    fn half(&mut self, form: usize, format: &Format) -> Option<()> {
+        let Template { words, .. } = link::template(self.architecture, form, self.wave_size);
+        self.state.words = self.state.words.zip(words, |first, second| first | second);
+        self.run(self.tables.node(format.body))
+    }
+
+    /// Why no form took the text.
+    pub fn error(&self) -> ParseError {
+        let error = self.furthest.map_or(ParseError::new(0..0, Cause::Trailing), |(_, error)| error);
+        if !matches!(error.cause, Cause::Trailing | Cause::UnknownName | Cause::Undefined | Cause::Expected(_)) {
+            return error;
+        }
+        let words = self.tables.strings.iter().flat_map(|text| text.split(|c: char| !is_word(c as u8)));
+        error.suggesting(self.cursor.text.get(error.span()).unwrap_or_default(), words)
+    }
+
+    /// Records a failure that came after `reach` half-bytes were understood.
+    #[inline]
+    pub fn record<T>(&mut self, reach: usize, error: ParseError) -> Option<T> {
+        if self.furthest.is_none_or(|(furthest, _)| reach >= furthest) {
+            self.furthest = Some((reach, error));
+        }
+        None
+    }
+
+    /// Fails because the next token is not what the format has here.
+    pub fn unexpected<T>(&mut self, cause: Cause) -> Option<T> {
+        let span = self.cursor.token();
+        self.record(2 * span.start, ParseError::new(span, cause))
+    }
+
+    /// Fails because what was just read, from `start`, cannot stand here.
+    pub fn invalid<T>(&mut self, start: usize, cause: Cause) -> Option<T> {
+        self.invalid_at(start..self.cursor.position, cause)
+    }
+
+    fn invalid_at<T>(&mut self, span: Range<usize>, cause: Cause) -> Option<T> {
+        self.record((2 * span.end).saturating_sub(1), ParseError::new(span, cause))
+    }
+
+    #[inline(always)]
+    fn run(&mut self, node: Node) -> Option<()> {
+        match node.0 {
+            Op::Text => {
+                let literal = self.tables.string(node.1);
+                self.element = self.cursor.position;
+                if self.cursor.eat_literal(literal) { Some(()) } else { self.unexpected(Cause::Expected(literal)) }
+            }
+            Op::Operand => self.operand(&self.tables.operands[usize::from(node.1)]),
+            _ => self.run_other(node),
+        }
+    }
+
+    fn run_other(&mut self, node: Node) -> Option<()> {
+        let (tables, Node(op, first, second)) = (self.tables, node);
+        match op {
+            Op::Sequence => tables.children(node).iter().try_for_each(|&child| self.run(tables.node(child))),
+            Op::Choice => tables.children(node).iter().find_map(|&child| self.attempt(tables.node(child), false)),
+            Op::List | Op::NonEmptyList => self.list(node),
+            Op::Text | Op::Operand => self.run(node),
+            Op::Is if self.give(first, second) => Some(()),
+            Op::Is if self.state.words.get(tables, first) != second && self.is_wave_test(first) => {
+                self.unexpected(Cause::Plain("this is not possible at this wave size"))
+            }
+            Op::Is => None,
+            Op::IsNot | Op::Changed => Some(()),
+            Op::Default => {
+                self.state.words.set(tables, first, second);
+                Some(())
+            }
+            Op::Names => self.name(first, second),
+            Op::Width => {
+                let span = self.cursor.token();
+                self.note(Note::Width { position: first as u8, dwords: second as u8 }, span)
+            }
+            Op::ScalarRead => self.note(Note::Scalar { code: first, dwords: second as u8 }, 0..0),
+            Op::Bank => self.bank(&tables.operands[usize::from(first)], second),
+            Op::Paired => self.second_half(),
+            Op::Reject => {
+                self.is_rejected = true;
+                let span = self.element..self.cursor.position;
+                self.record(usize::MAX, ParseError::new(span, Cause::Plain(tables.string(first))))
+            }
+            Op::Decimal | Op::Digits | Op::PlusOne | Op::Signed | Op::Hex | Op::SignedHex | Op::Small | Op::Branch => {
+                self.number(op, first)
+            }
+        }
+    }
+
+    fn is_wave_test(&self, bits: u16) -> bool {
+        self.tables.pieces[usize::from(bits)].0 == WAVE64_BIT
+    }
+
+    /// Reads `node`, or nothing at all. A clause must take some text, and end where a word does.
+    fn attempt(&mut self, node: Node, is_clause: bool) -> Option<()> {
+        let (state, position) = (self.state, self.cursor.position);
+        let is_whole = |cursor: Cursor<'_>| !is_clause || (cursor.position > position && !cursor.is_inside_word());
+        let result = self.run(node).filter(|()| is_whole(self.cursor));
+        if result.is_none() {
+            (self.state, self.cursor.position) = (state, position);
+        }
+        result
+    }
+
+    /// Whether `node` is known not to begin with `byte`, which is in lower case.
+    #[inline]
+    fn cannot_begin_with(&self, node: Node, byte: u8) -> bool {
+        let parts = if node.0 == Op::Sequence { self.tables.children(node) } else { &[] };
+        let mut parts = parts.iter().map(|&part| self.tables.node(part));
+        match parts.find(|part| !matches!(part.0, Op::Is | Op::IsNot | Op::Changed)) {
+            Some(Node(Op::Text, literal, _)) => {
+                self.tables.string(literal).bytes().next().is_some_and(|first| is_word(first) && first | 0x20 != byte)
+            }
+            _ => false,
+        }
+    }
+
+    fn list(&mut self, list: Node) -> Option<()> {
+        let (clauses, mut seen) = (self.tables.children(list), 0u32);
+        loop {
+            let before = self.cursor.position;
+            if self.cursor.is_inside_word() {
+                return self.unexpected(Cause::Trailing);
+            }
+            let _ = self.cursor.eat(b',') || (seen != 0 && (self.cursor.eat(b'&') || self.cursor.eat(b'|')));
+            let next = self.cursor.peek();
+            let found = (0..clauses.len()).take_while(|_| next != 0).find(|&clause| {
+                let node = self.tables.node(clauses[clause]);
+                seen >> clause & 1 == 0
+                    && !self.cannot_begin_with(node, next | 0x20)
+                    && self.attempt(node, true).is_some()
+            });
+            let Some(clause) = found else {
+                self.cursor.position = before;
+                return (seen != 0 || list.0 == Op::List).then_some(());
+            };
+            seen |= 1 << clause;
+        }
+    }
+
+    fn second_half(&mut self) -> Option<()> {
+        let mnemonic = match Mnemonic::read(self.architecture, &mut self.cursor) {
+            Ok(mnemonic) => mnemonic,
+            Err(error) => return self.record(2 * error.end, error),
+        };
+        match mnemonic.forms().find(|(_, format)| format.rank == SECOND_HALF) {
+            Some((form, format)) => self.half(form, format),
+            None => self.record(usize::MAX, mnemonic.error(Cause::Plain("this cannot be half of a dual issue"))),
+        }
+    }
+
+    /// Stores a piece of `value`, unless the text has given its bits otherwise.
+    #[inline]
+    pub fn give_piece(&mut self, piece: Piece, value: u32) -> bool {
+        let agrees = self.state.words.store(piece, value) & self.state.given.0[usize::from(piece.0 / 32)] == 0;
+        self.state.given.mark(piece);
+        agrees
+    }
+
+    #[inline]
+    pub fn give(&mut self, bits: u16, value: u32) -> bool {
+        let mut agrees = true;
+        self.tables.each_piece(bits, |piece| agrees &= self.give_piece(piece, value));
+        agrees
+    }
+
+    pub fn give_or_fail(&mut self, bits: u16, value: u32, start: usize) -> Option<()> {
+        if self.give(bits, value) { Some(()) } else { self.conflict(start) }
+    }
+
+    pub fn conflict(&mut self, start: usize) -> Option<()> {
+        self.invalid(start, Cause::Plain("this contradicts an earlier operand or modifier, with which it shares bits"))
+    }
+
+    fn name(&mut self, bits: u16, list: u32) -> Option<()> {
+        self.cursor.peek();
+        let (start, tables) = (self.cursor.position, self.tables);
+        let end_of = |&(value, name): &(u32, u16)| {
+            let mut cursor = self.cursor;
+            cursor.eat_literal(tables.string(name)).then_some((cursor.position, value))
+        };
+        let Some((end, value)) = tables.names(list).iter().filter_map(end_of).max_by_key(|&(end, _)| end) else {
+            return self.unexpected(Cause::UnknownName);
+        };
+        self.cursor.position = end;
+        self.give_or_fail(bits, value, start)
+    }
+
+    /// Reads an expression. Its value is `None` if it has a symbol without one.
+    pub fn expression(&mut self, is_primary: bool) -> Option<Option<i64>> {
+        let result = expression::absolute(&mut self.cursor, self.symbols, is_primary);
+        result.map_or_else(|error| self.record(2 * error.start, error), Some)
+    }
+
+    fn number(&mut self, op: Op, bits: u16) -> Option<()> {
+        self.cursor.peek();
+        let (start, mask) = (self.cursor.position, i64::from(self.tables.value_mask(bits)));
+        let value = match op {
+            Op::Digits => self.cursor.take(|byte| byte.is_ascii_digit()).parse().ok(),
+            _ => self.expression(false)?,
+        };
+        let Some(value) = value else {
+            if op == Op::Branch && self.register_at(start).is_none() {
+                self.state.fixup = Some((FixupKind::Branch, start, self.cursor.position));
+                return Some(());
+            }
+            let span = start..self.cursor.position;
+            let cause = if span.is_empty() { Cause::Plain("expected digits") } else { Cause::Undefined };
+            return self.record(2 * start, ParseError::new(span, cause));
+        };
+        let (least, most) = match op {
+            Op::Signed | Op::SignedHex => (!(mask / 2), mask / 2),
+            Op::PlusOne => (1, mask + 1),
+            Op::Hex | Op::Small | Op::Branch if matches!(mask, 0xffff | 0xffff_ffff) => (!(mask / 2), mask),
+            _ => (0, mask),
+        };
+        if !(least..=most).contains(&value) {
+            return self.invalid(start, Cause::Range(least, most));
+        }
+        self.state.has_literal |= self.tables.pieces[usize::from(bits)].0 > WAVE64_BIT;
+        self.give_or_fail(bits, (value - i64::from(op == Op::PlusOne)) as u32, start)
+    }
+}

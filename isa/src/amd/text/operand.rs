@@ -1,0 +1,322 @@
+//! Parses an operand that is a register or a constant.
+
+use super::constant::fits;
+use super::cursor::{Cursor, is_symbol, is_word};
+use super::error::{Cause, ParseError};
+use super::matcher::Matcher;
+use super::parse::FixupKind;
+use super::rules::Note;
+use super::tables::{ACCUMULATOR, HIGH_HALF, NO_BIT, NONE, Operand, Piece, Source, Type, class, flag};
+use super::words::{LITERAL, WAVE64_BIT};
+
+/// A register, a range of them or a special source, as the text gives it.
+struct Register {
+    source: &'static Source,
+    index: u32,
+    /// 0 for a name that fits any width.
+    dwords: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Number {
+    Integer(i64),
+    Float(f64),
+    /// An expression that is left to the caller.
+    Deferred,
+}
+
+/// The source modifiers around an operand.
+#[derive(Clone, Copy, Default)]
+struct Signs {
+    negate: bool,
+    absolute: bool,
+}
+
+fn one_bit(bit: u8) -> Piece {
+    Piece(bit, 1, 0, false, false)
+}
+
+impl Matcher<'_> {
+    pub(super) fn operand(&mut self, operand: &Operand) -> Option<()> {
+        let (first, start) = (self.cursor.peek(), self.cursor.position);
+        let mut signs = Signs::default();
+        let (mut calls, mut has_bars) = (0, false);
+        if matches!(first | 0x20, b'-' | b'|' | b'n' | b'a') {
+            let mut after_minus = Cursor { position: start + 1, ..self.cursor };
+            if first == b'-'
+                && (after_minus.peek() == b'|'
+                    || self.register_at(after_minus.position).is_some()
+                    || { after_minus }.eat_call("abs"))
+            {
+                (signs.negate, self.cursor) = (true, after_minus);
+            } else if self.cursor.eat_call("neg") {
+                (signs.negate, calls) = (true, 1);
+            }
+            has_bars = self.cursor.eat(b'|');
+            let has_call = !has_bars && self.cursor.eat_call("abs");
+            (signs.absolute, calls) = (has_bars || has_call, calls + usize::from(has_call));
+            self.cursor.peek();
+        }
+        // Without bits for them, the modifiers of a number go into its value.
+        let has_bits = (!signs.negate || operand.negate != NO_BIT) && (!signs.absolute || operand.absolute != NO_BIT);
+        let inner = self.cursor.position;
+        match self.register_at(inner) {
+            Some((source, end)) => {
+                let register = self.register(source, end)?;
+                self.place_register(operand, &register, inner)?;
+                if !has_bits {
+                    return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier"));
+                }
+            }
+            None if operand.accepts & (class::CONSTANT | class::LITERAL) == 0 && !self.is_at_number() => {
+                return self.unexpected(Cause::Plain("expected a register"));
+            }
+            None => self.constant(operand, if has_bits { Signs::default() } else { signs }, has_bars)?,
+        }
+        for closer in ["|"][..has_bars.into()].iter().chain(&[")", ")"][..calls]) {
+            if !self.cursor.eat_literal(closer) {
+                return self.unexpected(Cause::Expected(closer));
+            }
+        }
+        for (is_set, bit) in [(signs.negate, operand.negate), (signs.absolute, operand.absolute)] {
+            if is_set && has_bits {
+                self.give_piece(one_bit(bit), 1);
+            }
+        }
+        Some(())
+    }
+
+    fn is_at_number(&self) -> bool {
+        matches!(self.cursor.byte(), b'0'..=b'9' | b'-')
+    }
+
+    /// The source whose name, or the prefix of whose run, is at `position`; and where that ends.
+    #[inline]
+    pub(super) fn register_at(&self, position: usize) -> Option<(&'static Source, usize)> {
+        let mut cursor = Cursor { position, ..self.cursor };
+        let letters = cursor.take(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+        if letters.is_empty() {
+            return None;
+        }
+        let (after_letters, has_digits) = (cursor.position, !cursor.take(|byte| byte.is_ascii_digit()).is_empty());
+        if is_word(cursor.byte()) || (is_symbol(cursor.byte()) && half_at(cursor).is_none()) {
+            return None;
+        }
+        let (end, is_numbered) = (cursor.position, has_digits || cursor.peek() == b'[');
+        self.tables.sources.iter().find_map(|source| {
+            let (is_possible, end) = if source.count == 0 { (true, end) } else { (is_numbered, after_letters) };
+            let (name, text) = (self.tables.string(source.name), self.cursor.text.as_bytes().get(position..end)?);
+            (is_possible && source.class != class::LITERAL && name.as_bytes().eq_ignore_ascii_case(text))
+                .then_some((source, end))
+        })
+    }
+
+    /// Reads the number or the range that follows the prefix of a run.
+    fn register(&mut self, source: &'static Source, after_name: usize) -> Option<Register> {
+        let start = core::mem::replace(&mut self.cursor.position, after_name);
+        if source.count == 0 {
+            return Some(Register { source, index: 0, dwords: source.number.into() });
+        }
+        let digits = self.cursor.take(|byte| byte.is_ascii_digit());
+        let (first, last) = if digits.is_empty() {
+            self.cursor.eat(b'[');
+            let first = self.index()?;
+            let last = if self.cursor.eat(b':') { self.index()? } else { first };
+            if !self.cursor.eat(b']') {
+                return self.unexpected(Cause::Expected("]"));
+            }
+            (first, last)
+        } else {
+            let number = digits.bytes().fold(0, |number: i64, digit| (number * 10 + i64::from(digit - b'0')).min(1 << 20));
+            (number, number)
+        };
+        if first < 0 || last >= source.count.into() {
+            return self.invalid(start, Cause::Range(0, i64::from(source.count) - 1));
+        }
+        if first > last {
+            return self.invalid(start, Cause::Plain("a range of registers goes from the lowest to the highest"));
+        }
+        Some(Register { source, index: first as u32, dwords: (last - first + 1) as u32 })
+    }
+
+    fn index(&mut self) -> Option<i64> {
+        self.cursor.peek();
+        let start = self.cursor.position;
+        self.expression(false)?.or_else(|| self.invalid(start, Cause::Undefined))
+    }
+
+    fn place_register(&mut self, operand: &Operand, register: &Register, start: usize) -> Option<()> {
+        let &Register { source, index, dwords } = register;
+        let half = half_at(self.cursor);
+        self.cursor.position += if half.is_some() { 2 } else { 0 };
+        if source.class & operand.accepts == 0 {
+            return self.invalid(start, Cause::Plain(refusal(source.class)));
+        }
+        match u32::from(operand.dwords[usize::from(self.state.words.bit(WAVE64_BIT))]) {
+            _ if dwords == 0 => {}
+            0 => {
+                let note = Note::Width { position: operand.position, dwords: dwords.min(255) as u8 };
+                self.note(note, start..self.cursor.position)?;
+            }
+            wanted if wanted != dwords => return self.invalid(start, Cause::Width(wanted)),
+            _ => {}
+        }
+        let alignment = source.alignment(operand, dwords);
+        if index & (alignment - 1) != 0 {
+            return self.invalid(start, Cause::Alignment(alignment));
+        }
+        let mut code = u32::from(source.code) + index;
+        let has_halves = operand.half != NO_BIT && source.class == class::VECTOR;
+        match half {
+            Some(_) if !has_halves => return self.invalid(start, Cause::Plain("this operand is a whole register")),
+            _ if has_halves && operand.flags & flag::HALF_IN_NUMBER != 0 => {
+                if index >= HIGH_HALF {
+                    return self.invalid(start, Cause::Range(0, i64::from(HIGH_HALF) - 1));
+                }
+                code |= if half == Some(true) { HIGH_HALF } else { 0 };
+            }
+            Some(is_high) if !self.give_piece(one_bit(operand.half), is_high.into()) => return self.conflict(start),
+            _ => {}
+        }
+        if operand.flags & flag::COUNTED != 0
+            && source.class & (class::SCALAR | class::M0 | class::EXEC | class::SPECIAL) != 0
+        {
+            self.note(Note::Scalar { code: code as u16, dwords: dwords as u8 }, start..self.cursor.position)?;
+        }
+        if operand.accepts & class::VECTOR == 0 {
+            code %= ACCUMULATOR;
+        }
+        self.place(operand, code, start)
+    }
+
+    fn place(&mut self, operand: &Operand, code: u32, start: usize) -> Option<()> {
+        let (mut stored, mut agrees) = (u32::from(operand.base), true);
+        if operand.bits != NONE {
+            self.tables.each_piece(operand.bits, |piece| {
+                // A constant says nothing of an accumulator bit that it shares with other operands.
+                if code >= HIGH_HALF * 2 || 1 << piece.2 < ACCUMULATOR {
+                    agrees &= self.give_piece(piece, code);
+                    stored |= code & piece.ones() << piece.2;
+                }
+            });
+        }
+        if stored != code {
+            let cause = if operand.bits == NONE { "this form has one fixed register here" } else { "this operand has no encoding for that" };
+            return self.invalid(start, Cause::Plain(cause));
+        }
+        if agrees { Some(()) } else { self.conflict(start) }
+    }
+
+    /// Reads a number with a fraction or an exponent.
+    fn float(&mut self) -> Option<f64> {
+        let mut cursor = self.cursor;
+        let is_negative = cursor.eat(b'-');
+        cursor.peek();
+        let (start, digit) = (cursor.position, |byte: u8| byte.is_ascii_digit());
+        let has_whole = !cursor.take(digit).is_empty();
+        if !(cursor.byte() == b'.' || (has_whole && cursor.byte() | 0x20 == b'e')) {
+            return None;
+        }
+        cursor.take(|byte| digit(byte) || byte == b'.');
+        if cursor.byte() | 0x20 == b'e' {
+            cursor.position += 1 + usize::from(matches!(cursor.ahead(1), b'+' | b'-'));
+            cursor.take(digit);
+        }
+        let value: f64 = cursor.text.get(start..cursor.position)?.parse().ok().filter(|_| !is_word(cursor.byte()))?;
+        self.cursor = cursor;
+        Some(if is_negative { -value } else { value })
+    }
+
+    /// Reads a number, and applies `signs` to its bits.
+    fn constant(&mut self, operand: &Operand, signs: Signs, is_in_bars: bool) -> Option<()> {
+        let (start, reads_as) = (self.cursor.position, operand.reads_as);
+        let is_forced = self.cursor.byte() | 0x20 == b'l' && self.cursor.eat_call("lit");
+        self.cursor.peek();
+        let inner = self.cursor.position;
+        let number = match self.float() {
+            Some(float) => Number::Float(float),
+            None => self.expression(is_in_bars && !is_forced)?.map_or(Number::Deferred, Number::Integer),
+        };
+        let expression = inner..self.cursor.position;
+        if is_forced && !self.cursor.eat(b')') {
+            return self.unexpected(Cause::Expected(")"));
+        }
+        let has_signs = signs.negate || signs.absolute;
+        let is_float_type = !matches!(reads_as, Type::I16 | Type::I64);
+        let bits = match number {
+            Number::Deferred if operand.accepts & class::LITERAL == 0 || has_signs => {
+                return self.record(2 * inner + 1, ParseError::new(expression, Cause::Undefined));
+            }
+            Number::Deferred => return self.literal(operand, None, expression),
+            Number::Integer(_) if has_signs && (reads_as.is_long() || !is_float_type) => None,
+            Number::Integer(integer) => Some(integer),
+            Number::Float(float) => reads_as.bits_of(float),
+        };
+        let Some(mut bits) = bits else { return self.invalid(start, Cause::Plain("this operand cannot hold that value")) };
+        if has_signs {
+            bits = if reads_as.is_long() { bits } else { bits & (reads_as.sign() * 2 - 1) };
+            bits = bits & !(reads_as.sign() * i64::from(signs.absolute)) ^ (reads_as.sign() * i64::from(signs.negate));
+        }
+        if !is_forced && operand.accepts & class::CONSTANT != 0 {
+            let as_written = match number {
+                Number::Float(float) if !has_signs => self.tables.inline_float(reads_as, float),
+                _ => None,
+            };
+            if let Some(code) = as_written.or_else(|| self.tables.inline(reads_as, bits)) {
+                return self.place(operand, code, start);
+            }
+        }
+        if operand.accepts & class::LITERAL == 0 {
+            let class = if operand.accepts & class::CONSTANT == 0 { class::CONSTANT } else { class::LITERAL };
+            return self.invalid(start, Cause::Plain(refusal(class)));
+        }
+        let width = if reads_as.is_short() && !is_forced && operand.bits != NONE { 16 } else { 32 };
+        let value = match (number, reads_as) {
+            (Number::Float(_), Type::F64) => bits >> 32,
+            (Number::Float(_), Type::I64 | Type::I16) => {
+                return self.invalid(start, Cause::Plain("an integer operand takes only the inline fractions"));
+            }
+            _ if !fits(bits, width) => return self.invalid(start, Cause::Range(-1 << (width - 1), (1 << width) - 1)),
+            (_, Type::F16 | Type::Bf16) if bits < 0 && fits(bits, 16) => bits & 0xffff,
+            _ => bits,
+        };
+        self.literal(operand, Some(value as u32), start..self.cursor.position)
+    }
+
+    /// Makes the operand the literal, whose value is left to the caller if it is `None`.
+    fn literal(&mut self, operand: &Operand, value: Option<u32>, span: core::ops::Range<usize>) -> Option<()> {
+        let text = self.cursor.text;
+        let is_the_same = match (self.state.fixup, value) {
+            (Some((_, start, end)), None) => text.get(start..end) == text.get(span.clone()),
+            (None, Some(value)) => self.state.words.0[LITERAL] == value,
+            _ => false,
+        };
+        if self.state.has_literal && !is_the_same {
+            let cause = Cause::Plain("an instruction has room for one literal, and this would be a second");
+            return self.record(usize::MAX - 1, ParseError::new(span, cause));
+        }
+        (self.state.has_literal, self.state.words.0[LITERAL]) = (true, value.unwrap_or(0));
+        self.state.fixup = value.is_none().then_some((FixupKind::Literal, span.start, span.end));
+        let code = self.tables.sources.iter().find(|source| source.class == class::LITERAL)?.code;
+        self.note(Note::Scalar { code, dwords: 0 }, span.clone())?;
+        self.place(operand, code.into(), span.start)
+    }
+}
+
+/// Whether the `.l` or `.h` at `cursor` picks the high half.
+#[inline]
+fn half_at(cursor: Cursor<'_>) -> Option<bool> {
+    let letter = cursor.ahead(1) | 0x20;
+    (cursor.byte() == b'.' && matches!(letter, b'l' | b'h') && !is_symbol(cursor.ahead(2))).then_some(letter == b'h')
+}
+
+fn refusal(class: u16) -> &'static str {
+    match class {
+        class::VECTOR => "this operand cannot be a vector register",
+        class::ACCUMULATOR => "this operand cannot be an accumulator",
+        class::SCALAR => "this operand cannot be a scalar register",
+        class::CONSTANT => "this operand cannot be a constant",
+        class::LITERAL => "this operand cannot be a literal, and the value is no inline constant",
+        _ => "this operand cannot be that register",
+    }
+}

@@ -1,0 +1,131 @@
+//! Finds the forms that a mnemonic can mean, and the first of them that takes the rest of the text.
+
+use core::cmp::Ordering;
+use core::ops::Range;
+
+use super::cursor::{Cursor, is_word};
+use super::error::{Cause, ParseError};
+use super::link::{self, Architecture, Instruction, WaveSize};
+use super::matcher::Matcher;
+use super::tables::{Format, NONE, Tables};
+
+/// The rank of the second half of a dual issue.
+pub(super) const SECOND_HALF: u8 = u8::MAX;
+const LONGEST_MNEMONIC: usize = 96;
+
+/// An instruction that was read from text.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The instruction. The place of a fixup holds 0.
+    pub instruction: Instruction,
+    /// An expression in it whose value is not known yet.
+    pub fixup: Option<Fixup>,
+}
+
+/// An expression that the caller must evaluate and put in the instruction, whose size will not change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fixup {
+    /// Where its value goes.
+    pub kind: FixupKind,
+    /// Its bytes in the text.
+    pub span: Range<usize>,
+}
+
+/// Where the value of a [`Fixup`] goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FixupKind {
+    /// In the literal: the last four bytes.
+    Literal,
+    /// In the target of a branch, through [`Instruction::set_branch_offset`].
+    Branch,
+}
+
+/// Reads one instruction in LLVM's syntax, without labels or comments around it.
+///
+/// `symbols` gives the value of a name, or `None` for one that is undefined or is an address. Such a
+/// name can stand where a literal or a branch target can, and gives a [`Fixup`].
+pub fn parse(
+    architecture: &'static Architecture,
+    wave_size: WaveSize,
+    text: &str,
+    symbols: &dyn Fn(&str) -> Option<i64>,
+) -> Result<Parsed, ParseError> {
+    let mut cursor = Cursor { text, position: 0 };
+    let mnemonic = Mnemonic::read(architecture, &mut cursor)?;
+    let mut matcher = Matcher::new(architecture, wave_size, cursor, symbols);
+    let mut tried = None;
+    loop {
+        let untried = mnemonic.forms().filter(|(form, format)| Some((format.rank, *form)) > tried);
+        match untried.min_by_key(|(_, format)| format.rank) {
+            Some((form, format)) if format.rank != SECOND_HALF => {
+                if let Some(parsed) = matcher.instruction(form, format) {
+                    return Ok(parsed);
+                }
+                tried = Some((format.rank, form));
+            }
+            _ if tried.is_some() => return Err(matcher.error()),
+            Some(_) => return Err(mnemonic.error(Cause::Plain("this can only be the second half of a dual issue"))),
+            None if mnemonic.suffix != NONE => {
+                return Err(mnemonic.error(Cause::NoSuchForm(mnemonic.tables.string(mnemonic.suffix))));
+            }
+            None => return Err(mnemonic.error(Cause::Plain("this instruction has no assembly format"))),
+        }
+    }
+}
+
+/// The name of an instruction, with the suffix that narrows its forms.
+pub(super) struct Mnemonic {
+    tables: &'static Tables,
+    forms: Range<usize>,
+    suffix: u16,
+    span: Range<usize>,
+}
+
+impl Mnemonic {
+    pub fn read(architecture: &'static Architecture, cursor: &mut Cursor<'_>) -> Result<Self, ParseError> {
+        let tables = link::tables(architecture);
+        cursor.peek();
+        let (start, word) = (cursor.position, cursor.take(is_word));
+        if word.is_empty() {
+            return Err(ParseError::new(cursor.token(), Cause::Plain("expected an instruction")));
+        }
+        let mut buffer = [0; LONGEST_MNEMONIC];
+        let lower = &mut buffer[..word.len().min(LONGEST_MNEMONIC)];
+        lower.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+        let split = |&suffix: &u16| Some((lower.strip_suffix(tables.string(suffix).as_bytes())?, suffix));
+        let (stem, suffix) = tables.suffixes.iter().find_map(split).unwrap_or((lower, NONE));
+
+        let name = |&(form, name): &(u16, u16)| match name {
+            NONE => link::name(architecture, form.into()),
+            _ => tables.string(name),
+        };
+        let span = start..cursor.position;
+        match tables.mnemonics.binary_search_by(|row| compare(name(row).as_bytes(), stem)) {
+            Ok(row) => Ok(Self { tables, forms: link::forms_from(architecture, tables.mnemonics[row].0.into()), suffix, span }),
+            Err(_) => {
+                let error = ParseError::new(span, Cause::UnknownInstruction);
+                Err(error.suggesting(&word[..stem.len()], tables.mnemonics.iter().map(name)))
+            }
+        }
+    }
+
+    pub fn forms(&self) -> impl Iterator<Item = (usize, &'static Format)> {
+        let all = self.forms.clone().filter_map(|form| Some((form, self.tables.format(form)?)));
+        all.filter(|(_, format)| self.suffix == NONE || self.suffix == format.suffix)
+    }
+
+    pub fn error(&self, cause: Cause) -> ParseError {
+        ParseError::new(self.span.clone(), cause)
+    }
+}
+
+/// Names differ within a few bytes, which is sooner than a call to compare memory returns.
+#[inline]
+fn compare(first: &[u8], second: &[u8]) -> Ordering {
+    match first.iter().zip(second).find(|(a, b)| a != b) {
+        Some((a, b)) => a.cmp(b),
+        None => first.len().cmp(&second.len()),
+    }
+}
