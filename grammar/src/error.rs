@@ -74,6 +74,12 @@ impl Error {
         self
     }
 
+    /// The same fault, with `note` after its cause.
+    pub(crate) fn noting(mut self, note: impl fmt::Display) -> Self {
+        self.0.cause = format!("{} ({note})", self.0.cause);
+        self
+    }
+
     /// What sort of fault this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

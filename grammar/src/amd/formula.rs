@@ -67,7 +67,7 @@ pub(super) const WAVE_SIZE: &str = "WAVE_SIZE";
 
 impl Operator {
     /// The result for arguments of a number that it [takes](Self::takes).
-    pub(super) fn apply(self, arguments: &[u32]) -> u32 {
+    pub(crate) fn apply(self, arguments: &[u32]) -> u32 {
         let argument = |index: usize| arguments.get(index).copied().unwrap_or(0);
         let (a, b) = (argument(0), argument(1));
         match self {

@@ -1,11 +1,9 @@
 //! Where the value of a variable lies.
 
 use super::parser::Variable;
-use super::tables::{LITERAL_BIT, Piece, Tables, WAVE64_BIT};
+use super::tables::{NO_BIT, Piece, Tables, Test};
 use crate::Error;
 use crate::amd::{self, Encoding, Field, Form, Literal};
-
-const WAVE64: &str = "WAVE64";
 
 /// A set of the 256 bits that tables address.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -14,6 +12,11 @@ pub(super) struct Mask(pub [u32; 8]);
 impl Mask {
     pub fn union(self, other: Self) -> Self {
         Self(std::array::from_fn(|dword| self.0[dword] | other.0[dword]))
+    }
+
+    /// The dwords that a [`Test`] covers, unless it has bits in others.
+    pub fn testable(self) -> Option<[u32; 4]> {
+        self.0.first_chunk().copied().filter(|_| self.0[4..] == [0; 4])
     }
 
     pub fn meets(self, other: Self) -> bool {
@@ -40,7 +43,7 @@ impl Bits {
     pub fn of_field(field: &Field) -> Self {
         let bit = |piece: amd::Piece, n: u32| match (piece, u8::try_from(piece.stored().start.saturating_add(n))) {
             (amd::Piece::Padding(value, _), _) => Bit::Constant(value >> n & 1 == 1),
-            (_, Ok(offset @ ..WAVE64_BIT)) => Bit::Stored { offset, inverted: matches!(piece, amd::Piece::Inverted(..)) },
+            (_, Ok(offset @ ..NO_BIT)) => Bit::Stored { offset, inverted: matches!(piece, amd::Piece::Inverted(..)) },
             _ => Bit::Constant(false),
         };
         let bits = field.pieces.iter().flat_map(|&piece| (0..piece.count().min(32)).map(move |n| bit(piece, n)));
@@ -52,8 +55,7 @@ impl Bits {
         let operand = form.operands.iter().find(|operand| operand.name == variable.name);
         let whole = match operand.map_or(Some(variable.name), |operand| operand.detail.field.as_deref()) {
             None => return Err(variable.span.fault(format!("`${}` has no field", variable.name))),
-            Some(Literal::FIELD) => Self::run(LITERAL_BIT, 32),
-            Some(WAVE64) => Self::run(WAVE64_BIT, 1),
+            Some(Literal::FIELD) => Self::run(encoding.bits.min(192) as u8, 32),
             Some(name) => Self::of_field(encoding.field(name).ok_or_else(|| {
                 let fields = encoding.fields.iter().chain(&encoding.views).map(|field| field.name.as_str());
                 let operands = form.operands.iter().map(|operand| operand.name.as_str());
@@ -86,6 +88,17 @@ impl Bits {
 
     pub fn mask(&self) -> Mask {
         self.low_mask(self.0.len())
+    }
+
+    /// The test that it has `value`.
+    pub fn test(&self, value: u32) -> Option<Test> {
+        let mut test = Test(self.mask().testable()?, [0; 4]);
+        for (place, bit) in self.0.iter().enumerate() {
+            if let &Bit::Stored { offset, inverted } = bit {
+                test.1[usize::from(offset / 32)] |= (value >> place & 1 ^ u32::from(inverted)) << (offset % 32);
+            }
+        }
+        Some(test)
     }
 
     /// The value of the bits that are not stored.

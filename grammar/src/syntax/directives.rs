@@ -2,11 +2,13 @@
 
 use super::lower::{Lowered, Lowerer};
 use super::parser::{Directive, What};
-use super::tables::{NO_BIT, Node, Op, Operand};
+use super::tables::{NO_BIT, NONE, Node, Op, Operand, Test};
 use super::verify::{Shape, Start};
 use crate::Error;
 
-const DIRECTIVES: [&str; 17] = [
+const DIRECTIVES: [&str; 19] = [
+    "wave",
+    "unprinted",
     "oilist",
     "names",
     "custom",
@@ -42,6 +44,7 @@ const MAX_CLAUSES: usize = 32;
 impl<'a> Lowerer<'_, 'a> {
     pub fn directive(&mut self, it: &Directive<'a>) -> Result<Lowered<'a>, Error> {
         let silent = |node: Node| Ok((vec![node], Shape::silent(it.span)));
+        let test = |node: Node| Ok((vec![node], Shape { is_conditional: true, ..Shape::silent(it.span) }));
         match it.name {
             "oilist" => self.list(it),
             "names" => self.names(it),
@@ -57,9 +60,10 @@ impl<'a> Lowerer<'_, 'a> {
                 let variable = it.variable(0)?;
                 let operand = self.context.operand(variable.name);
                 let (position, _) = operand.ok_or_else(|| variable.span.fault("expected an operand"))?;
-                let node = Node(Op::Width, position.into(), it.number::<u8>(1)?.into());
-                Ok((vec![node], Shape { is_conditional: true, ..Shape::silent(it.span) }))
+                test(Node(Op::Width, position.into(), it.number::<u8>(1)?.into()))
             }
+            "wave" => test(Node(Op::Wave, it.number(0)?, 0)),
+            "unprinted" => test(Node(Op::IsNot, self.tables.tests.add(Test::default()), 0)),
             "paired" if self.context.form.slot == Some(crate::amd::Slot::X) => {
                 Ok((vec![Node(Op::Paired, 0, 0)], Shape::text(it.span, vec![Start::Value])))
             }
@@ -86,9 +90,8 @@ impl<'a> Lowerer<'_, 'a> {
         match it.name {
             "default" => {
                 it.takes(2, 2, "($FIELD, value)")?;
-                let node = self.with_value(Op::Default, it.variable(0)?, it.number(1)?)?;
-                self.defaults.retain(|earlier| earlier.1 != node.1);
-                self.defaults.push(node);
+                let test = self.test(it.variable(0)?, it.number(1)?)?;
+                self.defaults = self.defaults.with(test);
             }
             "unused" => {
                 for position in 0..it.arguments.len() {
@@ -142,9 +145,30 @@ impl<'a> Lowerer<'_, 'a> {
             return Ok((Vec::new(), all));
         }
         let separator = self.tables.string(it.parameter.map_or(" ", |separator| separator.text));
-        let Node(op, first, count) = self.parent(if it.has_plus { Op::NonEmptyList } else { Op::List }, children);
+        let quiet = self.quiet_all(&children).map_or(NONE, |test| self.tables.tests.add(test));
+        let op = if it.has_plus { Op::NonEmptyList } else { Op::List };
+        let node = self.parent(op, [&[quiet, separator], &children[..]].concat());
         let shape = Shape { can_be_empty: !it.has_plus, is_conditional: it.has_plus, starts: all.open_ends.clone(), ..all };
-        Ok((vec![Node(op, first, count | u32::from(separator) << 16)], shape))
+        Ok((vec![node], shape))
+    }
+
+    /// A test that some bits are at their defaults, under which none of `nodes` prints.
+    fn quiet_all(&self, nodes: &[u16]) -> Option<Test> {
+        nodes.iter().try_fold(Test::default(), |all, &node| Some(all.with(self.quiet(node)?)))
+    }
+
+    fn quiet(&self, node: u16) -> Option<Test> {
+        let &Node(op, first, count) = self.tables.nodes.0.get_index(node.into())?;
+        let children = || self.tables.children.rows.get(first.into()..)?.get(..count as usize);
+        match op {
+            Op::Sequence => self.quiet(*children()?.first()?),
+            Op::Choice => self.quiet_all(children()?),
+            Op::Is | Op::IsNot => {
+                let &test = self.tables.tests.0.get_index(first.into())?;
+                Some(self.defaults.under(test.0)).filter(|&defaults| (defaults == test) == (op == Op::IsNot))
+            }
+            _ => None,
+        }
     }
 
     /// `names($X, `a` `b` 5 `c`)`: a name has the number before it, or one more than the name before it.

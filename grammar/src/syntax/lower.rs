@@ -4,10 +4,12 @@ use super::bits::{Bits, Mask};
 use super::lexer::Span;
 use super::operand::Context;
 use super::parser::{Alternatives, Element, Variable, What};
-use super::tables::{Format, NONE, Node, Op, Operand, Tables};
+use super::tables::{Format, NONE, Node, Op, Operand, Tables, Test};
 use super::verify::{Shape, Start, check_complete};
 use crate::Error;
 use crate::amd::Slot;
+
+const UNTESTABLE: &str = "only the first 128 bits of an instruction can be tested";
 
 /// The nodes of an element, which are a sequence, and what the verifier knows of it.
 pub(super) type Lowered<'a> = (Vec<Node>, Shape<'a>);
@@ -17,8 +19,8 @@ pub(super) struct Lowerer<'t, 'a> {
     pub tables: &'t mut Tables,
     pub format: Format,
     pub aliases: Vec<&'a str>,
-    /// The `Default` nodes, which go before all others.
-    pub defaults: Vec<Node>,
+    /// What the `default` directives so far have said.
+    pub defaults: Test,
     /// The flags that every operand starts with.
     pub operand_flags: u8,
     pub mentioned: Mask,
@@ -32,7 +34,7 @@ pub(super) fn lower<'a>(
     tables: &mut Tables,
 ) -> Result<(u16, Vec<&'a str>), Error> {
     let suffix = tables.string("");
-    let format = Format { body: NONE, mnemonic: NONE, suffix, shows_suffix: false, scalar_limit: 0, rank: 0 };
+    let format = Format { body: NONE, defaults: NONE, mnemonic: NONE, suffix, shows_suffix: false, scalar_limit: 0, rank: 0 };
     let (aliases, defaults, mentioned) = Default::default();
     let mut lowerer = Lowerer { context, tables, format, aliases, defaults, operand_flags: 0, mentioned };
     let (nodes, shape) = lowerer.sequence(elements, whole)?;
@@ -40,7 +42,8 @@ pub(super) fn lower<'a>(
         return Err(span.fault("an anchor needs a group around it; write `( ... )?`, or remove the `^`"));
     }
     check_complete(context, lowerer.mentioned, whole)?;
-    lowerer.format.body = lowerer.join([lowerer.defaults.clone(), nodes].concat());
+    lowerer.format.body = lowerer.join(nodes);
+    lowerer.format.defaults = lowerer.tables.tests.add(lowerer.defaults);
     if context.form.slot == Some(Slot::Y) {
         lowerer.format.rank = u8::MAX;
     }
@@ -60,7 +63,13 @@ impl<'a> Lowerer<'_, 'a> {
 
     /// One node for a sequence of them.
     pub fn join(&mut self, nodes: Vec<Node>) -> u16 {
-        let children: Vec<_> = nodes.into_iter().map(|node| self.tables.nodes.add(node)).collect();
+        let (mut children, mut nodes) = (Vec::new(), nodes.into_iter().peekable());
+        while let Some(node) = nodes.next() {
+            let text = if node.0 == Op::Text { &self.tables.strings.0[usize::from(node.1)] } else { "-" };
+            let fused = nodes.next_if(|next| next.0 == Op::Operand && ", ".ends_with(text));
+            let node = fused.map_or(node, |operand| Node(Op::Operand, operand.1, text.len() as u32));
+            children.push(self.tables.nodes.add(node));
+        }
         if let [only] = children[..] {
             return only;
         }
@@ -76,16 +85,9 @@ impl<'a> Lowerer<'_, 'a> {
     /// A sequence that prints only when one of its anchors, if it has any, is not at its default.
     pub fn guarded(&mut self, elements: &[Element<'a>], around: Span<'a>) -> Result<Lowered<'a>, Error> {
         let (mut nodes, mut shape) = self.sequence(elements, around)?;
-        if let Some((mask, _)) = shape.anchors.take() {
-            let dwords = (0..).zip(mask.0).filter(|(_, bits)| *bits != 0);
-            let tests: Vec<_> = dwords.map(|(dword, bits)| Node(Op::Changed, dword, bits)).collect();
-            let guard = if let [only] = tests[..] {
-                only
-            } else {
-                let tests = tests.into_iter().map(|test| self.tables.nodes.add(test)).collect();
-                self.parent(Op::Choice, tests)
-            };
-            nodes.insert(0, guard);
+        if let Some((mask, span)) = shape.anchors.take() {
+            let test = self.defaults.under(mask.testable().ok_or_else(|| span.fault(UNTESTABLE))?);
+            nodes.insert(0, Node(Op::IsNot, self.tables.tests.add(test), 0));
             shape.is_conditional = true;
         }
         Ok((nodes, shape))
@@ -106,7 +108,8 @@ impl<'a> Lowerer<'_, 'a> {
             }
             What::Variable(variable) => self.value(variable, Op::Decimal, 0),
             What::Test { variable, value, equal } => {
-                let node = self.with_value(if *equal { Op::Is } else { Op::IsNot }, variable, *value)?;
+                let test = self.test(variable, *value)?;
+                let node = Node(if *equal { Op::Is } else { Op::IsNot }, self.tables.tests.add(test), 0);
                 Ok((vec![node], Shape { is_conditional: true, ..Shape::silent(span) }))
             }
             What::Choice(alternatives) => self.choice(alternatives, span),
@@ -148,13 +151,13 @@ impl<'a> Lowerer<'_, 'a> {
         Ok(bits)
     }
 
-    /// A node of the bits of `variable` and a value that they can hold.
-    pub fn with_value(&mut self, op: Op, variable: &Variable<'a>, value: u64) -> Result<Node, Error> {
+    /// The test that `variable` has `value`.
+    pub fn test(&mut self, variable: &Variable<'a>, value: u64) -> Result<Test, Error> {
         let bits = self.mention(variable)?;
         if value >> bits.width() != 0 {
             return Err(variable.span.fault(format!("{value} does not fit in {} bits", bits.width())));
         }
-        Ok(Node(op, bits.lower(self.tables), value as u32))
+        bits.test(value as u32).ok_or_else(|| variable.span.fault(UNTESTABLE))
     }
 
     /// A variable that is printed as a number or a name.

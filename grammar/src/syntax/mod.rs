@@ -16,6 +16,7 @@ mod sources;
 pub mod tables;
 mod verify;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
@@ -26,7 +27,7 @@ use self::expand::{Expander, Pool};
 use self::lexer::{Kind, Lexer, Token};
 use self::operand::Context;
 use self::rules::{Candidate, Definition, Rules, Scope};
-use self::tables::{NONE, Tables};
+use self::tables::{BUCKETS, NONE, Tables, bucket};
 use crate::amd::{Form, Instruction, Isa};
 use crate::source::Source;
 use crate::{Error, ErrorKind, Library, Place};
@@ -69,8 +70,8 @@ fn declare<'a>(isa: &'a Isa, rules: &Rules<'a>, warnings: &mut Vec<Error>) -> Re
 
     let (mut formats, mut positions, mut known) = (IndexSet::new(), Vec::new(), HashMap::new());
     let mut faults: Vec<(Error, String, usize)> = Vec::new();
-    for (instruction, context) in forms(isa)? {
-        let Context { encoding, form, .. } = context;
+    for (position, context) in forms(isa)? {
+        let (instruction, Context { encoding, form, .. }) = (&isa.instructions[position], context);
         let selected = rules.select(isa, Some(Candidate { instruction, encoding, form }));
         let result = known.entry((selected, signature(form))).or_insert_with_key(|(selected, _)| {
             let scope = rules.scope(selected);
@@ -103,14 +104,14 @@ fn signature(form: &Form) -> impl std::hash::Hash + Eq {
     (&form.encoding, form.slot, operands.collect::<Vec<_>>())
 }
 
-/// Each form with its instruction.
-fn forms(isa: &Isa) -> Result<Vec<(&Instruction, Context<'_>)>, Error> {
+/// Each form with the position of its instruction.
+fn forms(isa: &Isa) -> Result<Vec<(usize, Context<'_>)>, Error> {
     let mut all = Vec::new();
-    for instruction in &isa.instructions {
+    for (position, instruction) in isa.instructions.iter().enumerate() {
         for form in &instruction.detail.forms {
             let encoding = isa.set.encoding(&form.encoding);
             let encoding = encoding.ok_or_else(|| fault(isa, instruction, "it has an unknown encoding"))?;
-            all.push((instruction, Context { isa, encoding, form }));
+            all.push((position, Context { isa, encoding, form }));
         }
     }
     Ok(all)
@@ -146,25 +147,24 @@ pub(crate) fn tables_of(isa: &Isa, file: &str) -> Result<Tables, Error> {
     sources::lower(&parse(&syntax.sources)?.0, &mut tables)?;
     let formats = syntax.formats.iter().map(|text| parse(text)).collect::<Result<Vec<_>, _>>()?;
 
-    let (mut known, mut names, mut other_names) = (HashMap::new(), BTreeMap::new(), Vec::new());
-    for (position, (instruction, context)) in (0..=NONE).zip(forms(isa)?) {
-        let first = *names.entry(instruction.name.to_lowercase()).or_insert((position, NONE));
-        other_names.extend(instruction.aliases.iter().map(|alias| (alias.to_lowercase(), first.0)));
+    let (mut known, mut aliases) = (HashMap::new(), Vec::new());
+    for (position, context) in forms(isa)? {
+        let instruction = &isa.instructions[position];
+        aliases.extend(instruction.aliases.iter().map(|alias| (alias.as_str(), position)));
         let Some(format) = context.form.syntax else {
             tables.forms.push(NONE);
             continue;
         };
-        let (elements, span) =
-            formats.get(format as usize).ok_or_else(|| fault(isa, instruction, "its syntax is past the last format"))?;
-        let lowered = known.entry((format, signature(context.form)));
-        let (row, spellings) = lowered.or_insert_with(|| lower::lower(elements, *span, context, &mut tables)).clone()?;
-        tables.forms.push(row);
-        other_names.extend(spellings.iter().map(|name| (name.to_lowercase(), first.0)));
+        let missing = || fault(isa, instruction, "its syntax is past the last format");
+        let (elements, span) = formats.get(format as usize).ok_or_else(missing)?;
+        let (row, spellings) = match known.entry((format, signature(context.form))) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(lower::lower(elements, *span, context, &mut tables)?),
+        };
+        tables.forms.push(*row);
+        aliases.extend(spellings.iter().map(|&name| (name, position)));
     }
-    for (name, first) in other_names {
-        names.entry(name).or_insert_with_key(|name| (first, tables.string(name)));
-    }
-    tables.mnemonics = names.into_values().collect();
+    index_names(isa, &aliases, &mut tables);
     let suffixes: IndexSet<_> = tables.formats.0.iter().map(|format| format.suffix).collect();
     let length = |suffix: &u16| tables.strings.0[usize::from(*suffix)].len();
     tables.suffixes = suffixes.sorted_by(|a, b| length(b).cmp(&length(a))).filter(|suffix| length(suffix) > 0).collect();
@@ -172,4 +172,20 @@ pub(crate) fn tables_of(isa: &Isa, file: &str) -> Result<Tables, Error> {
         return Err(Error::new(ErrorKind::Limit, file, "a syntax table has 65,535 rows or more"));
     }
     Ok(tables)
+}
+
+/// Fills the tables that find an instruction by name. Its own name wins over another's alias.
+fn index_names(isa: &Isa, aliases: &[(&str, usize)], tables: &mut Tables) {
+    let key = |name: &str| (bucket(&name.to_lowercase()), name.to_lowercase());
+    let mut names: BTreeMap<_, _> = isa.instructions.iter().map(|one| key(&one.name)).zip(0..).collect();
+    for &(alias, position) in aliases {
+        names.entry(key(alias)).or_insert_with_key(|(_, name)| {
+            let row = (tables.string(name), position as u16);
+            tables.aliases.push(row);
+            isa.instructions.len() + tables.aliases.len() - 1
+        });
+    }
+    let buckets: Vec<_> = names.keys().map(|key| key.0).collect();
+    tables.buckets = (0..=BUCKETS).map(|n| buckets.partition_point(|&bucket| bucket < n) as u16).collect();
+    tables.mnemonics = names.into_values().map(|position| position as u16).collect();
 }

@@ -1,7 +1,7 @@
 //! Formats as rows of numbers, which the printers and the parser of every language interpret.
 //!
-//! Rows address an instruction as 256 bits: its encoding from bit 0, [`WAVE64_BIT`], and its literal
-//! from [`LITERAL_BIT`]. A source is named by its *code*: its 9-bit encoding, plus 512 for an accumulator.
+//! Rows address an instruction as its dwords lie in memory, the literal included. A source is named by its
+//! *code*: its 9-bit encoding, plus 512 for an accumulator.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,10 +9,6 @@ use std::hash::Hash;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-/// Set in a wave of 64 lanes.
-pub const WAVE64_BIT: u8 = 160;
-/// Where the literal starts.
-pub const LITERAL_BIT: u8 = 192;
 /// Stands for no bit.
 pub const NO_BIT: u8 = u8::MAX;
 /// Stands for no row.
@@ -24,14 +20,12 @@ pub const NONE: u16 = u16::MAX;
 pub enum Op {
     /// A string.
     Text,
-    /// Bits, and the value that they have.
+    /// A [`Test`] that holds.
     Is,
-    /// Bits, and a value that they do not have.
+    /// A [`Test`] that fails. The parser ignores it.
     IsNot,
-    /// A dword, and a mask in which it differs from its default.
-    Changed,
-    /// Bits, and their default.
-    Default,
+    /// The number of lanes that the wave has.
+    Wave,
     /// Bits, in decimal.
     Decimal,
     /// Bits, in decimal digits that are no expression.
@@ -50,7 +44,7 @@ pub enum Op {
     Branch,
     /// Bits, and their names: the first in the low 16 bits, and their count above.
     Names,
-    /// An operand.
+    /// An operand, and how many characters from the end of `", "` go before it.
     Operand,
     /// The position of an operand in its form, and how many registers it has.
     Width,
@@ -58,7 +52,8 @@ pub enum Op {
     Sequence,
     /// A first child and a count: the first that fits.
     Choice,
-    /// A first child and a count, with the separator's string in the high 16 bits: those that fit, in any order.
+    /// A first child and a count: those that fit, in any order. The first two are no nodes, but a [`Test`]
+    /// that holds only if none would print (or [`NONE`]), and the separator's string.
     List,
     /// A `List` in which at least one must fit.
     NonEmptyList,
@@ -80,6 +75,23 @@ pub struct Node(pub Op, pub u16, pub u32);
 /// inverted, and whether the next piece belongs to the same value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
+
+/// A mask over the first four dwords, and the value of the bits under it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Test(pub [u32; 4], pub [u32; 4]);
+
+impl Test {
+    /// The same, with the bits of `other` in place of its own.
+    pub(super) fn with(self, other: Self) -> Self {
+        let value = std::array::from_fn(|n| self.1[n] & !other.0[n] | other.1[n]);
+        Self(std::array::from_fn(|n| self.0[n] | other.0[n]), value)
+    }
+
+    /// The test that the bits under `mask` are as they are here.
+    pub(super) fn under(self, mask: [u32; 4]) -> Self {
+        Self(mask, std::array::from_fn(|n| self.1[n] & mask[n]))
+    }
+}
 
 /// How an operand reads a constant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -165,6 +177,8 @@ pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 pub struct Format {
     /// The node of everything after the mnemonic.
     pub body: u16,
+    /// The [`Test`] whose bits the parser starts from.
+    pub defaults: u16,
     /// The string of the mnemonic, or [`NONE`] for the instruction's name.
     pub mnemonic: u16,
     /// The string of the suffix that picks this form, such as `_e64`.
@@ -234,6 +248,8 @@ pub struct Tables {
     pub children: Runs<u16>,
     /// Where values lie.
     pub pieces: Runs<Piece>,
+    /// What their conditions and defaults demand.
+    pub tests: Rows<Test>,
     /// Their operands.
     pub operands: Rows<Operand>,
     /// Values with the strings of their names.
@@ -246,9 +262,22 @@ pub struct Tables {
     pub strings: Rows<String>,
     /// The strings of the suffixes, longest first.
     pub suffixes: Vec<u16>,
-    /// Every name that the parser takes, sorted: the position of the instruction's first form, and the
-    /// string of the name or [`NONE`] for the instruction's own.
-    pub mnemonics: Vec<(u16, u16)>,
+    /// Every name that the parser takes, by [`bucket`]: the position of its instruction, or the number of
+    /// instructions plus its position in `aliases`.
+    pub mnemonics: Vec<u16>,
+    /// Where each bucket of `mnemonics` starts, and where the last ends.
+    pub buckets: Vec<u16>,
+    /// The strings of further names, each with the position of its instruction.
+    pub aliases: Vec<(u16, u16)>,
+}
+
+/// How many buckets the names of instructions fall into.
+pub const BUCKETS: usize = 512;
+
+/// The bucket of a name in lower case.
+pub fn bucket(name: &str) -> usize {
+    let hash = name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+    (hash.wrapping_mul(0x9e37_79b1) >> 23) as usize
 }
 
 impl Tables {
@@ -258,8 +287,8 @@ impl Tables {
 
     /// Whether a table is too long for 16-bit positions.
     pub(super) fn overflows(&self) -> bool {
-        let rows = [self.formats.0.len(), self.nodes.0.len(), self.operands.0.len(), self.strings.0.len()];
-        let runs = [self.forms.len(), self.children.rows.len(), self.pieces.rows.len(), self.names.rows.len()];
+        let rows = [self.formats.0.len(), self.nodes.0.len(), self.operands.0.len(), self.tests.0.len(), self.strings.0.len()];
+        let runs = [self.forms.len(), self.children.rows.len(), self.pieces.rows.len(), self.names.rows.len(), self.mnemonics.len()];
         rows.into_iter().chain(runs).any(|length| length >= usize::from(NONE))
     }
 }
