@@ -31,7 +31,7 @@ enum Bit {
 }
 
 /// The bits of a value, lowest first.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Bits(Vec<Bit>);
 
 impl Bits {
@@ -41,12 +41,16 @@ impl Bits {
 
     /// The bits of a field. Those that tables cannot address read as 0.
     pub fn of_field(field: &Field) -> Self {
-        let bit = |piece: amd::Piece, n: u32| match (piece, u8::try_from(piece.stored().start.saturating_add(n))) {
-            (amd::Piece::Padding(value, _), _) => Bit::Constant(value >> n & 1 == 1),
-            (_, Ok(offset @ ..NO_BIT)) => Bit::Stored { offset, inverted: matches!(piece, amd::Piece::Inverted(..)) },
-            _ => Bit::Constant(false),
-        };
-        let bits = field.pieces.iter().flat_map(|&piece| (0..piece.count().min(32)).map(move |n| bit(piece, n)));
+        let bit =
+            |piece: amd::Piece, n: u32| match (piece, u8::try_from(piece.stored().start.saturating_add(n))) {
+                (amd::Piece::Padding(value, _), _) => Bit::Constant(value >> n & 1 == 1),
+                (_, Ok(offset)) if offset != NO_BIT => {
+                    Bit::Stored { offset, inverted: matches!(piece, amd::Piece::Inverted(..)) }
+                }
+                _ => Bit::Constant(false),
+            };
+        let bits =
+            field.pieces.iter().flat_map(|&piece| (0..piece.count().min(32)).map(move |n| bit(piece, n)));
         Self(bits.take(32).collect())
     }
 
@@ -65,7 +69,8 @@ impl Bits {
         if variable.runs.is_empty() {
             return Ok(whole);
         }
-        let part = |&(low, count): &(u64, u64)| whole.0.get(low.try_into().ok()?..)?.get(..count.try_into().ok()?);
+        let part =
+            |&(low, count): &(u64, u64)| whole.0.get(low.try_into().ok()?..)?.get(..count.try_into().ok()?);
         let parts = variable.runs.iter().map(part).collect::<Option<Vec<_>>>().map(|parts| parts.concat());
         let cause = || variable.span.fault(format!("`${}` has only {} bits", variable.name, whole.0.len()));
         parts.filter(|bits| bits.len() <= 32).map(Self).ok_or_else(cause)
@@ -95,7 +100,8 @@ impl Bits {
         let mut test = Test(self.mask().testable()?, [0; 4]);
         for (place, bit) in self.0.iter().enumerate() {
             if let &Bit::Stored { offset, inverted } = bit {
-                test.1[usize::from(offset / 32)] |= (value >> place & 1 ^ u32::from(inverted)) << (offset % 32);
+                test.1[usize::from(offset / 32)] |=
+                    (value >> place & 1 ^ u32::from(inverted)) << (offset % 32);
             }
         }
         Some(test)
@@ -121,7 +127,8 @@ impl Bits {
             let &Bit::Stored { offset, inverted } = bit else { continue };
             match pieces.last_mut() {
                 Some(Piece(start, width, shift, same, _))
-                    if (*start + *width, *shift + *width, *same) == (offset, place, inverted) && offset % 32 != 0 =>
+                    if (*start + *width, *shift + *width, *same) == (offset, place, inverted)
+                        && offset % 32 != 0 =>
                 {
                     *width += 1;
                 }

@@ -51,7 +51,9 @@ impl<'a> Lowerer<'_, 'a> {
             "custom" => self.hook(it),
             "ref" => {
                 it.takes(1, 1, "(elements)")?;
-                let [elements] = &it.arguments[0][..] else { return Err(it.span.fault("put `( )` around a choice")) };
+                let [elements] = &it.arguments[0][..] else {
+                    return Err(it.span.fault("put `( )` around a choice"));
+                };
                 let (nodes, shape) = self.sequence(elements, it.span)?;
                 Ok((nodes, Shape { binds: Vec::new(), ..shape }))
             }
@@ -78,7 +80,8 @@ impl<'a> Lowerer<'_, 'a> {
             "scalar_read" => {
                 let name = it.literal(0)?;
                 let source = self.tables.source_named(name);
-                let source = source.ok_or_else(|| it.span.fault(format!("`sources` does not spell {name}")))?;
+                let source =
+                    source.ok_or_else(|| it.span.fault(format!("`sources` does not spell {name}")))?;
                 silent(Node(Op::ScalarRead, source.code, source.number.into()))
             }
             _ => self.setting(it).map(|()| (Vec::new(), Shape::silent(it.span))),
@@ -129,10 +132,16 @@ impl<'a> Lowerer<'_, 'a> {
                 continue;
             }
             if clause.can_be_empty || clause.starts.contains(&Start::Value) {
-                return Err(clause.span.fault("a clause must begin with a literal or a name; put one before this"));
+                return Err(clause
+                    .span
+                    .fault("a clause must begin with a literal or a name; put one before this"));
             }
-            if let Some(Start::Literal(text)) = clause.starts.iter().find(|start| all.open_ends.contains(start)) {
-                return Err(clause.span.fault(format!("two clauses begin with `{text}`; merge them into a choice")));
+            if let Some(Start::Literal(text)) =
+                clause.starts.iter().find(|start| all.open_ends.contains(start))
+            {
+                return Err(clause
+                    .span
+                    .fault(format!("two clauses begin with `{text}`; merge them into a choice")));
             }
             all.bind_after(&clause)?;
             all.open_ends.extend(clause.starts);
@@ -148,7 +157,12 @@ impl<'a> Lowerer<'_, 'a> {
         let quiet = self.quiet_all(&children).map_or(NONE, |test| self.tables.tests.add(test));
         let op = if it.has_plus { Op::NonEmptyList } else { Op::List };
         let node = self.parent(op, [&[quiet, separator], &children[..]].concat());
-        let shape = Shape { can_be_empty: !it.has_plus, is_conditional: it.has_plus, starts: all.open_ends.clone(), ..all };
+        let shape = Shape {
+            can_be_empty: !it.has_plus,
+            is_conditional: it.has_plus,
+            starts: all.open_ends.clone(),
+            ..all
+        };
         Ok((vec![node], shape))
     }
 
@@ -185,7 +199,11 @@ impl<'a> Lowerer<'_, 'a> {
                     starts.push(Start::Literal(name));
                     value += 1;
                 }
-                _ => return Err(element.span.fault(format!("expected a name whose value fits in {width} bits"))),
+                _ => {
+                    return Err(element
+                        .span
+                        .fault(format!("expected a name whose value fits in {width} bits")));
+                }
             }
         }
         let count = u16::try_from(names.len()).map_err(|_| it.span.fault("too many names"))?;
@@ -214,7 +232,9 @@ impl<'a> Lowerer<'_, 'a> {
                     let bits = self.mention(variable)?;
                     *bit = bits.offset(0).filter(|_| bits.width() == 1).unwrap_or(NO_BIT);
                     if *bit == NO_BIT {
-                        return Err(variable.span.fault(format!("expected one bit, such as `${}[0]`", variable.name)));
+                        return Err(variable
+                            .span
+                            .fault(format!("expected one bit, such as `${}[0]`", variable.name)));
                     }
                     shape.bind_after(&self.value(variable, Op::Decimal, 0)?.1)?;
                 }

@@ -39,7 +39,8 @@ pub(super) struct Expansion<'a> {
 
 impl<'a> Expansion<'a> {
     fn push(&mut self, tokens: &[Token<'a>], text: &str) {
-        let joins = self.text.is_empty() || self.text.ends_with(['(', '[', '<']) || text.starts_with([')', ']', ',']);
+        let joins =
+            self.text.is_empty() || self.text.ends_with(['(', '[', '<']) || text.starts_with([')', ']', ',']);
         if !joins && !text.is_empty() {
             self.text.push(' ');
         }
@@ -63,7 +64,12 @@ impl<'a> Expander<'_, 'a> {
         self.expand_at(tokens, 0, &mut 0)
     }
 
-    fn expand_at(&mut self, mut rest: &[Token<'a>], depth: usize, spent: &mut usize) -> Result<Expansion<'a>, Error> {
+    fn expand_at(
+        &mut self,
+        mut rest: &[Token<'a>],
+        depth: usize,
+        spent: &mut usize,
+    ) -> Result<Expansion<'a>, Error> {
         let mut all = Expansion::default();
         let is_special = |token: &Token<'_>| match token.kind {
             Kind::Variable => self.scope.attributes.contains_key(token.text),
@@ -79,12 +85,17 @@ impl<'a> Expander<'_, 'a> {
             }
             if token.kind == Kind::Variable {
                 let mark = |text| Token { kind: Kind::Punctuation, text, ..token };
-                all.push_plain(&[&[token, mark("<")], &self.scope.attributes[token.text][..], &[mark(">")]].concat());
+                all.push_plain(
+                    &[&[token, mark("<")], &self.scope.attributes[token.text][..], &[mark(">")]].concat(),
+                );
                 continue;
             }
             let body = self.body(token, &mut rest)?;
             let Expansion { tokens, text } = self.expand_at(&body, depth + 1, spent)?;
-            all.push(&tokens, &if depth == 0 && rest.is_empty() { text } else { self.pool.reference(token.text, text) });
+            all.push(
+                &tokens,
+                &if depth == 0 && rest.is_empty() { text } else { self.pool.reference(token.text, text) },
+            );
         }
         *spent += rest.len();
         all.push_plain(rest);
@@ -108,7 +119,11 @@ impl<'a> Expander<'_, 'a> {
         }
         let substitute = |token: &Token<'a>| {
             let is_it = |name: &&str| token.kind == Kind::Reference && *name == token.text;
-            definition.parameters.iter().position(is_it).map_or_else(|| vec![*token], |n| arguments[n].to_vec())
+            definition
+                .parameters
+                .iter()
+                .position(is_it)
+                .map_or_else(|| vec![*token], |n| arguments[n].to_vec())
         };
         Ok(definition.body.iter().flat_map(substitute).collect())
     }

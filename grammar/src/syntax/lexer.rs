@@ -128,8 +128,11 @@ impl<'a> Lexer<'a> {
             }
             Some('0'..='9') => {
                 let text = word(0);
-                let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
-                let Ok(number) = number else { return Err(self.take(text.len()).malformed("invalid number")) };
+                let number =
+                    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
+                let Ok(number) = number else {
+                    return Err(self.take(text.len()).malformed("invalid number"));
+                };
                 (Kind::Number(number), text, text.len())
             }
             Some(c) if is_word(c) => (Kind::Word, word(0), word(0).len()),

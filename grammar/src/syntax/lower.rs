@@ -7,8 +7,9 @@ use super::parser::{Alternatives, Element, Variable, What};
 use super::tables::{Format, NONE, Node, Op, Operand, Tables, Test};
 use super::verify::{Shape, Start, check_complete};
 use crate::Error;
-use crate::amd::Slot;
+use crate::amd::{self, Encoding, Slot};
 
+const MAX_BITS: u32 = 192;
 const UNTESTABLE: &str = "only the first 128 bits of an instruction can be tested";
 
 /// The nodes of an element, which are a sequence, and what the verifier knows of it.
@@ -33,9 +34,23 @@ pub(super) fn lower<'a>(
     context: Context<'_>,
     tables: &mut Tables,
 ) -> Result<(u16, Vec<&'a str>), Error> {
-    let suffix = tables.string("");
-    let format = Format { body: NONE, defaults: NONE, mnemonic: NONE, suffix, shows_suffix: false, scalar_limit: 0, rank: 0 };
-    let (aliases, defaults, mentioned) = Default::default();
+    let Context { encoding, form, .. } = context;
+    if encoding.bits > MAX_BITS {
+        return Err(whole.fault(format!("a format covers at most {MAX_BITS} bits and a literal")));
+    }
+    let format = Format {
+        body: NONE,
+        defaults: NONE,
+        opcode: encoding.opcode_field(form.slot).map(Bits::of_field).unwrap_or_default().lower(tables),
+        dwords: (encoding.bits / 32) as u8,
+        mnemonic: NONE,
+        suffix: tables.string(""),
+        shows_suffix: false,
+        scalar_limit: 0,
+        rank: 0,
+    };
+    let defaults = identity(encoding).ok_or_else(|| whole.fault(UNTESTABLE))?;
+    let (aliases, mentioned) = Default::default();
     let mut lowerer = Lowerer { context, tables, format, aliases, defaults, operand_flags: 0, mentioned };
     let (nodes, shape) = lowerer.sequence(elements, whole)?;
     if let Some((_, span)) = shape.anchors {
@@ -43,16 +58,32 @@ pub(super) fn lower<'a>(
     }
     check_complete(context, lowerer.mentioned, whole)?;
     lowerer.format.body = lowerer.join(nodes);
-    lowerer.format.defaults = lowerer.tables.tests.add(lowerer.defaults);
-    if context.form.slot == Some(Slot::Y) {
+    let opcodes = encoding.opcode_fields.iter().filter_map(|name| encoding.field(name));
+    let opcodes = opcodes.fold(Mask::default(), |all, field| all.union(Bits::of_field(field).mask()));
+    let opcodes = opcodes.testable().ok_or_else(|| whole.fault(UNTESTABLE))?;
+    lowerer.format.defaults = lowerer.tables.tests.add(Test(opcodes, lowerer.defaults.1));
+    if form.slot == Some(Slot::Y) {
         lowerer.format.rank = u8::MAX;
     }
     Ok((lowerer.tables.formats.add(lowerer.format), lowerer.aliases))
 }
 
+/// The bits that put an instruction in `encoding`.
+fn identity(encoding: &Encoding) -> Option<Test> {
+    let demanded = encoding.condition.iter().filter_map(|constraint| match &constraint.test {
+        amd::Test::OneOf(values) => Some((&constraint.field, values.first()?)),
+        amd::Test::NoneOf(_) => None,
+    });
+    let mut fixed = encoding.identifier.iter().chain(demanded);
+    fixed.try_fold(Test::default(), |all, (name, &value)| {
+        Some(all.with(Bits::of_field(encoding.field(name)?).test(value)?))
+    })
+}
+
 impl<'a> Lowerer<'_, 'a> {
     pub fn sequence(&mut self, elements: &[Element<'a>], around: Span<'a>) -> Result<Lowered<'a>, Error> {
-        let (mut nodes, mut shape) = (Vec::new(), Shape::silent(elements.first().map_or(around, |first| first.span)));
+        let (mut nodes, mut shape) =
+            (Vec::new(), Shape::silent(elements.first().map_or(around, |first| first.span)));
         for element in elements {
             let (more, next) = self.element(element)?;
             nodes.extend(more);
@@ -101,7 +132,9 @@ impl<'a> Lowerer<'_, 'a> {
                 let node = Node(Op::Text, self.tables.string(text), 0);
                 Ok((vec![node], Shape::text(span, vec![Start::Literal(text)])))
             }
-            What::Number(number) => Err(span.fault(format!("a number is no element; write `` `{number}` ``"))),
+            What::Number(number) => {
+                Err(span.fault(format!("a number is no element; write `` `{number}` ``")))
+            }
             What::Variable(variable) if self.context.is_source(variable) => {
                 let (row, shape) = self.source(variable)?;
                 Ok((vec![Node(Op::Operand, self.tables.operands.add(row), 0)], shape))
@@ -183,7 +216,8 @@ impl<'a> Lowerer<'_, 'a> {
         if row.bits != NONE {
             // Operands share the bits above their register number, and a dual issue's lowest.
             let bits = self.mention(variable)?;
-            let own = Mask(std::array::from_fn(|dword| bits.low_mask(8).0[dword] & !bits.low_mask(1).0[dword]));
+            let own =
+                Mask(std::array::from_fn(|dword| bits.low_mask(8).0[dword] & !bits.low_mask(1).0[dword]));
             shape.binds.push((own, variable.name, variable.span));
         }
         Ok((row, shape))

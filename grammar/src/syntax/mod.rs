@@ -49,7 +49,7 @@ pub struct Syntax {
 
 /// Gives each form of `isa` its format. A form that its format does not fit gets a warning instead.
 pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>) -> Result<(), Error> {
-    let rules = Rules::read(&library.sources("syntax/", ".syntax")?)?;
+    let rules = Rules::read(&library.sources("syntax/", ".syntax")?, isa)?;
     if let Some((syntax, positions)) = declare(isa, &rules, warnings)? {
         let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
         forms.zip(positions).for_each(|(form, position)| form.syntax = position);
@@ -61,9 +61,13 @@ pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>
 type Declared = (Syntax, Vec<Option<u32>>);
 
 /// The formats of `isa` and the position of each form's, unless no rule spells its sources.
-fn declare<'a>(isa: &'a Isa, rules: &Rules<'a>, warnings: &mut Vec<Error>) -> Result<Option<Declared>, Error> {
+fn declare<'a>(
+    isa: &'a Isa,
+    rules: &Rules<'a>,
+    warnings: &mut Vec<Error>,
+) -> Result<Option<Declared>, Error> {
     let (mut pool, mut tables) = (Pool::default(), Tables::default());
-    let scope = rules.scope(&rules.select(isa, None));
+    let scope = rules.scope(&rules.select(None));
     let Some(definition) = scope.definitions.get("sources") else { return Ok(None) };
     let sources = Expander { scope: &scope, operands: &[], pool: &mut pool }.expand(&definition.body)?;
     sources::lower(&parser::parse(&sources.tokens, definition.name.span)?, &mut tables)?;
@@ -72,12 +76,13 @@ fn declare<'a>(isa: &'a Isa, rules: &Rules<'a>, warnings: &mut Vec<Error>) -> Re
     let mut faults: Vec<(Error, String, usize)> = Vec::new();
     for (position, context) in forms(isa)? {
         let (instruction, Context { encoding, form, .. }) = (&isa.instructions[position], context);
-        let selected = rules.select(isa, Some(Candidate { instruction, encoding, form }));
+        let selected = rules.select(Some(Candidate { instruction, encoding, form }));
         let result = known.entry((selected, signature(form))).or_insert_with_key(|(selected, _)| {
             let scope = rules.scope(selected);
             let missing = || definition.name.span.fault("no rule gives a `format` to go with these sources");
             let format = scope.definitions.get("format").ok_or_else(missing)?;
-            let expansion = Expander { scope: &scope, operands: &form.operands, pool: &mut pool }.expand(&format.body)?;
+            let expansion =
+                Expander { scope: &scope, operands: &form.operands, pool: &mut pool }.expand(&format.body)?;
             let elements = parser::parse(&expansion.tokens, format.name.span)?;
             lower::lower(&elements, format.name.span, context, &mut tables)?;
             Ok::<_, Error>(formats.insert_full(expansion.text).0 as u32)
@@ -118,7 +123,8 @@ fn forms(isa: &Isa) -> Result<Vec<(usize, Context<'_>)>, Error> {
 }
 
 fn fault(isa: &Isa, instruction: &Instruction, cause: &str) -> Error {
-    Error::new(ErrorKind::Inconsistent, &isa.name, cause).at(Place::Item(format!("instruction {}", instruction.name)))
+    Error::new(ErrorKind::Inconsistent, &isa.name, cause)
+        .at(Place::Item(format!("instruction {}", instruction.name)))
 }
 
 /// Verifies the formats of `isa` and lowers them. Without any, no form has a row.
@@ -167,7 +173,8 @@ pub(crate) fn tables_of(isa: &Isa, file: &str) -> Result<Tables, Error> {
     index_names(isa, &aliases, &mut tables);
     let suffixes: IndexSet<_> = tables.formats.0.iter().map(|format| format.suffix).collect();
     let length = |suffix: &u16| tables.strings.0[usize::from(*suffix)].len();
-    tables.suffixes = suffixes.sorted_by(|a, b| length(b).cmp(&length(a))).filter(|suffix| length(suffix) > 0).collect();
+    tables.suffixes =
+        suffixes.sorted_by(|a, b| length(b).cmp(&length(a))).filter(|suffix| length(suffix) > 0).collect();
     if tables.overflows() {
         return Err(Error::new(ErrorKind::Limit, file, "a syntax table has 65,535 rows or more"));
     }

@@ -114,12 +114,15 @@ impl<'g> Context<'g> {
         let (detail, kind) = (&operand.detail, self.isa.operand_kind(&operand.kind));
         let mut fixed = |name: &str| {
             let source = tables.source_named(name);
-            let source = source.ok_or_else(|| variable.span.fault(format!("`sources` does not spell {name}")))?;
+            let source =
+                source.ok_or_else(|| variable.span.fault(format!("`sources` does not spell {name}")))?;
             (row.base, row.accepts) = (source.code, source.class);
             Ok::<(), Error>(())
         };
         match detail.field.as_deref() {
-            None => fixed(kind.and_then(|kind| kind.detail.enumerants.first()).map_or("", |value| &value.name))?,
+            None => {
+                fixed(kind.and_then(|kind| kind.detail.enumerants.first()).map_or("", |value| &value.name))?
+            }
             Some(Literal::FIELD) => fixed("src_literal")?,
             Some(_) => {
                 row.bits = self.bits(variable)?.lower(tables);

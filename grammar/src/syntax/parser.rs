@@ -21,7 +21,11 @@ pub(super) enum What<'a> {
     Number(u64),
     Variable(Variable<'a>),
     /// `$X=1` or `$X!=1`.
-    Test { variable: Variable<'a>, value: u64, equal: bool },
+    Test {
+        variable: Variable<'a>,
+        value: u64,
+        equal: bool,
+    },
     /// `(a | b)`.
     Choice(Alternatives<'a>),
     /// `(a)?` or `(a):(b)?`.
@@ -138,7 +142,8 @@ impl<'a> Parser<'_, 'a> {
             while runs.is_empty() || self.eat(",") {
                 let (span, high) = (self.peek().span, self.number()?);
                 let low = if self.eat(":") { self.number()? } else { high };
-                let count = high.checked_sub(low).ok_or_else(|| span.malformed("the high bit comes first"))?;
+                let count =
+                    high.checked_sub(low).ok_or_else(|| span.malformed("the high bit comes first"))?;
                 runs.push((low, count.saturating_add(1)));
             }
             self.expect("]")?;
@@ -149,7 +154,8 @@ impl<'a> Parser<'_, 'a> {
             }
             self.expect(">")?;
         }
-        let variable = Variable { name: name.text, span: name.span, runs, attributes, is_anchor: self.eat("^") };
+        let variable =
+            Variable { name: name.text, span: name.span, runs, attributes, is_anchor: self.eat("^") };
         let equal = self.eat("=");
         Ok(if equal || self.eat("!=") {
             What::Test { variable, value: self.number()?, equal }

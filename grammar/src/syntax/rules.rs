@@ -37,8 +37,12 @@ enum Subject {
 
 impl Subject {
     fn of(keyword: &str) -> Option<Self> {
-        let subjects =
-            [("on", Self::Architecture), ("in", Self::Encoding), ("for", Self::Instruction), ("has", Self::Part)];
+        let subjects = [
+            ("on", Self::Architecture),
+            ("in", Self::Encoding),
+            ("for", Self::Instruction),
+            ("has", Self::Part),
+        ];
         subjects.into_iter().find(|(name, _)| *name == keyword).map(|(_, subject)| subject)
     }
 }
@@ -72,7 +76,9 @@ impl Candidate<'_> {
         let mut operands = self.form.operands.iter();
         match glob.split_once(':') {
             Some(("slot", slot)) => self.form.slot == Some(if slot == "y" { Slot::Y } else { Slot::X }),
-            Some(("form", name)) => self.instruction.detail.forms.iter().any(|form| matches(name, &form.encoding)),
+            Some(("form", name)) => {
+                self.instruction.detail.forms.iter().any(|form| matches(name, &form.encoding))
+            }
             Some((name, sort)) => operands.any(|operand| {
                 matches(name, &operand.name)
                     && (matches(sort, &operand.detail.format) || matches(sort, &operand.kind))
@@ -94,10 +100,13 @@ pub(super) struct Scope<'r, 'a> {
 pub(super) struct Rules<'a>(Vec<Item<'a>>);
 
 impl<'a> Rules<'a> {
-    pub fn read(sources: &[Source<'a>]) -> Result<Self, Error> {
+    /// Reads all of `sources`, and keeps what is not for another architecture than `isa`.
+    pub fn read(sources: &[Source<'a>], isa: &Isa) -> Result<Self, Error> {
         let mut rules = Self::default();
+        let processors = isa.set.processors.iter().map(|processor| &processor.name);
+        let names: Vec<_> = processors.chain([&isa.name]).chain(&isa.set.features).cloned().collect();
         for &source in sources {
-            let end = rules.read_items(&mut Lexer::new(source), 0)?;
+            let end = rules.read_items(&mut Lexer::new(source), &names, 0)?;
             if end.kind != Kind::End {
                 return Err(end.span.malformed("this closes no block"));
             }
@@ -105,14 +114,15 @@ impl<'a> Rules<'a> {
         Ok(rules)
     }
 
-    /// The positions of the items that apply to a form of `isa`, or without one, to `isa` as a whole.
-    pub fn select(&self, isa: &Isa, candidate: Option<Candidate<'_>>) -> Vec<usize> {
+    /// The positions of the items that apply to a form, or without one, to the architecture as a whole.
+    pub fn select(&self, candidate: Option<Candidate<'_>>) -> Vec<usize> {
         let applies = |selector: &Selector| match (selector.subject, candidate) {
-            (Subject::Architecture, _) => selector
-                .accepts(|glob| matches(glob, &isa.name) || isa.set.features.iter().any(|name| name == glob)),
+            (Subject::Architecture, _) => true,
             (_, None) => false,
             (Subject::Encoding, Some(form)) => selector.accepts(|glob| matches(glob, &form.encoding.name)),
-            (Subject::Instruction, Some(form)) => selector.accepts(|glob| matches(glob, &form.instruction.name)),
+            (Subject::Instruction, Some(form)) => {
+                selector.accepts(|glob| matches(glob, &form.instruction.name))
+            }
             (Subject::Part, Some(form)) => selector.accepts(|glob| form.has(glob)),
         };
         let (mut selected, mut position) = (Vec::new(), 0);
@@ -140,7 +150,12 @@ impl<'a> Rules<'a> {
     }
 
     /// Reads up to a closing brace or the end of the file, and gives that token.
-    fn read_items(&mut self, lexer: &mut Lexer<'a>, depth: usize) -> Result<Token<'a>, Error> {
+    fn read_items(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        names: &[String],
+        depth: usize,
+    ) -> Result<Token<'a>, Error> {
         loop {
             let first = lexer.token()?;
             match (first.kind, Subject::of(first.text)) {
@@ -150,10 +165,18 @@ impl<'a> Rules<'a> {
                 (Kind::Word, Some(subject)) => {
                     let (selectors, position) = (read_selectors(subject, lexer)?, self.0.len());
                     self.0.push(Item::Block(Vec::new(), 0));
-                    if self.read_items(lexer, depth + 1)?.kind == Kind::End {
+                    if self.read_items(lexer, names, depth + 1)?.kind == Kind::End {
                         return Err(first.span.malformed("this block has no closing `}`"));
                     }
-                    self.0[position] = Item::Block(selectors, self.0.len());
+                    let is_named = |glob: &str| names.iter().any(|name| matches(glob, name));
+                    if selectors
+                        .iter()
+                        .all(|one| one.subject != Subject::Architecture || one.accepts(is_named))
+                    {
+                        self.0[position] = Item::Block(selectors, self.0.len());
+                    } else {
+                        self.0.truncate(position);
+                    }
                 }
                 (Kind::Word, None) => self.0.push(Item::Define(read_definition(first, lexer)?)),
                 (Kind::Variable, _) if lexer.token()?.text == "is" => {
@@ -173,7 +196,11 @@ fn read_selectors(subject: Subject, lexer: &mut Lexer<'_>) -> Result<Vec<Selecto
         let word = lexer.pattern();
         if word.text.is_empty() {
             selectors.push(selector);
-            return if lexer.token()?.is("{") { Ok(selectors) } else { Err(word.span.malformed("expected `{`")) };
+            return if lexer.token()?.is("{") {
+                Ok(selectors)
+            } else {
+                Err(word.span.malformed("expected `{`"))
+            };
         }
         match (Subject::of(word.text), word.text.strip_prefix('!')) {
             (Some(subject), _) => selectors.push(std::mem::replace(&mut selector, empty(subject))),
@@ -188,8 +215,12 @@ fn alternatives(glob: &str, word: Token<'_>) -> Result<Vec<String>, Error> {
     let (mut globs, mut rest) = (vec![String::new()], glob);
     while let Some((before, inside)) = rest.split_once('(') {
         let group = inside.split_once(')').filter(|(group, _)| !group.contains('('));
-        let (group, after) = group.ok_or_else(|| word.span.malformed("a group needs its `)` before any other"))?;
-        globs = globs.iter().flat_map(|start| group.split('|').map(move |one| [start, before, one].concat())).collect();
+        let (group, after) =
+            group.ok_or_else(|| word.span.malformed("a group needs its `)` before any other"))?;
+        globs = globs
+            .iter()
+            .flat_map(|start| group.split('|').map(move |one| [start, before, one].concat()))
+            .collect();
         if globs.len() > MAX_ALTERNATIVES {
             return Err(word.span.malformed(format!("this has more than {MAX_ALTERNATIVES} alternatives")));
         }

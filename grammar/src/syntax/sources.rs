@@ -27,7 +27,8 @@ pub(super) fn lower(elements: &[Element<'_>], tables: &mut Tables) -> Result<(),
             }
             "float" => {
                 row.takes(5, 5, "(code, F16, BF16, F32, F64)")?;
-                let float = Float(row.number(0)?, row.number(1)?, row.number(2)?, row.number(3)?, row.number(4)?);
+                let float =
+                    Float(row.number(0)?, row.number(1)?, row.number(2)?, row.number(3)?, row.number(4)?);
                 tables.floats.push(float);
             }
             _ => return Err(usage(row.span)),
@@ -39,7 +40,13 @@ pub(super) fn lower(elements: &[Element<'_>], tables: &mut Tables) -> Result<(),
 fn source(row: &Directive<'_>, tables: &mut Tables) -> Result<Source, Error> {
     let name = row.parameter.map_or("", |parameter| parameter.text);
     let class = class(name).ok_or_else(|| row.span.unknown("class", name, CLASSES))?;
-    Ok(Source { name: tables.string(row.literal(0)?), number: row.number(1)?, code: row.number(2)?, count: 0, class })
+    Ok(Source {
+        name: tables.string(row.literal(0)?),
+        number: row.number(1)?,
+        code: row.number(2)?,
+        count: 0,
+        class,
+    })
 }
 
 impl Tables {
@@ -51,6 +58,8 @@ impl Tables {
 
     /// The single source called `name`.
     pub(super) fn source_named(&self, name: &str) -> Option<&Source> {
-        self.sources.iter().find(|source| source.count == 0 && self.strings.0[usize::from(source.name)] == name)
+        self.sources
+            .iter()
+            .find(|source| source.count == 0 && self.strings.0[usize::from(source.name)] == name)
     }
 }

@@ -177,8 +177,12 @@ pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 pub struct Format {
     /// The node of everything after the mnemonic.
     pub body: u16,
-    /// The [`Test`] whose bits the parser starts from.
+    /// A [`Test`] whose mask is the opcode fields, and whose value is the other bits where text is silent.
     pub defaults: u16,
+    /// The bits of its opcode.
+    pub opcode: u16,
+    /// Its length without a literal.
+    pub dwords: u8,
     /// The string of the mnemonic, or [`NONE`] for the instruction's name.
     pub mnemonic: u16,
     /// The string of the suffix that picks this form, such as `_e64`.
@@ -287,8 +291,20 @@ impl Tables {
 
     /// Whether a table is too long for 16-bit positions.
     pub(super) fn overflows(&self) -> bool {
-        let rows = [self.formats.0.len(), self.nodes.0.len(), self.operands.0.len(), self.tests.0.len(), self.strings.0.len()];
-        let runs = [self.forms.len(), self.children.rows.len(), self.pieces.rows.len(), self.names.rows.len(), self.mnemonics.len()];
+        let rows = [
+            self.formats.0.len(),
+            self.nodes.0.len(),
+            self.operands.0.len(),
+            self.tests.0.len(),
+            self.strings.0.len(),
+        ];
+        let runs = [
+            self.forms.len(),
+            self.children.rows.len(),
+            self.pieces.rows.len(),
+            self.names.rows.len(),
+            self.mnemonics.len(),
+        ];
         rows.into_iter().chain(runs).any(|length| length >= usize::from(NONE))
     }
 }

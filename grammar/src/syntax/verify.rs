@@ -68,10 +68,13 @@ impl<'a> Shape<'a> {
     pub fn then(mut self, next: Self) -> Result<Self, Error> {
         self.bind_after(&next)?;
         if self.ends_in_value && next.starts.contains(&Start::Value) {
-            return Err(next.span.fault("this would run into the value before it; put a literal between them"));
+            return Err(next
+                .span
+                .fault("this would run into the value before it; put a literal between them"));
         }
         if let Some(start) = next.starts.iter().find(|start| self.open_ends.contains(start)) {
-            let start = if let Start::Literal(text) = start { format!("`{text}`") } else { "a value".to_owned() };
+            let start =
+                if let Start::Literal(text) = start { format!("`{text}`") } else { "a value".to_owned() };
             return Err(next.span.fault(format!(
                 "this begins with {start}, as the optional part before it does; begin one of them otherwise"
             )));
@@ -108,7 +111,8 @@ impl<'a> Shape<'a> {
 /// Fails if an operand, or a field that holds no operand, is not among the `mentioned` bits.
 pub(super) fn check_complete(context: Context<'_>, mentioned: Mask, whole: Span<'_>) -> Result<(), Error> {
     let Context { isa, encoding, form } = context;
-    let mask = |name: &str| encoding.field(name).map_or(Mask::default(), |field| Bits::of_field(field).low_mask(8));
+    let mask =
+        |name: &str| encoding.field(name).map_or(Mask::default(), |field| Bits::of_field(field).low_mask(8));
     for operand in &form.operands {
         let field = operand.detail.field.as_deref().filter(|&field| field != Literal::FIELD);
         if field.is_some_and(|field| !mask(field).meets(mentioned)) {
@@ -123,11 +127,15 @@ pub(super) fn check_complete(context: Context<'_>, mentioned: Mask, whole: Span<
     };
     for field in encoding.fields.iter().filter(is_unbound) {
         let forms = isa.instructions.iter().flat_map(|instruction| &instruction.detail.forms);
-        let mut operands = forms.filter(|other| other.encoding == form.encoding).flat_map(|other| &other.operands);
+        let mut operands =
+            forms.filter(|other| other.encoding == form.encoding).flat_map(|other| &other.operands);
         let bits = mask(&field.name);
-        if !operands.any(|operand| operand.detail.field.as_deref().is_some_and(|name| mask(name).meets(bits))) {
+        if !operands.any(|operand| operand.detail.field.as_deref().is_some_and(|name| mask(name).meets(bits)))
+        {
             let name = &field.name;
-            return Err(whole.fault(format!("the modifier `${name}` is never bound; add it, or `unused(${name})`")));
+            return Err(
+                whole.fault(format!("the modifier `${name}` is never bound; add it, or `unused(${name})`"))
+            );
         }
     }
     Ok(())

@@ -15,7 +15,9 @@ pub(super) fn read(record: &Element<'_>) -> Result<DataFormat, Error> {
         "float" => DataType::Float,
         "descriptor" => DataType::Descriptor,
         other => {
-            return Err(data_type.error(ErrorKind::Unsupported, format!("`{other}` is not a known data type")));
+            return Err(
+                data_type.error(ErrorKind::Unsupported, format!("`{other}` is not a known data type"))
+            );
         }
     };
     let mut fields = Vec::new();
