@@ -32,7 +32,7 @@ impl Instruction {
         let moved = target(self).and_then(|(tables, bits)| {
             let mut words = link::words(self);
             words.set(tables, bits, (offset.checked_sub(self.size() as i64)? / 4) as u32);
-            link::rebuild(self, words)
+            link::with_words(self, words)
         });
         *self = moved.filter(|moved| moved.branch_offset() == Some(offset)).ok_or(BranchError(offset))?;
         Ok(())

@@ -1,7 +1,5 @@
 //! How a number becomes an inline constant or a literal, by the type of its operand.
 
-use half::{bf16, f16};
-
 use super::tables::{Float, Tables, Type, class};
 
 impl Type {
@@ -14,17 +12,14 @@ impl Type {
         matches!(self, Self::I64 | Self::F64)
     }
 
-    /// The bits of `value` in this type, unless it is too large for it.
+    /// The bits of `value` in this type, unless it is too large or too small for it.
     pub(super) fn bits_of(self, value: f64) -> Option<i64> {
-        let (bits, is_finite) = match self {
-            Self::I64 | Self::F64 => (value.to_bits() as i64, value.is_finite()),
-            Self::B32 | Self::I16 => ((value as f32).to_bits().into(), (value as f32).is_finite()),
-            Self::F16 | Self::PackedF16 => (f16::from_f64(value).to_bits().into(), f16::from_f64(value).is_finite()),
-            Self::Bf16 | Self::PackedBf16 => {
-                (bf16::from_f64(value).to_bits().into(), bf16::from_f64(value).is_finite())
-            }
-        };
-        is_finite.then_some(bits)
+        match self {
+            Self::I64 | Self::F64 => value.is_finite().then_some(value.to_bits() as i64),
+            Self::B32 | Self::I16 => narrow(value, 8, 23),
+            Self::F16 | Self::PackedF16 => narrow(value, 5, 10),
+            Self::Bf16 | Self::PackedBf16 => narrow(value, 8, 7),
+        }
     }
 
     /// The bit that holds the sign of a floating-point value.
@@ -35,6 +30,23 @@ impl Type {
             _ => 1 << 15,
         }
     }
+}
+
+/// `value` rounded to nearest even in a narrower format, unless that overflows or underflows.
+fn narrow(value: f64, exponent_bits: u32, fraction_bits: u32) -> Option<i64> {
+    let sign = i64::from(value.is_sign_negative()) << (exponent_bits + fraction_bits);
+    if value == 0.0 {
+        return Some(sign);
+    }
+    let (bits, infinity) = (value.abs().to_bits() as i64, (1 << exponent_bits) - 1);
+    let exponent = (bits >> 52) - 1023 + infinity / 2;
+    let significand = bits & ((1 << 52) - 1) | 1 << 52;
+    let dropped = (i64::from(52 - fraction_bits) + (1 - exponent).max(0)).min(62);
+    let (kept, rest) = (significand >> dropped, significand & ((1 << dropped) - 1));
+    let rounds_up = rest + (kept & 1) > 1 << (dropped - 1);
+    let magnitude = ((exponent - 1).max(0) << fraction_bits) + kept + i64::from(rounds_up);
+    let least = if rest == 0 { 1 } else { 1 << fraction_bits };
+    (least..infinity << fraction_bits).contains(&magnitude).then_some(sign | magnitude)
 }
 
 /// Whether `value` can be written in `bits` bits, with a sign or without.
@@ -51,14 +63,14 @@ impl Tables {
             _ => value,
         };
         let is_it = |&&Float(_, half, brain, single, double): &&Float| match reads_as {
-            Type::B32 | Type::I16 => integer == (single as i32).into(),
+            Type::B32 | Type::I16 => integer == i64::from(single as i32),
             Type::I64 => value == double as i64,
             // The literal of a double is its high half.
             Type::F64 => value == double as i64 || (fits(value, 32) && (value as u64) << 32 == double),
-            Type::F16 => integer == (half as i16).into(),
-            Type::Bf16 => integer == (brain as i16).into(),
-            Type::PackedF16 => integer == half.into(),
-            Type::PackedBf16 => integer == brain.into(),
+            Type::F16 => integer == i64::from(half as i16),
+            Type::Bf16 => integer == i64::from(brain as i16),
+            Type::PackedF16 => integer == i64::from(half),
+            Type::PackedBf16 => integer == i64::from(brain),
         };
         self.inline_integer(integer).or_else(|| self.floats.iter().find(is_it).map(|float| float.0.into()))
     }

@@ -4,6 +4,21 @@ use core::fmt;
 
 const CAPACITY: usize = 384;
 
+/// The digits of each register number, and last their count.
+static NUMBERS: [[u8; 4]; 256] = {
+    let (mut numbers, mut n) = ([[0; 4]; 256], 0);
+    while n < numbers.len() {
+        let [a, b, c] = [b'0' + n as u8 / 100, b'0' + n as u8 / 10 % 10, b'0' + n as u8 % 10];
+        numbers[n] = match n {
+            0..10 => [c, 0, 0, 1],
+            10..100 => [b, c, 0, 2],
+            _ => [a, b, c, 3],
+        };
+        n += 1;
+    }
+    numbers
+};
+
 /// The text of one instruction, in a buffer that can be used again.
 #[derive(Clone)]
 pub struct Line {
@@ -37,7 +52,7 @@ impl Line {
     }
 
     pub(super) fn overflows(&self) -> bool {
-        self.length > CAPACITY
+        self.length > CAPACITY - 4
     }
 
     #[inline]
@@ -67,14 +82,27 @@ impl Line {
         }
     }
 
-    #[inline]
-    pub(super) fn decimal(&mut self, value: u32) {
-        match value {
-            0..10 => {}
-            10..100 => self.byte(b'0' + (value / 10) as u8),
-            _ => self.digits::<10>(value / 10, value.ilog10()),
+    /// Writes the first `count` of `bytes`. One store of them all is quicker than a branch on their count.
+    #[inline(always)]
+    fn some_of(&mut self, bytes: [u8; 4], count: usize) {
+        if let Some(place) = self.bytes.get_mut(self.length..).and_then(<[u8]>::first_chunk_mut) {
+            *place = bytes;
         }
-        self.byte(b'0' + (value % 10) as u8);
+        self.length += count;
+    }
+
+    /// Writes the last `count` characters of `", "`.
+    #[inline(always)]
+    pub(super) fn separator(&mut self, count: u32) {
+        self.some_of([if count == 2 { b',' } else { b' ' }, b' ', 0, 0], count as usize);
+    }
+
+    #[inline(always)]
+    pub(super) fn decimal(&mut self, value: u32) {
+        match NUMBERS.get(value as usize) {
+            Some(&number) => self.some_of(number, number[3].into()),
+            None => self.digits::<10>(value, value.ilog10() + 1),
+        }
     }
 
     pub(super) fn hex(&mut self, value: u32) {

@@ -5,11 +5,11 @@ use core::ops::Range;
 use super::cursor::{Cursor, is_word};
 use super::error::{Cause, ParseError};
 use super::expression;
-use super::link::{self, Architecture, Template, WaveSize};
+use super::link::{self, Architecture, WaveSize};
 use super::parse::{Fixup, FixupKind, Mnemonic, Parsed, SECOND_HALF};
 use super::rules::{Note, Notes};
-use super::tables::{Format, Node, Op, Piece, Tables};
-use super::words::{WAVE64_BIT, Words};
+use super::tables::{Format, Node, Op, Piece, Tables, Test};
+use super::words::Words;
 
 /// All that an alternative which fails must put back.
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,6 +26,8 @@ pub(super) struct Matcher<'m> {
     pub architecture: &'static Architecture,
     pub tables: &'static Tables,
     pub wave_size: WaveSize,
+    /// The dword of the literal.
+    pub literal: usize,
     pub symbols: &'m dyn Fn(&str) -> Option<i64>,
     pub cursor: Cursor<'m>,
     pub state: State,
@@ -49,6 +51,7 @@ impl<'m> Matcher<'m> {
             architecture,
             tables: link::tables(architecture),
             wave_size,
+            literal: 0,
             symbols,
             cursor,
             state: State::default(),
@@ -64,7 +67,8 @@ impl<'m> Matcher<'m> {
     pub fn instruction(&mut self, form: usize, format: &Format) -> Option<Parsed> {
         (self.state, self.cursor.position, self.is_rejected) = (State::default(), self.after_mnemonic, false);
         self.element = self.after_mnemonic;
-        self.state.given.set_bit(WAVE64_BIT);
+        self.literal = usize::from(format.dwords % 8);
+        self.state.words = Words::from_low(self.tables.test(format.defaults).1);
         self.half(form, format)?;
         if !self.cursor.is_at_end() {
             return self.unexpected(Cause::Trailing);
@@ -74,9 +78,8 @@ impl<'m> Matcher<'m> {
     }
 
     fn half(&mut self, form: usize, format: &Format) -> Option<()> {
-        let Template { words, .. } = link::template(self.architecture, form, self.wave_size);
-        self.state.words = self.state.words.zip(words, |first, second| first | second);
-        self.run(self.tables.node(format.body))
+        self.state.words.set(self.tables, format.opcode, link::opcode(self.architecture, form));
+        self.run_other(self.tables.node(format.body))
     }
 
     /// Why no form took the text.
@@ -115,15 +118,35 @@ impl<'m> Matcher<'m> {
 
     #[inline(always)]
     fn run(&mut self, node: Node) -> Option<()> {
-        match node.0 {
-            Op::Text => {
-                let literal = self.tables.string(node.1);
-                self.element = self.cursor.position;
-                if self.cursor.eat_literal(literal) { Some(()) } else { self.unexpected(Cause::Expected(literal)) }
-            }
-            Op::Operand => self.operand(&self.tables.operands[usize::from(node.1)]),
-            _ => self.run_other(node),
+        if node.0 != Op::Operand {
+            return self.run_other(node);
         }
+        if node.2 > 0 {
+            self.separator()?;
+        }
+        self.operand(&self.tables.operands[usize::from(node.1)])
+    }
+
+    /// Moves over the gap before an operand or a modifier. LLVM takes a comma there, or only blanks.
+    #[inline]
+    fn separator(&mut self) -> Option<()> {
+        if self.cursor.position != self.after_mnemonic && self.cursor.eat(b',') {
+            return Some(());
+        }
+        if self.cursor.is_inside_word() {
+            return self.unexpected(Cause::Trailing);
+        }
+        if self.cursor.is_at_end() { self.unexpected(Cause::Plain("too few operands")) } else { Some(()) }
+    }
+
+    fn literal_text(&mut self, literal: &'static str) -> Option<()> {
+        let rest = literal.strip_prefix(", ").or_else(|| literal.strip_prefix(' '));
+        if rest.is_some() {
+            self.separator()?;
+        }
+        let rest = rest.unwrap_or(literal);
+        self.element = self.cursor.position;
+        if self.cursor.eat_literal(rest) { Some(()) } else { self.unexpected(Cause::Expected(rest)) }
     }
 
     fn run_other(&mut self, node: Node) -> Option<()> {
@@ -132,17 +155,12 @@ impl<'m> Matcher<'m> {
             Op::Sequence => tables.children(node).iter().try_for_each(|&child| self.run(tables.node(child))),
             Op::Choice => tables.children(node).iter().find_map(|&child| self.attempt(tables.node(child), false)),
             Op::List | Op::NonEmptyList => self.list(node),
-            Op::Text | Op::Operand => self.run(node),
-            Op::Is if self.give(first, second) => Some(()),
-            Op::Is if self.state.words.get(tables, first) != second && self.is_wave_test(first) => {
-                self.unexpected(Cause::Plain("this is not possible at this wave size"))
-            }
-            Op::Is => None,
-            Op::IsNot | Op::Changed => Some(()),
-            Op::Default => {
-                self.state.words.set(tables, first, second);
-                Some(())
-            }
+            Op::Text => self.literal_text(tables.string(first)),
+            Op::Operand => self.run(node),
+            Op::Is => self.give_test(tables.test(first)),
+            Op::IsNot => Some(()),
+            Op::Wave if link::lanes_of(self.wave_size) == u32::from(first) => Some(()),
+            Op::Wave => self.unexpected(Cause::Plain("this is not possible at this wave size")),
             Op::Names => self.name(first, second),
             Op::Width => {
                 let span = self.cursor.token();
@@ -162,8 +180,13 @@ impl<'m> Matcher<'m> {
         }
     }
 
-    fn is_wave_test(&self, bits: u16) -> bool {
-        self.tables.pieces[usize::from(bits)].0 == WAVE64_BIT
+    /// Makes a test hold, unless the text has given its bits otherwise.
+    fn give_test(&mut self, Test(mask, value): Test) -> Option<()> {
+        let changed = (self.state.words.low() ^ value) & mask;
+        (changed & self.state.given.low() == 0).then(|| {
+            self.state.words = self.state.words.zip(Words::from_low(changed), |ours, changed| ours ^ changed);
+            self.state.given.mark_low(mask);
+        })
     }
 
     /// Reads `node`, or nothing at all. A clause must take some text, and end where a word does.
@@ -182,7 +205,7 @@ impl<'m> Matcher<'m> {
     fn cannot_begin_with(&self, node: Node, byte: u8) -> bool {
         let parts = if node.0 == Op::Sequence { self.tables.children(node) } else { &[] };
         let mut parts = parts.iter().map(|&part| self.tables.node(part));
-        match parts.find(|part| !matches!(part.0, Op::Is | Op::IsNot | Op::Changed)) {
+        match parts.find(|part| !matches!(part.0, Op::Is | Op::IsNot)) {
             Some(Node(Op::Text, literal, _)) => {
                 self.tables.string(literal).bytes().next().is_some_and(|first| is_word(first) && first | 0x20 != byte)
             }
@@ -191,7 +214,7 @@ impl<'m> Matcher<'m> {
     }
 
     fn list(&mut self, list: Node) -> Option<()> {
-        let (clauses, mut seen) = (self.tables.children(list), 0u32);
+        let ((.., clauses), mut seen) = (self.tables.list(list), 0u32);
         loop {
             let before = self.cursor.position;
             if self.cursor.is_inside_word() {
@@ -272,10 +295,11 @@ impl<'m> Matcher<'m> {
         let (start, mask) = (self.cursor.position, i64::from(self.tables.value_mask(bits)));
         let value = match op {
             Op::Digits => self.cursor.take(|byte| byte.is_ascii_digit()).parse().ok(),
+            _ if self.register_at(start).is_some() => return self.unexpected(Cause::Plain("expected a number")),
             _ => self.expression(false)?,
         };
         let Some(value) = value else {
-            if op == Op::Branch && self.register_at(start).is_none() {
+            if op == Op::Branch {
                 self.state.fixup = Some((FixupKind::Branch, start, self.cursor.position));
                 return Some(());
             }
@@ -292,7 +316,7 @@ impl<'m> Matcher<'m> {
         if !(least..=most).contains(&value) {
             return self.invalid(start, Cause::Range(least, most));
         }
-        self.state.has_literal |= self.tables.pieces[usize::from(bits)].0 > WAVE64_BIT;
+        self.state.has_literal |= usize::from(self.tables.pieces[usize::from(bits)].0 / 32) == self.literal;
         self.give_or_fail(bits, (value - i64::from(op == Op::PlusOne)) as u32, start)
     }
 }

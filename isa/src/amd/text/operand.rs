@@ -3,11 +3,11 @@
 use super::constant::fits;
 use super::cursor::{Cursor, is_symbol, is_word};
 use super::error::{Cause, ParseError};
+use super::link;
 use super::matcher::Matcher;
 use super::parse::FixupKind;
 use super::rules::Note;
 use super::tables::{ACCUMULATOR, HIGH_HALF, NO_BIT, NONE, Operand, Piece, Source, Type, class, flag};
-use super::words::{LITERAL, WAVE64_BIT};
 
 /// A register, a range of them or a special source, as the text gives it.
 struct Register {
@@ -15,6 +15,12 @@ struct Register {
     index: u32,
     /// 0 for a name that fits any width.
     dwords: u32,
+}
+
+impl Register {
+    fn code(&self) -> u32 {
+        u32::from(self.source.code) + self.index
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -60,14 +66,14 @@ impl Matcher<'_> {
         // Without bits for them, the modifiers of a number go into its value.
         let has_bits = (!signs.negate || operand.negate != NO_BIT) && (!signs.absolute || operand.absolute != NO_BIT);
         let inner = self.cursor.position;
-        match self.register_at(inner) {
-            Some((source, end)) => {
-                let register = self.register(source, end)?;
-                self.place_register(operand, &register, inner)?;
-                if !has_bits {
-                    return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier"));
-                }
-            }
+        let register = match self.register_at(inner) {
+            Some((source, end)) => Some(self.register(source, end)?),
+            None if self.cursor.byte() == b'[' => Some(self.register_list()?),
+            None => None,
+        };
+        match register {
+            Some(register) if has_bits => self.place_register(operand, &register, inner)?,
+            Some(_) => return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier")),
             None if operand.accepts & (class::CONSTANT | class::LITERAL) == 0 && !self.is_at_number() => {
                 return self.unexpected(Cause::Plain("expected a register"));
             }
@@ -139,6 +145,26 @@ impl Matcher<'_> {
         Some(Register { source, index: first as u32, dwords: (last - first + 1) as u32 })
     }
 
+    /// Reads consecutive registers in brackets, such as `[s0, s1]`.
+    fn register_list(&mut self) -> Option<Register> {
+        self.cursor.position += 1;
+        let mut all: Option<Register> = None;
+        while all.is_none() || self.cursor.eat(b',') {
+            self.cursor.peek();
+            let start = self.cursor.position;
+            let Some((source, end)) = self.register_at(start) else {
+                return self.unexpected(Cause::Plain("expected a register"));
+            };
+            let next = self.register(source, end)?;
+            let all = all.get_or_insert(Register { dwords: 0, ..next });
+            if next.dwords != 1 || next.code() != all.code() + all.dwords || next.source.class != all.source.class {
+                return self.invalid(start, Cause::Plain("a list has single registers that follow one another"));
+            }
+            all.dwords += 1;
+        }
+        if self.cursor.eat(b']') { all } else { self.unexpected(Cause::Expected("]")) }
+    }
+
     fn index(&mut self) -> Option<i64> {
         self.cursor.peek();
         let start = self.cursor.position;
@@ -152,7 +178,7 @@ impl Matcher<'_> {
         if source.class & operand.accepts == 0 {
             return self.invalid(start, Cause::Plain(refusal(source.class)));
         }
-        match u32::from(operand.dwords[usize::from(self.state.words.bit(WAVE64_BIT))]) {
+        match u32::from(operand.dwords[usize::from(link::lanes_of(self.wave_size) == 64)]) {
             _ if dwords == 0 => {}
             0 => {
                 let note = Note::Width { position: operand.position, dwords: dwords.min(255) as u8 };
@@ -165,7 +191,7 @@ impl Matcher<'_> {
         if index & (alignment - 1) != 0 {
             return self.invalid(start, Cause::Alignment(alignment));
         }
-        let mut code = u32::from(source.code) + index;
+        let mut code = register.code();
         let has_halves = operand.half != NO_BIT && source.class == class::VECTOR;
         match half {
             Some(_) if !has_halves => return self.invalid(start, Cause::Plain("this operand is a whole register")),
@@ -288,14 +314,14 @@ impl Matcher<'_> {
         let text = self.cursor.text;
         let is_the_same = match (self.state.fixup, value) {
             (Some((_, start, end)), None) => text.get(start..end) == text.get(span.clone()),
-            (None, Some(value)) => self.state.words.0[LITERAL] == value,
+            (None, Some(value)) => self.state.words.0[self.literal] == value,
             _ => false,
         };
         if self.state.has_literal && !is_the_same {
             let cause = Cause::Plain("an instruction has room for one literal, and this would be a second");
             return self.record(usize::MAX - 1, ParseError::new(span, cause));
         }
-        (self.state.has_literal, self.state.words.0[LITERAL]) = (true, value.unwrap_or(0));
+        (self.state.has_literal, self.state.words.0[self.literal]) = (true, value.unwrap_or(0));
         self.state.fixup = value.is_none().then_some((FixupKind::Literal, span.start, span.end));
         let code = self.tables.sources.iter().find(|source| source.class == class::LITERAL)?.code;
         self.note(Note::Scalar { code, dwords: 0 }, span.clone())?;

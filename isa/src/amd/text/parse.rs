@@ -1,6 +1,5 @@
 //! Finds the forms that a mnemonic can mean, and the first of them that takes the rest of the text.
 
-use core::cmp::Ordering;
 use core::ops::Range;
 
 use super::cursor::{Cursor, is_word};
@@ -97,16 +96,18 @@ impl Mnemonic {
         let split = |&suffix: &u16| Some((lower.strip_suffix(tables.string(suffix).as_bytes())?, suffix));
         let (stem, suffix) = tables.suffixes.iter().find_map(split).unwrap_or((lower, NONE));
 
-        let name = |&(form, name): &(u16, u16)| match name {
-            NONE => link::name(architecture, form.into()),
-            _ => tables.string(name),
+        let instructions = link::instruction_count(architecture);
+        let named = |&row: &u16| match usize::from(row).checked_sub(instructions) {
+            None => (link::name(architecture, row.into()), row),
+            Some(alias) => (tables.string(tables.aliases[alias].0), tables.aliases[alias].1),
         };
-        let span = start..cursor.position;
-        match tables.mnemonics.binary_search_by(|row| compare(name(row).as_bytes(), stem)) {
-            Ok(row) => Ok(Self { tables, forms: link::forms_from(architecture, tables.mnemonics[row].0.into()), suffix, span }),
-            Err(_) => {
+        let (span, bucket) = (start..cursor.position, bucket(stem));
+        let rows = &tables.mnemonics[tables.buckets[bucket].into()..tables.buckets[bucket + 1].into()];
+        match rows.iter().map(named).find(|(name, _)| name.as_bytes() == stem) {
+            Some((_, found)) => Ok(Self { tables, forms: link::forms(architecture, found.into()), suffix, span }),
+            None => {
                 let error = ParseError::new(span, Cause::UnknownInstruction);
-                Err(error.suggesting(&word[..stem.len()], tables.mnemonics.iter().map(name)))
+                Err(error.suggesting(&word[..stem.len()], tables.mnemonics.iter().map(|row| named(row).0)))
             }
         }
     }
@@ -121,11 +122,9 @@ impl Mnemonic {
     }
 }
 
-/// Names differ within a few bytes, which is sooner than a call to compare memory returns.
+/// The same hash as `isakit_grammar::syntax::tables::bucket`.
 #[inline]
-fn compare(first: &[u8], second: &[u8]) -> Ordering {
-    match first.iter().zip(second).find(|(a, b)| a != b) {
-        Some((a, b)) => a.cmp(b),
-        None => first.len().cmp(&second.len()),
-    }
+fn bucket(name: &[u8]) -> usize {
+    let hash = name.iter().fold(0u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+    (hash.wrapping_mul(0x9e37_79b1) >> 23) as usize
 }

@@ -3,11 +3,11 @@
 use core::fmt;
 
 use super::Line;
-use super::link::{self, Instruction, Template};
+use super::link::{self, Instruction};
 use super::tables::{
-    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Type, class, flag,
+    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, Type, class, flag,
 };
-use super::words::{LITERAL, WAVE64_BIT, Words, signed};
+use super::words::{Words, signed};
 
 /// The smallest negative number that `custom<Small>` prints in decimal: that of the inline constants.
 const SMALLEST_DECIMAL: i32 = -16;
@@ -20,18 +20,22 @@ impl Line {
     /// stray bits, which makes a good comment, or nothing when an operand or a modifier has no spelling.
     pub fn print(&mut self, instruction: &Instruction) -> bool {
         (self.length, self.target) = (0, None);
-        let words = link::words(instruction);
+        let tables = link::tables(link::architecture(instruction));
+        let Some(format) = tables.format(link::form(instruction)) else { return false };
+        let (words, Test(opcodes, defaults)) = (link::words(instruction), tables.test(format.defaults));
         let mut printer = Printer {
             line: self,
-            tables: link::tables(link::architecture(instruction)),
+            tables,
             instruction,
             words,
-            defaults: Words::default(),
-            said: Words::default(),
+            said: Words::from_low(opcodes),
+            literal: usize::from(format.dwords % 8),
+            is_wave64: link::lanes(instruction) == 64,
             is_rejected: false,
         };
         let has_text = printer.instruction(instruction) && !printer.is_rejected;
-        let stray = words.zip(printer.defaults, |ours, default| ours ^ default).zip(printer.said, |a, b| a & !b);
+        let changed = words.zip(Words::from_low(defaults), |ours, default| ours ^ default);
+        let stray = changed.zip(printer.said, |changed, said| changed & !said);
         if !has_text || self.overflows() {
             (self.length, self.target) = (0, None);
             return false;
@@ -45,8 +49,7 @@ impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = Line::new();
         if !line.print(self) && line.length == 0 {
-            let (dwords, count) = link::dwords(self);
-            for (position, dword) in dwords.0[..count].iter().enumerate() {
+            for (position, dword) in link::words(self).0[..self.size() / 4].iter().enumerate() {
                 line.text(if position == 0 { ".long 0x" } else { ", 0x" });
                 (0..8).rev().for_each(|digit| line.byte(b"0123456789abcdef"[(dword >> (4 * digit) & 15) as usize]));
             }
@@ -60,34 +63,32 @@ struct Printer<'p> {
     tables: &'static Tables,
     instruction: &'p Instruction,
     words: Words,
-    /// What the bits are when the text says nothing of them.
-    defaults: Words,
     /// The bits that the text so far determines.
     said: Words,
+    /// The dword of the literal.
+    literal: usize,
+    is_wave64: bool,
     is_rejected: bool,
 }
 
 impl Printer<'_> {
+    #[inline(always)]
     fn instruction(&mut self, half: &Instruction) -> bool {
-        let Template { form, name, words } = link::template_of(half);
-        let Some(format) = self.tables.format(form) else { return false };
-        self.defaults = self.defaults.zip(words, |first, second| first | second);
-        self.line.text(if format.mnemonic == NONE { name } else { self.tables.string(format.mnemonic) });
+        let Some(format) = self.tables.format(link::form(half)) else { return false };
+        self.line.text(match format.mnemonic {
+            NONE => link::mnemonic(half),
+            mnemonic => self.tables.string(mnemonic),
+        });
         if format.shows_suffix {
             self.line.text(self.tables.string(format.suffix));
         }
-        self.run(self.tables.node(format.body))
+        self.run_other(self.tables.node(format.body))
     }
 
     /// Prints `node`. If it does not fit the instruction, the caller takes back what was printed.
     #[inline(always)]
     fn run(&mut self, node: Node) -> bool {
-        match node.0 {
-            Op::Text => self.line.text(self.tables.string(node.1)),
-            Op::Operand => return self.operand(&self.tables.operands[usize::from(node.1)]),
-            _ => return self.run_other(node),
-        }
-        true
+        if node.0 == Op::Operand { self.operand(node) } else { self.run_other(node) }
     }
 
     fn run_other(&mut self, node: Node) -> bool {
@@ -95,26 +96,22 @@ impl Printer<'_> {
         match op {
             Op::Sequence => return tables.children(node).iter().all(|&child| self.run(tables.node(child))),
             Op::Choice => return tables.children(node).iter().any(|&child| self.attempt("", child)),
-            Op::List | Op::NonEmptyList => {
-                let (mut before, start) = (" ", self.line.length);
-                for &child in tables.children(node) {
-                    if self.attempt(before, child) {
-                        before = tables.string((second >> 16) as u16);
-                    }
-                }
-                return op == Op::List || self.line.length > start;
+            Op::List | Op::NonEmptyList => return self.list(node) || op == Op::List,
+            Op::Text => self.line.text(tables.string(first)),
+            Op::Operand => return self.operand(node),
+            Op::Is => {
+                self.said.mark_low(tables.test(first).0);
+                return !self.is_ruled_out(node);
             }
-            Op::Text | Op::Operand => return self.run(node),
-            Op::Is => return self.say(first) == second,
-            Op::IsNot | Op::Changed => return !self.is_ruled_out(node),
+            Op::IsNot => return !self.is_ruled_out(node),
+            Op::Wave => return self.is_wave64 == (first == 64),
             Op::Width => return link::width(self.instruction, first.into()) == second,
-            Op::Paired => return link::paired(self.instruction).is_some_and(|half| self.instruction(&half)),
+            Op::Paired => return self.second_half(),
             Op::Names => {
                 let value = self.say(first);
                 let Some(name) = tables.names(second).iter().find(|name| name.0 == value) else { return false };
                 self.line.text(tables.string(name.1));
             }
-            Op::Default => self.defaults.set(tables, first, second),
             Op::Reject => self.is_rejected = true,
             Op::Bank | Op::ScalarRead => {}
             Op::Decimal | Op::Digits | Op::PlusOne | Op::Signed | Op::Hex | Op::SignedHex | Op::Small | Op::Branch => {
@@ -124,15 +121,29 @@ impl Printer<'_> {
         true
     }
 
+    #[inline(never)]
+    fn second_half(&mut self) -> bool {
+        link::paired(self.instruction).is_some_and(|half| self.instruction(&half))
+    }
+
+    /// Tells whether any clause printed.
+    #[inline(always)]
+    fn list(&mut self, list: Node) -> bool {
+        let (quiet, separator, clauses) = self.tables.list(list);
+        if quiet != NONE && self.words.passes(self.tables.test(quiet)) {
+            return false;
+        }
+        let mut has_printed = false;
+        for &clause in clauses {
+            has_printed |= self.attempt(if has_printed { self.tables.string(separator) } else { " " }, clause);
+        }
+        has_printed
+    }
+
     /// Whether `node` is a test that fails.
     #[inline(always)]
-    fn is_ruled_out(&self, Node(op, first, second): Node) -> bool {
-        match op {
-            Op::Changed => (self.words.0[usize::from(first % 8)] ^ self.defaults.0[usize::from(first % 8)]) & second == 0,
-            Op::Is => self.words.get(self.tables, first) != second,
-            Op::IsNot => self.words.get(self.tables, first) == second,
-            _ => false,
-        }
+    fn is_ruled_out(&self, Node(op, test, _): Node) -> bool {
+        matches!(op, Op::Is | Op::IsNot) && self.words.passes(self.tables.test(test)) != (op == Op::Is)
     }
 
     /// Prints `before` and `node`, or nothing at all.
@@ -140,7 +151,7 @@ impl Printer<'_> {
     fn attempt(&mut self, before: &str, node: u16) -> bool {
         let node = self.tables.node(node);
         // Most attempts are modifiers that are absent, which their first test shows.
-        let opening = self.tables.children.get(usize::from(node.1)).filter(|_| node.0 == Op::Sequence && node.2 > 0);
+        let opening = if node.0 == Op::Sequence { self.tables.children(node).first() } else { None };
         if opening.is_some_and(|&opening| self.is_ruled_out(self.tables.node(opening))) {
             return false;
         }
@@ -188,8 +199,10 @@ impl Printer<'_> {
         }
     }
 
-    fn operand(&mut self, operand: &Operand) -> bool {
-        let dwords = match operand.dwords[usize::from(self.words.bit(WAVE64_BIT))] {
+    fn operand(&mut self, Node(_, row, separator): Node) -> bool {
+        let operand = &self.tables.operands[usize::from(row)];
+        self.line.separator(separator);
+        let dwords = match operand.dwords[usize::from(self.is_wave64)] {
             0 => link::width(self.instruction, operand.position.into()),
             dwords => dwords.into(),
         };
@@ -202,12 +215,10 @@ impl Printer<'_> {
         } else if operand.flags & flag::HALF_IN_NUMBER != 0 {
             code &= !HIGH_HALF;
         }
-        let is_constant = code < FIRST_VECTOR && self.tables.source(code, 1).is_some_and(Source::is_number);
-        let spelled_as = if is_constant { 1 + u32::from(operand.reads_as.is_long()) } else { dwords };
-        let source = self.tables.source(code, spelled_as);
-        let Some(source) = source.filter(|source| dwords > 0 && source.class & operand.accepts != 0) else {
+        let Some(source) = self.tables.source(code, dwords, operand.reads_as) else { return false };
+        if dwords == 0 || source.class & operand.accepts == 0 {
             return false;
-        };
+        }
         let (is_negated, is_absolute) = (self.say_bit(operand.negate), self.say_bit(operand.absolute));
         if !is_negated && !is_absolute {
             return self.source(operand, source, code, dwords);
@@ -215,7 +226,7 @@ impl Printer<'_> {
         // A minus sign before a number would be taken as a part of it.
         let (before, after) = match (is_negated, is_absolute) {
             (true, true) => ("-|", "|"),
-            (true, false) if is_constant => ("neg(", ")"),
+            (true, false) if source.is_number() => ("neg(", ")"),
             (true, false) => ("-", ""),
             (false, _) => ("|", "|"),
         };
@@ -225,7 +236,7 @@ impl Printer<'_> {
         fits
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&mut self, operand: &Operand, source: &Source, code: u32, dwords: u32) -> bool {
         if source.class == class::LITERAL {
             self.literal(operand);
@@ -257,8 +268,8 @@ impl Printer<'_> {
     }
 
     fn literal(&mut self, operand: &Operand) {
-        let value = self.words.0[LITERAL];
-        self.said.0[LITERAL] = u32::MAX;
+        let value = self.words.0[self.literal];
+        self.said.0[self.literal] = u32::MAX;
         let can_inline = operand.accepts & class::CONSTANT != 0;
         let is_wider = operand.reads_as.is_short() && value > 0xffff;
         if can_inline && self.tables.inline(operand.reads_as, value.into()).is_some() {
@@ -277,11 +288,5 @@ impl Printer<'_> {
         self.line.text("lit(");
         self.line.hex(value);
         self.line.byte(b')');
-    }
-}
-
-impl Source {
-    fn is_number(&self) -> bool {
-        self.class & (class::CONSTANT | class::LITERAL) != 0
     }
 }

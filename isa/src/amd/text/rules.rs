@@ -50,8 +50,9 @@ impl Matcher<'_> {
             let text = self.cursor.text;
             text.len() - text.trim_start().len()..text.trim_end().len()
         };
-        let (words, has_literal) = (self.state.words, self.state.has_literal);
-        let Some(instruction) = link::build(self.architecture, form, self.wave_size, words, has_literal) else {
+        let size = 4 * (self.literal + usize::from(self.state.has_literal));
+        let decoded = link::decode(self.architecture, self.state.words, self.wave_size);
+        let Some(instruction) = decoded.filter(|it| link::form(it) == form && it.size() == size) else {
             let cause = Cause::Plain("these operands have no encoding in this form");
             return self.record(2 * self.cursor.position, ParseError::new(everything(), cause));
         };
@@ -60,7 +61,7 @@ impl Matcher<'_> {
             let is_repeated = || notes[..index].iter().any(|earlier| earlier.0 == note);
             let cause = match note {
                 Note::Width { position, dwords } => match link::width(&instruction, position.into()) {
-                    wanted if wanted != dwords.into() => Cause::VaryingWidth(wanted),
+                    wanted if wanted != u32::from(dwords) => Cause::VaryingWidth(wanted),
                     _ => continue,
                 },
                 Note::Scalar { .. } if format.scalar_limit > 0 && !is_repeated() => {

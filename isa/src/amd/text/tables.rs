@@ -37,8 +37,7 @@ pub(crate) enum Op {
     Text,
     Is,
     IsNot,
-    Changed,
-    Default,
+    Wave,
     Decimal,
     Digits,
     PlusOne,
@@ -80,6 +79,10 @@ pub(crate) struct Node(pub Op, pub u16, pub u32);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
 
+/// A mask over the first four dwords, and the value of the bits under it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Test(pub u128, pub u128);
+
 /// Its code, and its bits as F16, BF16, F32 and F64.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
@@ -110,6 +113,9 @@ pub(crate) struct Source {
 #[derive(Debug)]
 pub(crate) struct Format {
     pub body: u16,
+    pub defaults: u16,
+    pub opcode: u16,
+    pub dwords: u8,
     pub mnemonic: u16,
     pub suffix: u16,
     pub shows_suffix: bool,
@@ -128,8 +134,10 @@ pub(crate) const fn source(name: u16, code: u16, count: u16, number: u8, class: 
     Source { name, code, count, number, class }
 }
 
-pub(crate) const fn format(body: u16, mnemonic: u16, suffix: u16, shows_suffix: bool, limit: u8, rank: u8) -> Format {
-    Format { body, mnemonic, suffix, shows_suffix, scalar_limit: limit, rank }
+/// The row of a format.
+pub(crate) const fn format(rows: [u16; 5], shows_suffix: bool, numbers: [u8; 3]) -> Format {
+    let ([body, defaults, opcode, mnemonic, suffix], [dwords, scalar_limit, rank]) = (rows, numbers);
+    Format { body, defaults, opcode, dwords, mnemonic, suffix, shows_suffix, scalar_limit, rank }
 }
 
 /// The syntax of one architecture.
@@ -140,16 +148,20 @@ pub(crate) struct Tables {
     pub nodes: &'static [Node],
     pub children: &'static [u16],
     pub pieces: &'static [Piece],
+    pub tests: &'static [Test],
     pub operands: &'static [Operand],
     pub names: &'static [(u32, u16)],
     pub sources: &'static [Source],
     pub floats: &'static [Float],
     pub strings: &'static [&'static str],
     pub suffixes: &'static [u16],
-    pub mnemonics: &'static [(u16, u16)],
+    pub mnemonics: &'static [u16],
+    pub buckets: &'static [u16],
+    pub aliases: &'static [(u16, u16)],
 }
 
 impl Tables {
+    #[inline]
     pub(super) fn format(&self, form: usize) -> Option<&'static Format> {
         self.formats.get(usize::from(*self.forms.get(form)?))
     }
@@ -166,7 +178,19 @@ impl Tables {
 
     #[inline]
     pub(super) fn children(&self, Node(_, first, count): Node) -> &'static [u16] {
-        &self.children[usize::from(first)..][..usize::from(count as u16)]
+        &self.children[usize::from(first)..][..count as usize]
+    }
+
+    /// A list's test that nothing prints, its separator and its clauses.
+    #[inline]
+    pub(super) fn list(&self, list: Node) -> (u16, u16, &'static [u16]) {
+        let children = self.children(list);
+        (children[0], children[1], &children[2..])
+    }
+
+    #[inline]
+    pub(super) fn test(&self, test: u16) -> Test {
+        self.tests[usize::from(test)]
     }
 
     pub(super) fn names(&self, list: u32) -> &'static [(u32, u16)] {
@@ -193,9 +217,11 @@ impl Tables {
 
     /// The spelling of `code` in an operand of `dwords` registers.
     #[inline]
-    pub(super) fn source(&self, code: u32, dwords: u32) -> Option<&'static Source> {
+    pub(super) fn source(&self, code: u32, dwords: u32, reads_as: Type) -> Option<&'static Source> {
         self.sources.iter().find(|source| match source.count {
-            0 => code == source.code.into() && (source.number == 0 || dwords == source.number.into()),
+            0 if code != u32::from(source.code) => false,
+            0 if source.number != 0 && source.is_number() => reads_as.is_long() == (source.number == 2),
+            0 => source.number == 0 || dwords == u32::from(source.number),
             count => code.wrapping_sub(source.code.into()) < count.into(),
         })
     }
@@ -209,6 +235,11 @@ impl Piece {
 }
 
 impl Source {
+    #[inline]
+    pub(super) fn is_number(&self) -> bool {
+        self.class & (class::CONSTANT | class::LITERAL) != 0
+    }
+
     /// Whether `dwords` registers from the one `index` into this run are all in it.
     #[inline]
     pub(super) fn holds(&self, index: u32, dwords: u32) -> bool {

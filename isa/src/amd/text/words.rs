@@ -1,19 +1,41 @@
 //! An instruction as the 256 bits that the tables address.
 
-use super::tables::{Piece, Tables};
+use super::tables::{Piece, Tables, Test};
 
-/// The bit that is set in a wave of 64 lanes.
-pub(super) const WAVE64_BIT: u8 = 160;
-/// The dword of the literal.
-pub(super) const LITERAL: usize = 6;
-
+/// The dwords as they lie in memory, the literal included, and then zeros.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Words(pub [u32; 8]);
 
 impl Words {
     #[inline]
+    pub fn from_low(low: u128) -> Self {
+        Self(core::array::from_fn(|dword| low.checked_shr(32 * dword as u32).unwrap_or(0) as u32))
+    }
+
+    /// The bits that a [`Test`] covers.
+    #[inline]
+    pub fn low(&self) -> u128 {
+        self.0[..4].iter().rev().fold(0, |low, &dword| low << 32 | u128::from(dword))
+    }
+
+    #[inline]
+    pub fn passes(&self, Test(mask, value): Test) -> bool {
+        self.low() & mask == value
+    }
+
+    #[inline]
     pub fn zip(self, other: Self, combine: impl Fn(u32, u32) -> u32) -> Self {
         Self(core::array::from_fn(|dword| combine(self.0[dword], other.0[dword])))
+    }
+
+    /// Sets the bits of `mask`.
+    #[inline]
+    pub fn mark_low(&mut self, mask: u128) {
+        *self = self.zip(Self::from_low(mask), |ours, theirs| ours | theirs);
+    }
+
+    pub fn to_bytes(self) -> [u8; 32] {
+        core::array::from_fn(|byte| self.0[byte / 4].to_le_bytes()[byte % 4])
     }
 
     #[inline]
