@@ -1,7 +1,11 @@
 //! `cargo xtask conform`: compares isakit with independent judges.
 
+mod bench;
+mod compile;
+mod llvm;
 mod spirv;
 mod tools;
+mod workloads;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -36,6 +40,14 @@ struct Options {
     /// Also rewrite the vectors that `cargo test` uses, from the judges' answers.
     #[arg(long)]
     record: bool,
+    #[command(subcommand)]
+    instead: Option<Instead>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Instead {
+    #[command(hide = true)]
+    Bench(bench::Options),
 }
 
 impl Options {
@@ -47,6 +59,10 @@ impl Options {
 
 fn main() -> ExitCode {
     let options = Options::parse();
+    if let Some(Instead::Bench(options)) = &options.instead {
+        let outcome = bench::run(options).inspect_err(|error| eprintln!("error: {error:#}"));
+        return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let chosen = SUITES
         .iter()
         .filter(|(name, _)| options.suites.is_empty() || options.suites.iter().any(|s| s == name));

@@ -31,3 +31,36 @@ pub fn run(command: &mut Command) -> anyhow::Result<Vec<u8>> {
     );
     Ok(stdout)
 }
+
+/// The path of Debian's rocRAND library, which `ISAKIT_ROCRAND` overrides.
+pub fn rocrand() -> anyhow::Result<PathBuf> {
+    let default = || format!("/usr/lib/{}-linux-gnu/librocrand.so.1", std::env::consts::ARCH).into();
+    let path = PathBuf::from(std::env::var_os("ISAKIT_ROCRAND").unwrap_or_else(default));
+    anyhow::ensure!(
+        path.exists(),
+        "{} is missing; install librocrand1 or set ISAKIT_ROCRAND",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// The code object that rocRAND has for exactly this target.
+pub fn rocrand_object(target: &str) -> anyhow::Result<Vec<u8>> {
+    let (library, id) = (std::fs::read(rocrand()?)?, target.parse::<isakit_hsaco::TargetId>()?);
+    match &isakit_hsaco::extract_where(&library, |built| *built == id)?[..] {
+        [embedded] => Ok(embedded.bytes.to_vec()),
+        _ => anyhow::bail!("rocRAND should hold one code object for {target}"),
+    }
+}
+
+/// The bytes of a code object's `.text`.
+pub fn code(file: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let object = isakit_hsaco::CodeObject::parse(file)?;
+    Ok(object
+        .sections()
+        .iter()
+        .find(|section| section.name == ".text")
+        .context("it has no code")?
+        .data
+        .to_vec())
+}

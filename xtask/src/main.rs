@@ -18,12 +18,19 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Measure isakit beside its peers.
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Gen(task) => task.run(),
         Task::Conform { arguments } => run_tool("isakit-conform", &arguments),
+        Task::Bench { arguments } => run_tool("isakit-conform", &[vec!["bench".into()], arguments].concat()),
     };
     result.map_or_else(
         |error| {

@@ -27,7 +27,7 @@ fn is_left_out(options: &crate::Options) -> bool {
 }
 
 /// A file of conda-forge's `spirv-tools` or `spirv-headers`.
-fn installed(path: &str) -> anyhow::Result<PathBuf> {
+pub fn installed(path: &str) -> anyhow::Result<PathBuf> {
     let prefix = std::env::var_os(PREFIX_VARIABLE).with_context(|| {
         format!("set {PREFIX_VARIABLE} to an environment with conda-forge's spirv-tools and spirv-headers")
     })?;
