@@ -1,7 +1,9 @@
 //! The isakit backend that writes Rust tables.
 
+mod amd;
 mod executors;
 mod spirv;
+mod text;
 
 pub use executors::{Coverage, Executors};
 use isakit_grammar::{Backend, Error, Grammar, OutputFile};
@@ -16,6 +18,21 @@ impl Backend for Rust {
     }
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
-        spirv::generate(grammars)
+        Ok([amd::generate(grammars, false)?, spirv::generate(grammars)?].concat())
+    }
+}
+
+/// Writes the tables of `isakit-isa` itself, where each AMD architecture has a Cargo feature.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct RustWithFeatures;
+
+impl Backend for RustWithFeatures {
+    fn name(&self) -> &str {
+        "rust-with-features"
+    }
+
+    fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
+        Ok([amd::generate(grammars, true)?, spirv::generate(grammars)?].concat())
     }
 }

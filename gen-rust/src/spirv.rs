@@ -6,18 +6,14 @@ use isakit_grammar::spirv::{
     Availability, CAPABILITY_KIND, Core, Enumerant, Enumeration, Import, Instruction, Isa, KindDetail,
     OPCODE_PREFIX, Operand, OperandKind, Quantifier, Set, Since,
 };
-use isakit_grammar::template::{Templates, comment};
+use isakit_grammar::template::Templates;
 use isakit_grammar::{Error, ErrorKind, Grammar, OutputFile, Place, Provenance};
 use serde::Serialize;
 
+use crate::text::{documentation, identifier};
+
 /// Opcodes below this are found by indexing, and any others by a binary search.
 const MAX_DIRECT_OPCODES: u32 = 1 << 14;
-
-/// Rust's keywords, and the names that generated modules and wrappers already have.
-const RESERVED: &str = "Self abstract as async await become box break const continue crate do dyn else enum \
-    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return \
-    self static struct super trait true try type typeof unsafe unsized use virtual where while yield \
-    Option Result Iterator bits contains core_set from_name info kinds name";
 
 pub(crate) fn generate(grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
     let isas: Vec<_> = grammars.iter().filter_map(Grammar::as_spirv).collect();
@@ -125,10 +121,6 @@ impl<'a> Module<'a> {
             friendly_names: friendly_names(isa),
         })
     }
-}
-
-fn identifier(name: &str) -> String {
-    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.to_owned() }
 }
 
 fn constant(owner: &str, name: &str) -> String {
@@ -246,9 +238,7 @@ fn kind<'a>(isa: &Isa, kind: &'a OperandKind) -> Kind<'a> {
             (operands(isa, &detail.parameters), availability(&detail.availability));
         format!("enumerant({value}, {name:?}, &{aliases:?}, &[{parameters}], {availability})")
     };
-    // Keeps rustdoc from reading a description as Markdown.
-    let escape = |c: char| "<[`#*~".contains(c).then_some('\\').into_iter().chain([c]);
-    let description: String = comment(&kind.description).chars().flat_map(escape).collect();
+    let description = documentation(&kind.description);
     Kind {
         name: &kind.name,
         identifier: identifier(&kind.name),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 const OUTPUTS: &[(&dyn Backend, &str)] = &[
     (&isakit_gen_json::Json, "generated/json"),
     (&isakit_gen_cpp::Cpp, "generated/cpp"),
-    (&isakit_gen_rust::Rust, "isa/src/generated"),
+    (&isakit_gen_rust::RustWithFeatures, "isa/src/generated"),
     (&isakit_gen_rust::Executors, "emu/src/generated"),
     (&isakit_gen_rust::Coverage, "generated/coverage"),
 ];

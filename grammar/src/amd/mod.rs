@@ -6,6 +6,8 @@ mod formula;
 mod import;
 mod model;
 mod pattern;
+#[doc(hidden)]
+pub mod tables;
 mod targets;
 mod validate;
 

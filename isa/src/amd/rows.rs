@@ -1,0 +1,194 @@
+//! The rows of the generated tables. Generated code names them, and so needs this version of the
+//! crate; they are not part of the stable API.
+
+#![allow(missing_docs, non_snake_case, clippy::too_many_arguments)]
+
+use super::WaveSize;
+
+/// The index that stands for no row.
+pub(super) const NONE: u16 = u16::MAX;
+
+/// The first index and the count of a run of rows.
+pub type Span = (u16, u16);
+
+/// The rows of `table` in a span.
+#[inline]
+pub(super) fn run<Row>(table: &'static [Row], (first, count): Span) -> &'static [Row] {
+    &table[usize::from(first)..][..usize::from(count)]
+}
+
+#[derive(Debug)]
+pub struct Tables {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub wave_sizes: &'static [WaveSize],
+    pub processors: &'static [Processor],
+    pub features: &'static [Name],
+    pub opcodes: &'static [Opcode],
+    pub aliases: &'static [Enumerant],
+    pub by_name: &'static [u16],
+    pub forms: &'static [Form],
+    pub shapes: &'static [Shape],
+    pub operands: &'static [Operand],
+    pub selectors: &'static [Selector],
+    pub formulas: &'static [Formula],
+    pub encodings: &'static [Encoding],
+    pub tests: &'static [Test],
+    pub values: &'static [Number],
+    pub fields: &'static [Field],
+    pub pieces: &'static [Piece],
+    pub kinds: &'static [Kind],
+    pub sub_fields: &'static [SubField],
+    pub enumerants: &'static [Enumerant],
+    pub sources: &'static [Source],
+    pub names: &'static [Name],
+    pub links: &'static [u16],
+    pub roots: &'static [u16; 512],
+    pub probes: &'static [Probe],
+    pub slots: &'static [u16],
+}
+
+/// Declares each row with a function of the same name, which keeps the generated rows short.
+macro_rules! rows {
+    ($($Row:ident { $($(#[$doc:meta])* $column:ident: $Type:ty),* $(,)? })*) => {$(
+        #[derive(Debug, Clone, Copy)]
+        pub struct $Row {
+            $($(#[$doc])* pub(super) $column: $Type),*
+        }
+
+        pub const fn $Row($($column: $Type),*) -> $Row {
+            $Row { $($column),* }
+        }
+    )*};
+}
+
+rows! {
+    Processor { name: &'static str, elf_mach: u8 }
+    Name { text: &'static str }
+    Number { value: u32 }
+    Enumerant { name: &'static str, value: u32 }
+    Opcode { mnemonic: &'static str, forms: Span, group: u16, flags: u8 }
+    Form { opcode: u16, encoding: u8, number: u16, shape: u16 }
+    Shape { operands: Span, explicit: u8, slot: u8, literal_dwords: u8, selectors: Span }
+    Operand {
+        name: &'static str,
+        kind: u8,
+        format: u16,
+        class: Class,
+        field: u16,
+        /// What the value lacks of a code in `sources`.
+        bias: u16,
+        /// A bit of `OP_SEL`, or `NO_HALF` or `TOP_BIT`.
+        half: u8,
+        is_read: bool,
+        value: u16,
+        bits: u16,
+        is_written: u16,
+    }
+    Selector { field: u16, value: u32, dwords: u8 }
+    Formula { operator: Operator, number: u32, arguments: Span }
+    Encoding {
+        name: &'static str,
+        dwords: u8,
+        fields: Span,
+        views: Span,
+        identifier: Span,
+        condition: Span,
+        opcode_fields: Span,
+    }
+    Test { field: u16, is_one_of: bool, values: Span }
+    Field {
+        name: &'static str,
+        bits: u8,
+        pieces: Span,
+        /// The bits of the value that are inverted, or that are padding and set.
+        flipped: u32,
+    }
+    Piece { dword: u8, shift: u8, position: u8, mask: u32 }
+    Kind { name: &'static str, accepted: u8, enumerants: Span, sub_fields: Span }
+    SubField { field: u16, enumerants: Span }
+    Source { code: u16, count: u16, meaning: Meaning, name: &'static str, number: u64 }
+    Probe {
+        mask: u64,
+        value: u64,
+        /// Of the third and fourth dword.
+        tail_mask: u64,
+        tail_value: u64,
+        key_dword: u8,
+        key_shift: u8,
+        key_mask: u32,
+        first_key: u32,
+        slots: Span,
+        /// An instruction is plain if it differs from this in each run of watched bits.
+        watched: u64,
+        /// The top bit of each run.
+        watched_tops: u64,
+        /// The other bits of the runs.
+        watched_rest: u64,
+        /// The length of a plain instruction, or 0 if none is plain.
+        plain_dwords: u8,
+        /// The first probe for the second half of a dual issue.
+        partners: u16,
+        has_next: bool,
+    }
+}
+
+impl Operand {
+    pub(super) const NO_HALF: u8 = 255;
+    pub(super) const TOP_BIT: u8 = 254;
+}
+
+impl Kind {
+    pub(super) const SCALAR: u8 = 1;
+    pub(super) const VECTOR: u8 = 2;
+    pub(super) const ACCUMULATOR: u8 = 4;
+    pub(super) const CONSTANT: u8 = 8;
+    pub(super) const LITERAL: u8 = 16;
+}
+
+/// How an operand's value is to be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// As a code in `sources`.
+    Code,
+    Immediate,
+    /// Not at all: the operand is the literal.
+    Literal,
+}
+
+/// What a run of codes stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    Scalar,
+    /// One scalar register with a name of its own.
+    Named,
+    Vector,
+    Accumulator,
+    /// Integers that count up.
+    Rising,
+    /// Integers that count down.
+    Falling,
+    Float,
+    Literal,
+    Special,
+}
+
+/// The leaves and operators of the canonical grammar's formulas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Number,
+    Field,
+    WaveSize,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    And,
+    Or,
+    Equal,
+    NotEqual,
+    Less,
+    If,
+    Popcount,
+    Pick,
+}
