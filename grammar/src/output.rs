@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 use crate::{Error, ErrorKind, OutputFile};
 
@@ -65,12 +65,14 @@ pub fn check(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Di
 /// are written, and a file that is up to date keeps its time stamp.
 pub fn write(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Difference>, Error> {
     let differences = check(root, files, owned)?;
-    let mut staged = Vec::new();
+    let outdated = differences.iter().filter_map(|difference| match difference {
+        Difference::Missing(path) | Difference::Stale(path) => Some(path),
+        Difference::Orphaned(_) => None,
+    });
+    let (outdated, mut staged) = (outdated.collect::<BTreeSet<_>>(), Vec::new());
     for file in files {
         let path = root.join(&file.path);
-        let differs =
-            |d: &Difference| matches!(d, Difference::Missing(p) | Difference::Stale(p) if *p == path);
-        if differences.iter().any(differs) {
+        if outdated.contains(&path) {
             fs::create_dir_all(folder_of(&path)).map_err(|error| Error::io(&path, error))?;
             staged.push((stage(&path, file.text.as_bytes())?, path));
         }
@@ -86,21 +88,27 @@ pub fn write(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Di
     Ok(differences)
 }
 
-/// Replaces one file atomically. A device or a pipe, such as `/dev/stdout`, is written in place.
+/// Replaces one file atomically. A device or a pipe, such as `/dev/stdout`, is written in place,
+/// for as long as its reader wants.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if path.exists() && !path.is_file() {
-        return fs::write(path, bytes).map_err(|error| Error::io(path, error));
+        return match fs::write(path, bytes) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::io(path, error)),
+            _ => Ok(()),
+        };
     }
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    stage(&target, bytes)?.persist(&target).map(drop).map_err(|error| Error::io(path, error.error))
+    stage(&target, bytes)?.persist(&target).map_err(|error| Error::io(path, error.error))
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile, Error> {
+/// Writes a file beside `path`, and closes it: there can be more of them than a process may keep open.
+fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath, Error> {
     // `File::create_new` gives the usual permissions, where a temporary file would be private.
     let staged = tempfile::Builder::new().make_in(folder_of(path), |name| fs::File::create_new(name));
-    staged.and_then(|mut file| file.write_all(bytes).map(|()| file)).map_err(|error| Error::io(path, error))
+    let written = staged.and_then(|mut file| file.write_all(bytes).map(|()| file.into_temp_path()));
+    written.map_err(|error| Error::io(path, error))
 }
