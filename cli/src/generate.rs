@@ -8,9 +8,10 @@ use isakit_gen_spirv::KhronosHeaders;
 use isakit_grammar::template::TemplateBackend;
 use isakit_grammar::{Backend, OutputFile, output};
 
-const BACKENDS: &[&dyn Backend] = &[&isakit_gen_rust::Rust, &isakit_gen_cpp::Cpp, &Json, &KhronosHeaders];
+const BACKENDS: &[&dyn Backend] =
+    &[&isakit_gen_rust::Rust, &isakit_gen_cpp::Cpp, &Json, &isakit_gen_html::Html, &KhronosHeaders];
 
-/// Generate tables, headers or JSON from specifications.
+/// Generate tables, headers, JSON or a reference in HTML from specifications.
 #[derive(Debug, clap::Args)]
 pub struct Gen {
     #[arg(required = true, value_name = "SPEC", help = crate::specs::HELP)]
@@ -62,7 +63,7 @@ impl Gen {
             return Ok(());
         }
         let differences = output::check(&self.out, &files, &[])?;
-        differences.iter().for_each(|difference| eprintln!("{difference}"));
+        differences.iter().for_each(crate::diagnose);
         anyhow::ensure!(differences.is_empty(), "{} is out of date", self.out.display());
         Ok(())
     }

@@ -1,19 +1,24 @@
 //! The `isakit` command. It only handles arguments: the work is in the libraries.
 
 mod assemble;
+mod completions;
+mod diff;
 mod disassemble;
 mod generate;
 mod import;
+mod show;
 mod specs;
 mod spirv;
 mod spirv_tables;
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
+use isakit_hsaco::MAX_SIZE;
 
 /// A toolkit for GPU instruction sets: tables, a disassembler, an assembler and an emulator.
 #[derive(Debug, Parser)]
@@ -22,8 +27,11 @@ enum Command {
     Import(import::Import),
     Gen(generate::Gen),
     SpirvTables(Box<spirv_tables::SpirvTables>),
+    Show(show::Show),
+    Diff(diff::Diff),
     Disasm(disassemble::Disassemble),
     Asm(assemble::Assemble),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -31,8 +39,11 @@ fn main() -> ExitCode {
         Command::Import(command) => command.run(),
         Command::Gen(command) => command.run(),
         Command::SpirvTables(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Diff(command) => command.run(),
         Command::Disasm(command) => command.run(),
         Command::Asm(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -40,7 +51,7 @@ fn main() -> ExitCode {
         Err(error) => match error.downcast::<clap::Error>() {
             Ok(usage) => usage.exit(),
             Err(error) => {
-                eprintln!("error: {error:#}");
+                diagnose(format_args!("error: {error:#}"));
                 ExitCode::FAILURE
             }
         },
@@ -57,12 +68,30 @@ fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
     clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).into()
 }
 
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads on.
+fn diagnose(line: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
 /// The bytes of a file, or of standard input if the path is `-`.
 fn read_input(path: &Path) -> anyhow::Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    let read = |reader: &mut dyn Read, size: u64| {
+        let mut bytes = Vec::new();
+        if size <= MAX_SIZE {
+            bytes.reserve(size as usize);
+            reader.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
+        }
+        let fits = size.max(bytes.len() as u64) <= MAX_SIZE;
+        anyhow::ensure!(fits, "it holds more than the limit of {} GiB", MAX_SIZE >> 30);
+        Ok(bytes)
+    };
+    if path == Path::new("-") {
+        return read(&mut io::stdin(), 0).context("cannot read standard input");
     }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(bytes)
+    let read_file = || {
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len();
+        read(&mut file, size)
+    };
+    read_file().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -12,7 +12,7 @@ pub const HELP: &str = "AMD's XML, Khronos's JSON or canonical JSON, as a file, 
 pub fn load(spec: &Path) -> anyhow::Result<Vec<Grammar>> {
     let loaded = isakit_specs::library().load(spec)?;
     for warning in &loaded.warnings {
-        eprintln!("warning: {warning}");
+        crate::diagnose(format_args!("warning: {warning}"));
     }
     Ok(loaded.grammars)
 }

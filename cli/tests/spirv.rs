@@ -1,10 +1,9 @@
 //! The SPIR-V commands, and every backend on a grammar that is not built in.
 
-use std::fs;
-use std::process::{Command, Output};
+mod folder;
 
+use folder::Folder;
 use pretty_assertions::assert_eq;
-use tempfile::TempDir;
 
 const CORE: &str = include_str!("../../specs/tests/spirv_grammars/core_2019.json");
 const SET: &str = r#"{"revision": 3, "instructions": [{"opname": "loop", "opcode": 70000, "capability": "Last",
@@ -12,64 +11,18 @@ const SET: &str = r#"{"revision": 3, "instructions": [{"opname": "loop", "opcode
     "operand_kinds": [{"category": "BitEnum", "kind": "Flags", "enumerants": [{"enumerant": "High", "value": "0x40"}]}]}"#;
 const BARE_SET: &str = r#"{"revision": 1, "instructions": [{"opname": "Only", "opcode": 1}]}"#;
 
-/// A folder to run commands in, with `g/` for the grammars above.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        fs::create_dir(folder.0.path().join("g")).unwrap();
-        folder.write("g/core.json", CORE);
-        folder.write("g/extinst.my-set.grammar.json", SET);
-        folder.write("g/extinst.bare.grammar.json", BARE_SET);
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn output(&self, line: &str) -> Output {
-        let mut words = line
-            .split_whitespace()
-            .map(|word| if word == "isakit" { env!("CARGO_BIN_EXE_isakit") } else { word });
-        Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output().unwrap()
-    }
-
-    #[track_caller]
-    fn run(&self, line: &str) -> String {
-        let output = self.output(line);
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn fails(&self, line: &str, status: i32, message: &str) {
-        let output = self.output(line);
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(status) && stderr.contains(message) && output.stdout.is_empty(),
-            "{line}: {stderr}"
-        );
-    }
-
-    #[track_caller]
-    fn has(&self, name: &str, parts: &[&str]) {
-        let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-        let text = self.read(name);
-        for part in parts {
-            assert!(squeeze(&text).contains(&squeeze(part)), "{name} lacks {part}:\n{text}");
-        }
-    }
+/// A folder with `g/` for the grammars above.
+fn with_grammars() -> Folder {
+    let folder = Folder::new();
+    folder.write("g/core.json", CORE);
+    folder.write("g/extinst.my-set.grammar.json", SET);
+    folder.write("g/extinst.bare.grammar.json", BARE_SET);
+    folder
 }
 
 #[test]
 fn two_names_for_one_value_give_no_duplicate_case() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     folder.run("isakit gen g --backend khronos-headers --out .");
     folder.has(
         "spirv.h",
@@ -93,14 +46,14 @@ fn two_names_for_one_value_give_no_duplicate_case() {
 
 #[test]
 fn a_name_that_a_header_reserves_is_an_error() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     folder.write("max.json", &CORE.replace("Banks", "Max"));
     folder.fails("isakit gen max.json --backend khronos-headers --out .", 1, "would define DimMax twice");
 }
 
 #[test]
 fn canonical_json_generates_the_same_bytes_and_the_cpp_compiles() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     folder.run("isakit gen g --backend json --out canonical");
     folder.run("isakit gen g --backend rust,cpp,json,khronos-headers --out out");
     folder.run("isakit gen canonical --backend rust,cpp,json,khronos-headers --out out --check");
@@ -122,7 +75,7 @@ fn canonical_json_generates_the_same_bytes_and_the_cpp_compiles() {
 
 #[test]
 fn classic_tables_have_a_row_for_each_of_khronos_s_rows() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     folder.run(
         "isakit spirv-tables --spirv-core-grammar g/core.json --extinst-debuginfo-grammar=g/extinst.bare.grammar.json \
          --extinst-cldebuginfo100-grammar=g/extinst.my-set.grammar.json --core-insts-output=new/insts --operand-kinds-output=kinds \
@@ -146,7 +99,7 @@ fn classic_tables_have_a_row_for_each_of_khronos_s_rows() {
 
 #[test]
 fn an_extended_grammar_without_operand_kinds_takes_a_prefix() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     for prefix in ["BARE_", "...nil..."] {
         folder.run(&format!("isakit spirv-tables --extinst-vendor-grammar=g/extinst.bare.grammar.json --vendor-operand-kind-prefix={prefix} --vendor-insts-output=vendor"));
         folder.has("vendor", &[r#"bare_entries[] = { {"Only", 1, 0, nullptr, {SPV_OPERAND_TYPE_NONE}} };"#]);
@@ -163,8 +116,18 @@ fn an_extended_grammar_without_operand_kinds_takes_a_prefix() {
 }
 
 #[test]
+fn a_set_can_be_newer_than_the_core_that_it_is_given_with() {
+    let folder = with_grammars();
+    folder.run(
+        "isakit spirv-tables --spirv-core-grammar=g/core.json --extinst-debuginfo-grammar=debuginfo \
+         --extinst-cldebuginfo100-grammar=opencl_debuginfo_100 --extension-enum-output=enum",
+    );
+    folder.has("enum", &["kSPV_KHR_ray_tracing"]);
+}
+
+#[test]
 fn table_flags_come_in_pairs() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     for (flags, missing) in [
         ("--spirv-core-grammar=spirv", "--core-insts-output"),
         ("--core-insts-output=a", "--operand-kinds-output"),
@@ -189,7 +152,7 @@ fn table_flags_come_in_pairs() {
 
 #[test]
 fn modules_go_to_text_and_back_and_a_fault_keeps_the_old_output() {
-    let folder = Folder::new();
+    let folder = with_grammars();
     folder.write("a.spvasm", "%5 = OpTypeBool");
     folder.run("isakit asm a.spvasm --spirv-version 1.3 -o a.spv");
     let header = "; SPIR-V\n; Version: 1.3\n; Generator: Khronos; 0\n; Bound: 6\n; Schema: 0\n";

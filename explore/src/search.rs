@@ -1,0 +1,91 @@
+//! Finds an instruction by the name that a person types.
+
+use isakit_grammar::spirv::OPCODE_PREFIX;
+use isakit_grammar::{Grammar, Instruction, Spec};
+
+use crate::notation::alternatives;
+use crate::{Page, amd, spirv};
+
+const MOST_SUGGESTIONS: usize = 5;
+/// No name is near anything longer, and comparing would take long.
+const LONGEST_NAME: usize = 200;
+/// What LLVM adds to a mnemonic to choose one of its encodings.
+const ENCODING_SUFFIXES: [&str; 5] = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
+
+/// A grammar has no instruction of some name.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{grammar} has no instruction `{}`{}", name.escape_debug(), hint(suggestions))]
+#[non_exhaustive]
+pub struct NotFound {
+    /// The name of the grammar.
+    pub grammar: String,
+    /// What was asked for.
+    pub name: String,
+    /// The nearest names, the best first.
+    pub suggestions: Vec<String>,
+}
+
+fn hint(suggestions: &[String]) -> String {
+    if suggestions.is_empty() {
+        String::new()
+    } else {
+        format!("; did you mean {}?", alternatives(suggestions))
+    }
+}
+
+impl Page {
+    /// The page of the instruction with this name or alias, in any letter case. An AMD name can end
+    /// in a suffix such as `_e32`, and a SPIR-V name can lack its `Op`.
+    pub fn find(grammar: &Grammar, name: &str) -> Result<Self, NotFound> {
+        let wanted = name.trim().to_ascii_lowercase();
+        let found = match grammar {
+            Grammar::Amd(isa) => {
+                let bare = ENCODING_SUFFIXES.iter().find_map(|suffix| wanted.strip_suffix(suffix));
+                let found = search(isa, &wanted, bare.unwrap_or(&wanted));
+                let lower = |names: Vec<String>| names.iter().map(|name| name.to_ascii_lowercase()).collect();
+                found.map(|instruction| amd::page(isa, instruction)).map_err(lower)
+            }
+            Grammar::Spirv(isa) => {
+                let prefixed = format!("{OPCODE_PREFIX}{wanted}").to_ascii_lowercase();
+                search(isa, &wanted, &prefixed).map(|instruction| spirv::page(isa, instruction))
+            }
+            _ => Err(Vec::new()),
+        };
+        found.map_err(|suggestions| NotFound {
+            grammar: grammar.name().to_owned(),
+            name: name.to_owned(),
+            suggestions,
+        })
+    }
+}
+
+/// The instruction with either lower-case spelling, or else the nearest names: first those a slip or
+/// two away, then those that contain what was typed, then the less similar ones.
+fn search<'a, Set, Kind, Detail>(
+    isa: &'a Spec<Set, Kind, Detail>,
+    typed: &str,
+    respelled: &str,
+) -> Result<&'a Instruction<Detail>, Vec<String>> {
+    if let Some(found) = isa.instruction(typed).or_else(|| isa.instruction(respelled)) {
+        return Ok(found);
+    }
+    if typed.is_empty() || typed.len() > LONGEST_NAME {
+        return Err(Vec::new());
+    }
+    let rank = |name: &String| {
+        let name = name.to_ascii_lowercase();
+        let distance = strsim::osa_distance(typed, &name).min(strsim::osa_distance(respelled, &name));
+        match distance {
+            _ if distance <= (typed.len() / 3).min(2) => Some((0, distance)),
+            _ if name.contains(typed) => Some((1, distance)),
+            _ => (distance <= typed.len() / 3).then_some((2, distance)),
+        }
+    };
+    let best_name = |instruction: &'a Instruction<Detail>| {
+        let names = std::iter::once(&instruction.name).chain(&instruction.aliases);
+        names.filter_map(|name| Some((rank(name)?, name))).min_by_key(|&(rank, _)| rank)
+    };
+    let mut near: Vec<_> = isa.instructions.iter().filter_map(best_name).collect();
+    near.sort();
+    Err(near.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name.clone()).collect())
+}

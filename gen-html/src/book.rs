@@ -1,0 +1,94 @@
+//! Gathers the instructions of grammars that share their names.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use isakit_explore::Page;
+use isakit_grammar::Grammar;
+use serde::Serialize;
+
+const AMD_FOLDER: &str = "amd";
+
+/// All AMD architectures, or one SPIR-V set.
+pub(crate) struct Book<'a> {
+    pub folder: &'a str,
+    pub grammars: Vec<&'a Grammar>,
+    /// By the instruction's name.
+    pub entries: BTreeMap<String, Entry<'a>>,
+    /// For each grammar, the instruction that each of its names and aliases stands for.
+    names: Vec<HashMap<String, String>>,
+}
+
+/// An instruction's name, with what each grammar means by it.
+#[derive(Default)]
+pub(crate) struct Entry<'a> {
+    /// Never empty.
+    pub variants: Vec<Variant<'a>>,
+}
+
+/// A page with the grammars that agree on all of it.
+pub(crate) struct Variant<'a> {
+    pub page: Page,
+    pub grammars: Vec<&'a Grammar>,
+}
+
+/// Whether a grammar has an instruction.
+#[derive(Serialize)]
+pub(crate) struct Presence<'a> {
+    grammar: &'a str,
+    /// What the grammar calls it, if it has it.
+    name: Option<&'a String>,
+}
+
+impl<'a> Book<'a> {
+    pub fn all(grammars: &'a [Grammar]) -> Vec<Self> {
+        let (amd, sets): (Vec<_>, Vec<_>) = grammars.iter().partition(|grammar| grammar.as_amd().is_some());
+        let amd = (!amd.is_empty()).then(|| Self::new(AMD_FOLDER, amd));
+        amd.into_iter().chain(sets.into_iter().map(|set| Self::new(set.name(), vec![set]))).collect()
+    }
+
+    fn new(folder: &'a str, grammars: Vec<&'a Grammar>) -> Self {
+        let (mut entries, mut all_names) = (BTreeMap::<String, Entry<'a>>::new(), Vec::new());
+        for &grammar in &grammars {
+            let mut names = HashMap::new();
+            for page in Page::all(grammar) {
+                names.insert(page.name.clone(), page.name.clone());
+                for alias in &page.aliases {
+                    names.entry(alias.clone()).or_insert_with(|| page.name.clone());
+                }
+                let variants = &mut entries.entry(page.name.clone()).or_default().variants;
+                match variants.iter_mut().find(|variant| variant.page == page) {
+                    Some(same) => same.grammars.push(grammar),
+                    None => variants.push(Variant { page, grammars: vec![grammar] }),
+                }
+            }
+            all_names.push(names);
+        }
+        Self { folder, grammars, entries, names: all_names }
+    }
+
+    /// Which grammars have the instruction `name`, by that name or by one of its aliases.
+    pub fn presence(&self, name: &str) -> Vec<Presence<'_>> {
+        let variants = self.entries.get(name).into_iter().flat_map(|entry| &entry.variants);
+        let spellings: Vec<_> =
+            variants.flat_map(|variant| &variant.page.aliases).map(String::as_str).collect();
+        let presences = self.grammars.iter().zip(&self.names).map(|(grammar, names)| Presence {
+            grammar: grammar.name(),
+            name: names.get(name).or_else(|| spellings.iter().find_map(|&alias| names.get(alias))),
+        });
+        presences.collect()
+    }
+}
+
+impl Entry<'_> {
+    /// What a search finds it by, besides its name: aliases, groups, encodings and descriptions.
+    pub fn keywords(&self) -> String {
+        let pages = self.variants.iter().map(|variant| &variant.page);
+        let texts = pages.flat_map(|page| {
+            let encodings = page.layouts.iter().map(|layout| &layout.encoding);
+            page.aliases.iter().chain([&page.group, &page.description]).chain(encodings)
+        });
+        let words: BTreeSet<_> =
+            texts.flat_map(|text| text.split_whitespace()).map(str::to_lowercase).collect();
+        Vec::from_iter(words).join(" ")
+    }
+}

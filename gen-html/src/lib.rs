@@ -1,0 +1,144 @@
+//! The isakit backend that writes a reference in HTML. It needs no server, and only its search uses a script.
+//!
+//! ```
+//! use isakit_grammar::Backend;
+//!
+//! let grammars = isakit_specs::library().load("nonsemantic_debugprintf")?.grammars;
+//! let files = isakit_gen_html::Html.generate(&grammars)?;
+//! assert!(files.iter().any(|file| file.path == "nonsemantic_debugprintf/DebugPrintf.html"));
+//! # Ok::<(), isakit_grammar::Error>(())
+//! ```
+
+mod book;
+
+use isakit_explore::KindPage;
+use isakit_grammar::spirv::CORE_NAME;
+use isakit_grammar::template::Templates;
+use isakit_grammar::{Backend, Error, Grammar, OutputFile};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::book::{Book, Entry};
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("base", include_str!("../templates/base.html.tera")),
+    ("parts", include_str!("../templates/parts.html.tera")),
+    ("index", include_str!("../templates/index.html.tera")),
+    ("instruction", include_str!("../templates/instruction.html.tera")),
+    ("kinds", include_str!("../templates/kinds.html.tera")),
+];
+
+const ASSETS: [(&str, &str); 2] = [
+    ("reference.css", include_str!("../templates/reference.css")),
+    ("search.js", include_str!("../templates/search.js")),
+];
+
+/// Writes `index.html`, a page for each instruction, and one for the operand kinds of each grammar.
+///
+/// AMD architectures share their pages, which are in `amd/`. Each SPIR-V set has a folder of its name.
+#[derive(Debug, Clone, Copy)]
+pub struct Html;
+
+impl Backend for Html {
+    fn name(&self) -> &str {
+        "html"
+    }
+
+    fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
+        let site = Site { templates: Templates::new(TEMPLATES)?, grammars };
+        let books = Book::all(grammars);
+        let mut files = vec![site.index(&books)?];
+        files.extend(ASSETS.map(|(path, text)| OutputFile::new(path, text)));
+        for grammar in grammars {
+            let context = json!({ "grammar": grammar.name(), "kinds": KindPage::all(grammar) });
+            files.push(site.render("kinds", kinds_path(grammar), context)?);
+        }
+        for book in &books {
+            let pages = book.entries.par_iter().map(|(name, entry)| site.instruction(book, name, entry));
+            files.extend(pages.collect::<Result<Vec<_>, _>>()?);
+        }
+        Ok(files)
+    }
+}
+
+fn kinds_path(grammar: &Grammar) -> String {
+    format!("operand-kinds/{}.html", grammar.name())
+}
+
+struct Site<'a> {
+    templates: Templates,
+    grammars: &'a [Grammar],
+}
+
+impl Site<'_> {
+    /// No template sees text that is not escaped, so none can forget to escape it.
+    fn render(&self, template: &str, path: String, mut context: Value) -> Result<OutputFile, Error> {
+        escape(&mut context);
+        context["root"] = "../".repeat(path.matches('/').count()).into();
+        Ok(OutputFile::new(path, self.templates.render(template, &context)?))
+    }
+
+    fn index(&self, books: &[Book<'_>]) -> Result<OutputFile, Error> {
+        let book = |book: &Book<'_>| {
+            let rows = book.entries.iter().map(|(name, entry)| {
+                json!({
+                    "name": name,
+                    "group": entry.variants[0].page.group,
+                    "keywords": entry.keywords(),
+                    "presence": book.presence(name),
+                })
+            });
+            let columns: Vec<_> = book.grammars.iter().map(|grammar| grammar.name()).collect();
+            json!({ "folder": book.folder, "columns": columns, "rows": rows.collect::<Vec<_>>() })
+        };
+        let source = |grammar: &Grammar| {
+            let processors = grammar
+                .as_amd()
+                .iter()
+                .flat_map(|isa| &isa.set.processors)
+                .map(|one| &one.name)
+                .collect::<Vec<_>>();
+            json!({ "name": grammar.name(), "processors": processors, "notice": grammar.provenance().notice, "provenance": grammar.provenance() })
+        };
+        let context = json!({
+            "books": books.iter().map(book).collect::<Vec<_>>(),
+            "sources": self.grammars.iter().map(source).collect::<Vec<_>>(),
+        });
+        self.render("index", "index.html".to_owned(), context)
+    }
+
+    fn instruction(&self, book: &Book<'_>, name: &str, entry: &Entry<'_>) -> Result<OutputFile, Error> {
+        let variants = entry.variants.iter().map(|variant| {
+            let mut page = json!(variant.page);
+            self.link_kinds(&mut page["implicit"], variant.grammars[0]);
+            for layout in page["layouts"].as_array_mut().into_iter().flatten() {
+                self.link_kinds(&mut layout["operands"], variant.grammars[0]);
+            }
+            let names: Vec<_> = variant.grammars.iter().map(|grammar| grammar.name()).collect();
+            json!({ "grammars": names, "page": page })
+        });
+        let context = json!({ "name": name, "presence": book.presence(name), "variants": variants.collect::<Vec<_>>() });
+        self.render("instruction", format!("{}/{name}.html", book.folder), context)
+    }
+
+    /// Gives each operand the `kinds_path` of the grammar that defines its kind, if that is among ours.
+    fn link_kinds(&self, operands: &mut Value, own: &Grammar) {
+        let core = self.grammars.iter().find(|grammar| grammar.name() == CORE_NAME);
+        for operand in operands.as_array_mut().into_iter().flatten() {
+            let kind = operand["kind"].as_str().unwrap_or_default();
+            let defines =
+                |grammar: &&Grammar| grammar.as_spirv().is_none_or(|isa| isa.operand_kind(kind).is_some());
+            operand["kinds_path"] = std::iter::once(own).chain(core).find(defines).map(kinds_path).into();
+        }
+    }
+}
+
+fn escape(value: &mut Value) {
+    match value {
+        // A slash is harmless, and links are easier to read with it.
+        Value::String(text) => *text = tera::escape_html(text).replace("&#x2F;", "/"),
+        Value::Array(list) => list.iter_mut().for_each(escape),
+        Value::Object(map) => map.values_mut().for_each(escape),
+        _ => {}
+    }
+}
