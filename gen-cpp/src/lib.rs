@@ -1,5 +1,7 @@
 //! The isakit backend that writes C++ tables.
 
+mod amd;
+mod names;
 mod spirv;
 
 use isakit_grammar::{Backend, Error, Grammar, OutputFile};
@@ -14,6 +16,6 @@ impl Backend for Cpp {
     }
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
-        spirv::generate(grammars)
+        Ok([amd::generate(grammars)?, spirv::generate(grammars)?].concat())
     }
 }

@@ -9,14 +9,7 @@ use isakit_grammar::template::{Templates, c_string};
 use isakit_grammar::{Error, Grammar, OutputFile, Provenance};
 use serde::Serialize;
 
-/// C++'s keywords, the standard macros that a grammar's names could be, and the header's own names.
-const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl \
-    concept const const_cast consteval constexpr constinit continue decltype default delete do double \
-    dynamic_cast else enum explicit export extern false float for friend goto if inline int long mutable \
-    namespace new noexcept not not_eq nullptr operator or or_eq private protected public register \
-    reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch \
-    template this thread_local throw true try typedef typeid typename union unsigned using virtual void \
-    volatile while xor xor_eq EOF INFINITY NAN NULL info rows std tables";
+use crate::names::identifier;
 
 /// The most name indexes on one line.
 const INDEXES_A_LINE: usize = 12;
@@ -27,7 +20,7 @@ pub(crate) fn generate(grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
         return Ok(Vec::new());
     }
     let templates = Templates::new([
-        ("banner", include_str!("../templates/spirv/banner.tera")),
+        ("banner", include_str!("../templates/banner.tera")),
         ("h", include_str!("../templates/spirv/set.h.tera")),
         ("hpp", include_str!("../templates/spirv/set.hpp.tera")),
     ])?;
@@ -144,10 +137,6 @@ impl<'a> Header<'a> {
             set: format!("{{{}, {import}, {instructions}, {kinds}}}", c_string(&isa.name)),
         }
     }
-}
-
-fn identifier(name: &str) -> String {
-    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.to_owned() }
 }
 
 impl Enum {

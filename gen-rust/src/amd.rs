@@ -98,7 +98,7 @@ impl Rows {
             row_type: table.row_type.unwrap_or("u16"),
             about: table.about,
             count: table.rows.len(),
-            lines: lines.iter().map(|line| format!("    {line},\n")).collect(),
+            lines: lines.iter().map(|line| format!("{line},\n")).collect(),
         }
     }
 }
