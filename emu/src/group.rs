@@ -1,11 +1,98 @@
 //! What the waves of a workgroup share.
 
-pub(crate) struct Group<'a>(pub &'a ());
+use crate::error::Cause;
+use crate::intrinsic::Touch;
+use crate::memory::{Area, Memory, View};
+use crate::op::Flow;
+use crate::wave::Wave;
 
-#[cfg(test)]
-impl Group<'_> {
+/// A workgroup's barrier. Waves that have ended no longer count.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Barrier {
+    pub members: u32,
+    pub arrived: u32,
+    /// How many times it has completed.
+    pub completed: u32,
+}
+
+impl Barrier {
+    pub fn arrive(&mut self) {
+        self.arrived += 1;
+        self.complete_if_full();
+    }
+
+    pub fn leave(&mut self) {
+        self.members -= 1;
+        self.complete_if_full();
+    }
+
+    fn complete_if_full(&mut self) {
+        if self.arrived >= self.members.max(1) {
+            self.arrived = 0;
+            self.completed = self.completed.wrapping_add(1);
+        }
+    }
+
+    /// Whether a wave is still held at it.
+    pub fn holds(&self, wave: &Wave) -> bool {
+        (self.completed.wrapping_sub(wave.awaited_barriers) as i32) < 0
+    }
+}
+
+pub(crate) struct Group<'a> {
+    pub memory: &'a Memory,
+    /// Its position in the grid, with x changing fastest.
+    pub number: u64,
+    pub lds: Vec<u8>,
+    /// How far each wave's scratch may grow, for all its lanes together.
+    pub scratch_limit: usize,
+    pub barrier: Barrier,
+    /// Counts the instructions with which a wave might be waiting for another workgroup.
+    pub polls: u32,
+    /// Why the last micro-op gave [`Flow::Fault`], and in which lane.
+    pub fault: Option<(Cause, Option<u32>)>,
+    /// The accesses of the running instruction, when something observes them.
+    pub log: Option<Vec<Touch>>,
+    /// Whether an access out of bounds is only logged, for the checker to report.
+    pub forgives: bool,
+    /// Where the checker keeps its state for this workgroup.
+    pub tag: usize,
+}
+
+impl<'a> Group<'a> {
+    pub fn new(memory: &'a Memory) -> Self {
+        Self {
+            memory,
+            number: 0,
+            lds: Vec::new(),
+            scratch_limit: 0,
+            barrier: Barrier::default(),
+            polls: 0,
+            fault: None,
+            log: None,
+            forgives: false,
+            tag: 0,
+        }
+    }
+
+    #[cold]
+    pub fn fail(&mut self, cause: Cause, lane: Option<usize>) -> Flow {
+        self.fault = Some((cause, lane.map(|lane| lane as u32)));
+        Flow::Fault
+    }
+
+    #[inline(always)]
+    pub fn view<'v>(&'v mut self, scratch: &'v mut [u8], area: Area) -> View<'v> {
+        match area {
+            Area::Lds => View::exclusive(&mut self.lds),
+            Area::Scratch => View::exclusive(scratch),
+            Area::Global(slot) => self.memory.view(slot),
+        }
+    }
+
     /// Lends a group without memory.
+    #[cfg(test)]
     pub fn with_empty<T>(user: impl FnOnce(&mut Group<'_>) -> T) -> T {
-        user(&mut Group(&()))
+        user(&mut Group::new(&Memory::default()))
     }
 }

@@ -1,11 +1,58 @@
 //! Runs AMD GPU kernels on the CPU, and checks them for bugs.
+//!
+//! A [`Device`] loads code objects, holds buffers and runs a [`Launch`]. A [`Debugger`] steps the waves
+//! of one workgroup.
+//!
+//! ```
+//! use isakit_emu::{Device, Launch};
+//!
+//! # fn main() -> Result<(), isakit_emu::Error> {
+//! # let file = include_bytes!("../tests/kernels/gfx1100.hsaco");
+//! let mut device = Device::new();
+//! let kernel = device.load(file, None)?.kernel("vector_add")?;
+//! let a = device.upload(&[1.0f32, 2.0, 3.0])?;
+//! let b = device.upload(&[10.0f32, 20.0, 30.0])?;
+//! let sum = device.allocate(a.len())?;
+//! device.launch(&kernel, &Launch::new([1, 1, 1], [64, 1, 1]).arg(a).arg(b).arg(sum).arg(3u32))?;
+//! assert_eq!(device.read::<f32>(sum)?, [11.0, 22.0, 33.0]);
+//! # Ok(())
+//! # }
+//! ```
 
+mod check;
+mod debugger;
+mod device;
+mod error;
 mod executor;
 #[rustfmt::skip]
 mod generated;
 mod group;
 mod intrinsic;
+mod launch;
+mod lines;
+mod lower;
+mod memory;
+mod module;
 mod numeric;
+mod observe;
 mod op;
+mod program;
+mod scheduler;
 mod simd;
 mod wave;
+mod workgroup;
+
+pub use check::{Finding, FindingKind};
+pub use debugger::{Debugger, Register, WaveState};
+pub use device::{Buffer, Device};
+pub use error::{Cause, Error, Fault, Site, SourceLine};
+pub use launch::{Argument, Launch, Report};
+pub use memory::MAX_ALLOCATION;
+pub use module::{Kernel, Module};
+pub use observe::{Hotspot, Stats, Trace, Traffic};
+
+/// Semantics that are loaded at run time, in place of the built-in ones.
+pub mod semantics {
+    pub use crate::executor::custom::{Behavior, Machine, Semantics, Space};
+    pub use crate::executor::{Env, Place, Signature, Slot, Type};
+}

@@ -66,6 +66,13 @@ impl Source {
         Self { row, is_uniform: false, ..Self::ZERO }
     }
 
+    /// The same source, from a later dword on.
+    pub fn skip(self, words: u8) -> Self {
+        let constant = [0, 1].map(|word| self.constant.get(word + usize::from(words)).copied().unwrap_or(0));
+        let scalar = if self.scalar == scalar::ZERO { self.scalar } else { self.scalar.wrapping_add(words) };
+        Self { constant, scalar, row: self.row + u16::from(words), ..self }
+    }
+
     /// A dword of a uniform source.
     #[inline(always)]
     pub fn word(&self, wave: &Wave, word: usize) -> u32 {

@@ -50,8 +50,8 @@ pub(crate) struct Wave {
     pub index: u32,
     /// Interleaved by dwords, as the hardware does. It grows as it is used.
     pub scratch: Vec<u8>,
-    /// The hardware registers that only hold what was written to them, by their ids.
-    pub hardware: [u32; 64],
+    /// The hardware registers that only hold what was written to them, by their ids. It grows as it is used.
+    pub hardware: Vec<u32>,
     /// How many times the workgroup's barrier must have completed before this wave passes it.
     pub awaited_barriers: u32,
 }
@@ -69,7 +69,7 @@ impl Wave {
             steps: 0,
             index: 0,
             scratch: Vec::new(),
-            hardware: [0; 64],
+            hardware: Vec::new(),
             awaited_barriers: 0,
         }
     }

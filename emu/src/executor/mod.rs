@@ -3,6 +3,7 @@
 //! A generated body is a pure function of one lane. [`vector!`] and [`scalar!`] turn it into an
 //! executor, and its [`Signature`] binds it to the operands of an instruction.
 
+pub(crate) mod custom;
 mod env;
 mod frame;
 mod signature;

@@ -11,1480 +11,2016 @@ use crate::intrinsic::*;
 const NONE: u16 = u16::MAX;
 
 /// Each distinct definition once. A comment names the first instruction that has it.
-pub(crate) static DEFINITIONS: [Definition; 907] = [
-    Definition::Unsupported("GDS and GWS"), // 0: DS_GWS_SEMA_RELEASE_ALL
-    Definition::Unsupported("exports"), // 1: EXP
-    Definition::Unsupported("images"), // 2: IMAGE_LOAD
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mov_b32::CODE), // 3: S_MOV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_mov_b64::CODE), // 4: S_MOV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B32), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cmov_b32::CODE), // 5: S_CMOV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B64), Slot(Operand("sdst"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_cmov_b64::CODE), // 6: S_CMOV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_not_b32::CODE), // 7: S_NOT_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_not_b64::CODE), // 8: S_NOT_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_wqm_b32::CODE), // 9: S_WQM_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_wqm_b64::CODE), // 10: S_WQM_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_brev_b32::CODE), // 11: S_BREV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_brev_b64::CODE), // 12: S_BREV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt0_i32_b32::CODE), // 13: S_BCNT0_I32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt0_i32_b64::CODE), // 14: S_BCNT0_I32_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt1_i32_b32::CODE), // 15: S_BCNT1_I32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt1_i32_b64::CODE), // 16: S_BCNT1_I32_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff0_i32_b32::CODE), // 17: S_FF0_I32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff0_i32_b64::CODE), // 18: S_FF0_I32_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff1_i32_b32::CODE), // 19: S_FF1_I32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff1_i32_b64::CODE), // 20: S_FF1_I32_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_b32::CODE), // 21: S_FLBIT_I32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_b64::CODE), // 22: S_FLBIT_I32_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32::CODE), // 23: S_FLBIT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_i64::CODE), // 24: S_FLBIT_I32_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sext_i32_i8::CODE), // 25: S_SEXT_I32_I8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sext_i32_i16::CODE), // 26: S_SEXT_I32_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bitset0_b32::CODE), // 27: S_BITSET0_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitset0_b64::CODE), // 28: S_BITSET0_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bitset1_b32::CODE), // 29: S_BITSET1_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitset1_b64::CODE), // 30: S_BITSET1_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_and_saveexec_b64::CODE), // 31: S_AND_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_or_saveexec_b64::CODE), // 32: S_OR_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xor_saveexec_b64::CODE), // 33: S_XOR_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_saveexec_b64::CODE), // 34: S_ANDN2_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn2_saveexec_b64::CODE), // 35: S_ORN2_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nand_saveexec_b64::CODE), // 36: S_NAND_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nor_saveexec_b64::CODE), // 37: S_NOR_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xnor_saveexec_b64::CODE), // 38: S_XNOR_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_quadmask_b32::CODE), // 39: S_QUADMASK_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_quadmask_b64::CODE), // 40: S_QUADMASK_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_abs_i32::CODE), // 41: S_ABS_I32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn1_saveexec_b64::CODE), // 42: S_ANDN1_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn1_saveexec_b64::CODE), // 43: S_ORN1_SAVEEXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Exec, Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn1_wrexec_b64::CODE), // 44: S_ANDN1_WREXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Exec, Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_wrexec_b64::CODE), // 45: S_ANDN2_WREXEC_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitreplicate_b64_b32::CODE), // 46: S_BITREPLICATE_B64_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_add_u32::CODE), // 47: S_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_sub_u32::CODE), // 48: S_SUB_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_add_i32::CODE), // 49: S_ADD_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sub_i32::CODE), // 50: S_SUB_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Scc, Type::Bit)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_addc_u32::CODE), // 51: S_ADDC_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Scc, Type::Bit)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_subb_u32::CODE), // 52: S_SUBB_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_min_i32::CODE), // 53: S_MIN_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_min_u32::CODE), // 54: S_MIN_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_max_i32::CODE), // 55: S_MAX_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_max_u32::CODE), // 56: S_MAX_U32
-    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cmov_b32::CODE), // 57: S_CSELECT_B32
-    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_cmov_b64::CODE), // 58: S_CSELECT_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_and_b32::CODE), // 59: S_AND_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_and_b64::CODE), // 60: S_AND_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_or_b32::CODE), // 61: S_OR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_or_b64::CODE), // 62: S_OR_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xor_b32::CODE), // 63: S_XOR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xor_b64::CODE), // 64: S_XOR_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_b32::CODE), // 65: S_ANDN2_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_b64::CODE), // 66: S_ANDN2_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn2_b32::CODE), // 67: S_ORN2_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn2_b64::CODE), // 68: S_ORN2_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nand_b32::CODE), // 69: S_NAND_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nand_b64::CODE), // 70: S_NAND_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nor_b32::CODE), // 71: S_NOR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nor_b64::CODE), // 72: S_NOR_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xnor_b32::CODE), // 73: S_XNOR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xnor_b64::CODE), // 74: S_XNOR_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl_b32::CODE), // 75: S_LSHL_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_lshl_b64::CODE), // 76: S_LSHL_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshr_b32::CODE), // 77: S_LSHR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_lshr_b64::CODE), // 78: S_LSHR_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_ashr_i32::CODE), // 79: S_ASHR_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::s_ashr_i64::CODE), // 80: S_ASHR_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bfm_b32::CODE), // 81: S_BFM_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bfm_b64::CODE), // 82: S_BFM_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_mul_i32::CODE), // 83: S_MUL_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bfe_u32::CODE), // 84: S_BFE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_bfe_i32::CODE), // 85: S_BFE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bfe_u64::CODE), // 86: S_BFE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::s_bfe_i64::CODE), // 87: S_BFE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_absdiff_i32::CODE), // 88: S_ABSDIFF_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mul_hi_u32::CODE), // 89: S_MUL_HI_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mul_hi_i32::CODE), // 90: S_MUL_HI_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl1_add_u32::CODE), // 91: S_LSHL1_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl2_add_u32::CODE), // 92: S_LSHL2_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl3_add_u32::CODE), // 93: S_LSHL3_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl4_add_u32::CODE), // 94: S_LSHL4_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_ll_b32_b16::CODE), // 95: S_PACK_LL_B32_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_lh_b32_b16::CODE), // 96: S_PACK_LH_B32_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_hh_b32_b16::CODE), // 97: S_PACK_HH_B32_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_i32::CODE), // 98: S_CMP_EQ_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_i32::CODE), // 99: S_CMP_LG_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_i32::CODE), // 100: S_CMP_GT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_i32::CODE), // 101: S_CMP_GE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_i32::CODE), // 102: S_CMP_LT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_i32::CODE), // 103: S_CMP_LE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_i32::CODE), // 104: S_CMP_EQ_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_i32::CODE), // 105: S_CMP_LG_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_u32::CODE), // 106: S_CMP_GT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_u32::CODE), // 107: S_CMP_GE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_u32::CODE), // 108: S_CMP_LT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_u32::CODE), // 109: S_CMP_LE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp0_b32::CODE), // 110: S_BITCMP0_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp1_b32::CODE), // 111: S_BITCMP1_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp0_b64::CODE), // 112: S_BITCMP0_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp1_b64::CODE), // 113: S_BITCMP1_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_u64::CODE), // 114: S_CMP_EQ_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_u64::CODE), // 115: S_CMP_LG_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_movk_i32::CODE), // 116: S_MOVK_I32
-    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_cmovk_i32::CODE), // 117: S_CMOVK_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_eq_i32::CODE), // 118: S_CMPK_EQ_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lg_i32::CODE), // 119: S_CMPK_LG_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_gt_i32::CODE), // 120: S_CMPK_GT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_ge_i32::CODE), // 121: S_CMPK_GE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lt_i32::CODE), // 122: S_CMPK_LT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_le_i32::CODE), // 123: S_CMPK_LE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_eq_u32::CODE), // 124: S_CMPK_EQ_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lg_u32::CODE), // 125: S_CMPK_LG_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_gt_u32::CODE), // 126: S_CMPK_GT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_ge_u32::CODE), // 127: S_CMPK_GE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lt_u32::CODE), // 128: S_CMPK_LT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_le_u32::CODE), // 129: S_CMPK_LE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::I32), Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_addk_i32::CODE), // 130: S_ADDK_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::I32), Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_mulk_i32::CODE), // 131: S_MULK_I32
-    Definition::Unsupported("interpolation"), // 132: V_INTERP_P1_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mov_b32::CODE), // 133: V_MOV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_f64::CODE), // 134: V_CVT_I32_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_i32::CODE), // 135: V_CVT_F64_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_i32::CODE), // 136: V_CVT_F32_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_u32::CODE), // 137: V_CVT_F32_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_f32::CODE), // 138: V_CVT_U32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_f32::CODE), // 139: V_CVT_I32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_f32::CODE), // 140: V_CVT_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_f16::CODE), // 141: V_CVT_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_rpi_i32_f32::CODE), // 142: V_CVT_RPI_I32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_flr_i32_f32::CODE), // 143: V_CVT_FLR_I32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_off_f32_i4::CODE), // 144: V_CVT_OFF_F32_I4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_f64::CODE), // 145: V_CVT_F32_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_f32::CODE), // 146: V_CVT_F64_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte0::CODE), // 147: V_CVT_F32_UBYTE0
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte1::CODE), // 148: V_CVT_F32_UBYTE1
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte2::CODE), // 149: V_CVT_F32_UBYTE2
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte3::CODE), // 150: V_CVT_F32_UBYTE3
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_f64::CODE), // 151: V_CVT_U32_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_u32::CODE), // 152: V_CVT_F64_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_trunc_f64::CODE), // 153: V_TRUNC_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_ceil_f64::CODE), // 154: V_CEIL_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rndne_f64::CODE), // 155: V_RNDNE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_floor_f64::CODE), // 156: V_FLOOR_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fract_f32::CODE), // 157: V_FRACT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_trunc_f32::CODE), // 158: V_TRUNC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_ceil_f32::CODE), // 159: V_CEIL_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rndne_f32::CODE), // 160: V_RNDNE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_floor_f32::CODE), // 161: V_FLOOR_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_exp_f32::CODE), // 162: V_EXP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_log_f32::CODE), // 163: V_LOG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rcp_f32::CODE), // 164: V_RCP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rsq_f32::CODE), // 165: V_RSQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rcp_f64::CODE), // 166: V_RCP_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rsq_f64::CODE), // 167: V_RSQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f32::CODE), // 168: V_SQRT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f64::CODE), // 169: V_SQRT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sin_f32::CODE), // 170: V_SIN_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cos_f32::CODE), // 171: V_COS_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_not_b32::CODE), // 172: V_NOT_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfrev_b32::CODE), // 173: V_BFREV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbh_u32::CODE), // 174: V_FFBH_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbl_b32::CODE), // 175: V_FFBL_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbh_i32::CODE), // 176: V_FFBH_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i32_f64::CODE), // 177: V_FREXP_EXP_I32_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f64::CODE), // 178: V_FREXP_MANT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fract_f64::CODE), // 179: V_FRACT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i32_f32::CODE), // 180: V_FREXP_EXP_I32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f32::CODE), // 181: V_FREXP_MANT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_u16::CODE), // 182: V_CVT_F16_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_i16::CODE), // 183: V_CVT_F16_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cvt_u16_f16::CODE), // 184: V_CVT_U16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_cvt_i16_f16::CODE), // 185: V_CVT_I16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rcp_f16::CODE), // 186: V_RCP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f16::CODE), // 187: V_SQRT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rsq_f16::CODE), // 188: V_RSQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_log_f16::CODE), // 189: V_LOG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_exp_f16::CODE), // 190: V_EXP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f16::CODE), // 191: V_FREXP_MANT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i16_f16::CODE), // 192: V_FREXP_EXP_I16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_floor_f16::CODE), // 193: V_FLOOR_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_ceil_f16::CODE), // 194: V_CEIL_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_trunc_f16::CODE), // 195: V_TRUNC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rndne_f16::CODE), // 196: V_RNDNE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fract_f16::CODE), // 197: V_FRACT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sin_f16::CODE), // 198: V_SIN_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cos_f16::CODE), // 199: V_COS_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_cvt_norm_i16_f16::CODE), // 200: V_CVT_NORM_I16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cvt_norm_u16_f16::CODE), // 201: V_CVT_NORM_U16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_sat_pk_u8_i16::CODE), // 202: V_SAT_PK_U8_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("src0"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_swap_b32::CODE), // 203: V_SWAP_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::Mask), Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cndmask_b32::CODE), // 204: V_CNDMASK_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_add_f32::CODE), // 205: V_ADD_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sub_f32::CODE), // 206: V_SUB_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sub_f32::CODE), // 207: V_SUBREV_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mul_legacy_f32::CODE), // 208: V_MUL_LEGACY_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mul_f32::CODE), // 209: V_MUL_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mul_i32_i24::CODE), // 210: V_MUL_I32_I24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_i32_i24::CODE), // 211: V_MUL_HI_I32_I24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mul_u32_u24::CODE), // 212: V_MUL_U32_U24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_u32_u24::CODE), // 213: V_MUL_HI_U32_U24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min_f32::CODE), // 214: V_MIN_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max_f32::CODE), // 215: V_MAX_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_min_i32::CODE), // 216: V_MIN_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_max_i32::CODE), // 217: V_MAX_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_min_u32::CODE), // 218: V_MIN_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_max_u32::CODE), // 219: V_MAX_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b32::CODE), // 220: V_LSHRREV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i32::CODE), // 221: V_ASHRREV_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b32::CODE), // 222: V_LSHLREV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_and_b32::CODE), // 223: V_AND_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_or_b32::CODE), // 224: V_OR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xor_b32::CODE), // 225: V_XOR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 226: V_MAC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 227: V_MADMK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 228: V_MADAK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_add_co_u32::CODE), // 229: V_ADD_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_sub_co_u32::CODE), // 230: V_SUB_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_sub_co_u32::CODE), // 231: V_SUBREV_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_addc_co_u32::CODE), // 232: V_ADDC_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_subb_co_u32::CODE), // 233: V_SUBB_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_subb_co_u32::CODE), // 234: V_SUBBREV_CO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_add_f16::CODE), // 235: V_ADD_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sub_f16::CODE), // 236: V_SUB_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sub_f16::CODE), // 237: V_SUBREV_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mul_f16::CODE), // 238: V_MUL_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("vdst"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 239: V_MAC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("literal"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 240: V_MADMK_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("literal"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 241: V_MADAK_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_add_u16::CODE), // 242: V_ADD_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_sub_u16::CODE), // 243: V_SUB_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_sub_u16::CODE), // 244: V_SUBREV_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u16::CODE), // 245: V_MUL_LO_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b16::CODE), // 246: V_LSHLREV_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b16::CODE), // 247: V_LSHRREV_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i16::CODE), // 248: V_ASHRREV_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max_f16::CODE), // 249: V_MAX_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min_f16::CODE), // 250: V_MIN_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_max_u16::CODE), // 251: V_MAX_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_max_i16::CODE), // 252: V_MAX_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_min_u16::CODE), // 253: V_MIN_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_min_i16::CODE), // 254: V_MIN_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f16::CODE), // 255: V_LDEXP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_add_u32::CODE), // 256: V_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sub_u32::CODE), // 257: V_SUB_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sub_u32::CODE), // 258: V_SUBREV_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_f16::CODE), // 259: V_DOT2C_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot2c_i32_i16::CODE), // 260: V_DOT2C_I32_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4c_i32_i8::CODE), // 261: V_DOT4C_I32_I8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8c_i32_i4::CODE), // 262: V_DOT8C_I32_I4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 263: V_FMAC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_fmac_f16::CODE), // 264: V_PK_FMAC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xnor_b32::CODE), // 265: V_XNOR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mad_legacy_f32::CODE), // 266: V_MAD_LEGACY_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 267: V_MAD_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mad_i32_i24::CODE), // 268: V_MAD_I32_I24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mad_u32_u24::CODE), // 269: V_MAD_U32_U24
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubeid_f32::CODE), // 270: V_CUBEID_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubesc_f32::CODE), // 271: V_CUBESC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubetc_f32::CODE), // 272: V_CUBETC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubema_f32::CODE), // 273: V_CUBEMA_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfe_u32::CODE), // 274: V_BFE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_bfe_i32::CODE), // 275: V_BFE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfi_b32::CODE), // 276: V_BFI_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 277: V_FMA_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("src2"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fma_f64::CODE), // 278: V_FMA_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lerp_u8::CODE), // 279: V_LERP_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_alignbit_b32::CODE), // 280: V_ALIGNBIT_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_alignbyte_b32::CODE), // 281: V_ALIGNBYTE_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min3_f32::CODE), // 282: V_MIN3_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_min3_i32::CODE), // 283: V_MIN3_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_min3_u32::CODE), // 284: V_MIN3_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max3_f32::CODE), // 285: V_MAX3_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_max3_i32::CODE), // 286: V_MAX3_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_max3_u32::CODE), // 287: V_MAX3_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_med3_f32::CODE), // 288: V_MED3_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_med3_i32::CODE), // 289: V_MED3_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_med3_u32::CODE), // 290: V_MED3_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u8::CODE), // 291: V_SAD_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_hi_u8::CODE), // 292: V_SAD_HI_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u16::CODE), // 293: V_SAD_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u32::CODE), // 294: V_SAD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u8_f32::CODE), // 295: V_CVT_PK_U8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_f32::CODE), // 296: V_DIV_FIXUP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_f64::CODE), // 297: V_DIV_FIXUP_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32), Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_div_scale_f32::CODE), // 298: V_DIV_SCALE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src2"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64), Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_div_scale_f64::CODE), // 299: V_DIV_SCALE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Vcc, Type::Mask), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_div_fmas_f32::CODE), // 300: V_DIV_FMAS_F32
-    Definition::Computed(Signature { inputs: &[Slot(Vcc, Type::Mask), Slot(Operand("src2"), Type::F64), Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_div_fmas_f64::CODE), // 301: V_DIV_FMAS_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_msad_u8::CODE), // 302: V_MSAD_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: true, zeroes_high: false }, bodies::v_qsad_pk_u16_u8::CODE), // 303: V_QSAD_PK_U16_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: true, zeroes_high: false }, bodies::v_mqsad_pk_u16_u8::CODE), // 304: V_MQSAD_PK_U16_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Wide(4))], outputs: &[Slot(Operand("vdst"), Type::Wide(4))], saturates: true, zeroes_high: false }, bodies::v_mqsad_u32_u8::CODE), // 305: V_MQSAD_U32_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_mad_u64_u32::CODE), // 306: V_MAD_U64_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I64)], outputs: &[Slot(Operand("vdst"), Type::I64), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_mad_i64_i32::CODE), // 307: V_MAD_I64_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_mac_f16::CODE), // 308: V_MAD_LEGACY_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: true }, bodies::v_mad_legacy_u16::CODE), // 309: V_MAD_LEGACY_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: true }, bodies::v_mad_legacy_i16::CODE), // 310: V_MAD_LEGACY_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_perm_b32::CODE), // 311: V_PERM_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_fma_legacy_f16::CODE), // 312: V_FMA_LEGACY_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_div_fixup_legacy_f16::CODE), // 313: V_DIV_FIXUP_LEGACY_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u8_f32::CODE), // 314: V_CVT_PKACCUM_U8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mad_u32_u16::CODE), // 315: V_MAD_U32_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mad_i32_i16::CODE), // 316: V_MAD_I32_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xad_u32::CODE), // 317: V_XAD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min3_f16::CODE), // 318: V_MIN3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_min3_i16::CODE), // 319: V_MIN3_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_min3_u16::CODE), // 320: V_MIN3_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max3_f16::CODE), // 321: V_MAX3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_max3_i16::CODE), // 322: V_MAX3_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_max3_u16::CODE), // 323: V_MAX3_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_med3_f16::CODE), // 324: V_MED3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_med3_i16::CODE), // 325: V_MED3_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_med3_u16::CODE), // 326: V_MED3_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshl_add_u32::CODE), // 327: V_LSHL_ADD_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_add_lshl_u32::CODE), // 328: V_ADD_LSHL_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_add3_u32::CODE), // 329: V_ADD3_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshl_or_b32::CODE), // 330: V_LSHL_OR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_and_or_b32::CODE), // 331: V_AND_OR_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_or3_b32::CODE), // 332: V_OR3_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 333: V_MAD_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_mad_legacy_u16::CODE), // 334: V_MAD_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_mad_legacy_i16::CODE), // 335: V_MAD_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 336: V_FMA_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_legacy_f16::CODE), // 337: V_DIV_FIXUP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_add_f64::CODE), // 338: V_ADD_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_mul_f64::CODE), // 339: V_MUL_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_min_f64::CODE), // 340: V_MIN_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_max_f64::CODE), // 341: V_MAX_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f64::CODE), // 342: V_LDEXP_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u32::CODE), // 343: V_MUL_LO_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_u32::CODE), // 344: V_MUL_HI_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_i32::CODE), // 345: V_MUL_HI_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f32::CODE), // 346: V_LDEXP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bcnt_u32_b32::CODE), // 347: V_BCNT_U32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mbcnt_lo_u32_b32::CODE), // 348: V_MBCNT_LO_U32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mbcnt_hi_u32_b32::CODE), // 349: V_MBCNT_HI_U32_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b64::CODE), // 350: V_LSHLREV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b64::CODE), // 351: V_LSHRREV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i64::CODE), // 352: V_ASHRREV_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_trig_preop_f64::CODE), // 353: V_TRIG_PREOP_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfm_b32::CODE), // 354: V_BFM_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_i16_f32::CODE), // 355: V_CVT_PKNORM_I16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_u16_f32::CODE), // 356: V_CVT_PKNORM_U16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pkrtz_f16_f32::CODE), // 357: V_CVT_PKRTZ_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u16_u32::CODE), // 358: V_CVT_PK_U16_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_i16_i32::CODE), // 359: V_CVT_PK_I16_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_i16_f16::CODE), // 360: V_CVT_PKNORM_I16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_u16_f16::CODE), // 361: V_CVT_PKNORM_U16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_add_i32::CODE), // 362: V_ADD_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_sub_i32::CODE), // 363: V_SUB_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_add_i16::CODE), // 364: V_ADD_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_sub_i16::CODE), // 365: V_SUB_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_pack_b32_f16::CODE), // 366: V_PACK_B32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_mad_i16::CODE), // 367: V_PK_MAD_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_lo_u16::CODE), // 368: V_PK_MUL_LO_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_add_i16::CODE), // 369: V_PK_ADD_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_sub_i16::CODE), // 370: V_PK_SUB_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_lshlrev_b16::CODE), // 371: V_PK_LSHLREV_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_lshrrev_b16::CODE), // 372: V_PK_LSHRREV_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_ashrrev_i16::CODE), // 373: V_PK_ASHRREV_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_i16::CODE), // 374: V_PK_MAX_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_i16::CODE), // 375: V_PK_MIN_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_mad_u16::CODE), // 376: V_PK_MAD_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_add_u16::CODE), // 377: V_PK_ADD_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_sub_u16::CODE), // 378: V_PK_SUB_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_u16::CODE), // 379: V_PK_MAX_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_u16::CODE), // 380: V_PK_MIN_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_fmac_f16::CODE), // 381: V_PK_FMA_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_add_f16::CODE), // 382: V_PK_ADD_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_f16::CODE), // 383: V_PK_MUL_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_f16::CODE), // 384: V_PK_MIN_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_f16::CODE), // 385: V_PK_MAX_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 386: V_MAD_MIX_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F16Low)], saturates: false, zeroes_high: false }, bodies::v_mad_mixlo_f16::CODE), // 387: V_MAD_MIXLO_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F16High)], saturates: false, zeroes_high: false }, bodies::v_mad_mixlo_f16::CODE), // 388: V_MAD_MIXHI_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_f16::CODE), // 389: V_DOT2_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot2c_i32_i16::CODE), // 390: V_DOT2_I32_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot2_u32_u16::CODE), // 391: V_DOT2_U32_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4c_i32_i8::CODE), // 392: V_DOT4_I32_I8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot4_u32_u8::CODE), // 393: V_DOT4_U32_U8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8c_i32_i4::CODE), // 394: V_DOT8_I32_I4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot8_u32_u4::CODE), // 395: V_DOT8_U32_U4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_accvgpr_read::CODE), // 396: V_ACCVGPR_READ
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f32::CODE), // 397: V_CMP_CLASS_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f32::CODE), // 398: V_CMPX_CLASS_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f64::CODE), // 399: V_CMP_CLASS_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f64::CODE), // 400: V_CMPX_CLASS_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f16::CODE), // 401: V_CMP_CLASS_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f16::CODE), // 402: V_CMPX_CLASS_F16
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_f_f16::CODE), // 403: V_CMP_F_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 404: V_CMP_LT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f16::CODE), // 405: V_CMP_EQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 406: V_CMP_LE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 407: V_CMP_GT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f16::CODE), // 408: V_CMP_LG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 409: V_CMP_GE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f16::CODE), // 410: V_CMP_O_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f16::CODE), // 411: V_CMP_U_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 412: V_CMP_NGE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f16::CODE), // 413: V_CMP_NLG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 414: V_CMP_NGT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 415: V_CMP_NLE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f16::CODE), // 416: V_CMP_NEQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 417: V_CMP_NLT_F16
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_tru_f16::CODE), // 418: V_CMP_TRU_F16
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_f_f16::CODE), // 419: V_CMPX_F_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f16::CODE), // 420: V_CMPX_LT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f16::CODE), // 421: V_CMPX_EQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f16::CODE), // 422: V_CMPX_LE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f16::CODE), // 423: V_CMPX_GT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f16::CODE), // 424: V_CMPX_LG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f16::CODE), // 425: V_CMPX_GE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f16::CODE), // 426: V_CMPX_O_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f16::CODE), // 427: V_CMPX_U_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f16::CODE), // 428: V_CMPX_NGE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f16::CODE), // 429: V_CMPX_NLG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f16::CODE), // 430: V_CMPX_NGT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f16::CODE), // 431: V_CMPX_NLE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f16::CODE), // 432: V_CMPX_NEQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f16::CODE), // 433: V_CMPX_NLT_F16
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_tru_f16::CODE), // 434: V_CMPX_TRU_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 435: V_CMP_LT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f32::CODE), // 436: V_CMP_EQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 437: V_CMP_LE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 438: V_CMP_GT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f32::CODE), // 439: V_CMP_LG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 440: V_CMP_GE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f32::CODE), // 441: V_CMP_O_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f32::CODE), // 442: V_CMP_U_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 443: V_CMP_NGE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f32::CODE), // 444: V_CMP_NLG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 445: V_CMP_NGT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 446: V_CMP_NLE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f32::CODE), // 447: V_CMP_NEQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 448: V_CMP_NLT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f32::CODE), // 449: V_CMPX_LT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f32::CODE), // 450: V_CMPX_EQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f32::CODE), // 451: V_CMPX_LE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f32::CODE), // 452: V_CMPX_GT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f32::CODE), // 453: V_CMPX_LG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f32::CODE), // 454: V_CMPX_GE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f32::CODE), // 455: V_CMPX_O_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f32::CODE), // 456: V_CMPX_U_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f32::CODE), // 457: V_CMPX_NGE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f32::CODE), // 458: V_CMPX_NLG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f32::CODE), // 459: V_CMPX_NGT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f32::CODE), // 460: V_CMPX_NLE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f32::CODE), // 461: V_CMPX_NEQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f32::CODE), // 462: V_CMPX_NLT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 463: V_CMP_LT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f64::CODE), // 464: V_CMP_EQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 465: V_CMP_LE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 466: V_CMP_GT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f64::CODE), // 467: V_CMP_LG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 468: V_CMP_GE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f64::CODE), // 469: V_CMP_O_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f64::CODE), // 470: V_CMP_U_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 471: V_CMP_NGE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f64::CODE), // 472: V_CMP_NLG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 473: V_CMP_NGT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 474: V_CMP_NLE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f64::CODE), // 475: V_CMP_NEQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 476: V_CMP_NLT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f64::CODE), // 477: V_CMPX_LT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f64::CODE), // 478: V_CMPX_EQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f64::CODE), // 479: V_CMPX_LE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f64::CODE), // 480: V_CMPX_GT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f64::CODE), // 481: V_CMPX_LG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f64::CODE), // 482: V_CMPX_GE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f64::CODE), // 483: V_CMPX_O_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f64::CODE), // 484: V_CMPX_U_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f64::CODE), // 485: V_CMPX_NGE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f64::CODE), // 486: V_CMPX_NLG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f64::CODE), // 487: V_CMPX_NGT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f64::CODE), // 488: V_CMPX_NLE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f64::CODE), // 489: V_CMPX_NEQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f64::CODE), // 490: V_CMPX_NLT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 491: V_CMP_LT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 492: V_CMP_EQ_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 493: V_CMP_LE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 494: V_CMP_GT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 495: V_CMP_NE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 496: V_CMP_GE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 497: V_CMP_LT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 498: V_CMP_EQ_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 499: V_CMP_LE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 500: V_CMP_GT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 501: V_CMP_NE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 502: V_CMP_GE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i16::CODE), // 503: V_CMPX_LT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i16::CODE), // 504: V_CMPX_EQ_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i16::CODE), // 505: V_CMPX_LE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i16::CODE), // 506: V_CMPX_GT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i16::CODE), // 507: V_CMPX_NE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i16::CODE), // 508: V_CMPX_GE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u16::CODE), // 509: V_CMPX_LT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i16::CODE), // 510: V_CMPX_EQ_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u16::CODE), // 511: V_CMPX_LE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u16::CODE), // 512: V_CMPX_GT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i16::CODE), // 513: V_CMPX_NE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u16::CODE), // 514: V_CMPX_GE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 515: V_CMP_LT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 516: V_CMP_EQ_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 517: V_CMP_LE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 518: V_CMP_GT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 519: V_CMP_NE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 520: V_CMP_GE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 521: V_CMP_LT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 522: V_CMP_EQ_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 523: V_CMP_LE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 524: V_CMP_GT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 525: V_CMP_NE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 526: V_CMP_GE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i32::CODE), // 527: V_CMPX_LT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i32::CODE), // 528: V_CMPX_EQ_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i32::CODE), // 529: V_CMPX_LE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i32::CODE), // 530: V_CMPX_GT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i32::CODE), // 531: V_CMPX_NE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i32::CODE), // 532: V_CMPX_GE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u32::CODE), // 533: V_CMPX_LT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i32::CODE), // 534: V_CMPX_EQ_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u32::CODE), // 535: V_CMPX_LE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u32::CODE), // 536: V_CMPX_GT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i32::CODE), // 537: V_CMPX_NE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u32::CODE), // 538: V_CMPX_GE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 539: V_CMP_LT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 540: V_CMP_EQ_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 541: V_CMP_LE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 542: V_CMP_GT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 543: V_CMP_NE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 544: V_CMP_GE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 545: V_CMP_LT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 546: V_CMP_EQ_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 547: V_CMP_LE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 548: V_CMP_GT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 549: V_CMP_NE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 550: V_CMP_GE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i64::CODE), // 551: V_CMPX_LT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i64::CODE), // 552: V_CMPX_EQ_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i64::CODE), // 553: V_CMPX_LE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i64::CODE), // 554: V_CMPX_GT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i64::CODE), // 555: V_CMPX_NE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i64::CODE), // 556: V_CMPX_GE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u64::CODE), // 557: V_CMPX_LT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i64::CODE), // 558: V_CMPX_EQ_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u64::CODE), // 559: V_CMPX_LE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u64::CODE), // 560: V_CMPX_GT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i64::CODE), // 561: V_CMPX_NE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u64::CODE), // 562: V_CMPX_GE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("vdst"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fma_f64::CODE), // 563: V_FMAC_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32), Slot(Operand("src2"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_fma_f32::CODE), // 564: V_PK_FMA_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_f32::CODE), // 565: V_PK_MUL_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_add_f32::CODE), // 566: V_PK_ADD_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB32), Slot(Operand("src1"), Type::PkB32)], outputs: &[Slot(Operand("vdst"), Type::PkB32)], saturates: false, zeroes_high: false }, bodies::v_pk_mov_b32::CODE), // 567: V_PK_MOV_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_mov_b64::CODE), // 568: V_MOV_B64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_fp8::CODE), // 569: V_CVT_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf8::CODE), // 570: V_CVT_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_fp8::CODE), // 571: V_CVT_PK_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_bf8::CODE), // 572: V_CVT_PK_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 573: V_FMAMK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 574: V_FMAAK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshl_add_u64::CODE), // 575: V_LSHL_ADD_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_fp8_f32::CODE), // 576: V_CVT_PK_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf8_f32::CODE), // 577: V_CVT_PK_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_fp8_f32::CODE), // 578: V_CVT_SR_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf8_f32::CODE), // 579: V_CVT_SR_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_fp8_479::CODE), // 580: V_CVT_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf8_480::CODE), // 581: V_CVT_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_fp8_481::CODE), // 582: V_CVT_PK_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_bf8_482::CODE), // 583: V_CVT_PK_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_prng_b32::CODE), // 584: V_PRNG_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf16::CODE), // 585: V_CVT_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_bf16::CODE), // 586: V_DOT2C_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Field("OMOD"), Type::B32), Slot(Field("ABS"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_bitop3_b16::CODE), // 587: V_BITOP3_B16
-    Definition::Computed(Signature { inputs: &[Slot(Field("OMOD"), Type::B32), Slot(Field("ABS"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bitop3_b32::CODE), // 588: V_BITOP3_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_f32::CODE), // 589: V_CVT_SCALEF32_PK_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_f32::CODE), // 590: V_CVT_SCALEF32_PK_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_f32::CODE), // 591: V_CVT_SCALEF32_SR_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_f32::CODE), // 592: V_CVT_SCALEF32_SR_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_fp8::CODE), // 593: V_CVT_SCALEF32_PK_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_bf8::CODE), // 594: V_CVT_SCALEF32_PK_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f32_fp8::CODE), // 595: V_CVT_SCALEF32_F32_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f32_bf8::CODE), // 596: V_CVT_SCALEF32_F32_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_f32::CODE), // 597: V_CVT_SCALEF32_PK_FP4_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkF32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_f32::CODE), // 598: V_CVT_SCALEF32_SR_PK_FP4_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_fp4::CODE), // 599: V_CVT_SCALEF32_PK_F32_FP4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_f16::CODE), // 600: V_CVT_SCALEF32_PK_FP8_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_f16::CODE), // 601: V_CVT_SCALEF32_PK_BF8_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_f16::CODE), // 602: V_CVT_SCALEF32_SR_FP8_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_f16::CODE), // 603: V_CVT_SCALEF32_SR_BF8_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_bf16::CODE), // 604: V_CVT_SCALEF32_PK_FP8_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_bf16::CODE), // 605: V_CVT_SCALEF32_PK_BF8_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::Bf16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_bf16::CODE), // 606: V_CVT_SCALEF32_SR_FP8_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::Bf16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_bf16::CODE), // 607: V_CVT_SCALEF32_SR_BF8_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_fp8::CODE), // 608: V_CVT_SCALEF32_PK_F16_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_bf8::CODE), // 609: V_CVT_SCALEF32_PK_F16_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f16_fp8::CODE), // 610: V_CVT_SCALEF32_F16_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f16_bf8::CODE), // 611: V_CVT_SCALEF32_F16_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_f16::CODE), // 612: V_CVT_SCALEF32_PK_FP4_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_bf16::CODE), // 613: V_CVT_SCALEF32_PK_FP4_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_f16::CODE), // 614: V_CVT_SCALEF32_SR_PK_FP4_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_bf16::CODE), // 615: V_CVT_SCALEF32_SR_PK_FP4_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_fp4::CODE), // 616: V_CVT_SCALEF32_PK_F16_FP4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_fp4::CODE), // 617: V_CVT_SCALEF32_PK_BF16_FP4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::Wide(16)), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_2xpk16_fp6_f32::CODE), // 618: V_CVT_SCALEF32_2XPK16_FP6_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::Wide(16)), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_2xpk16_bf6_f32::CODE), // 619: V_CVT_SCALEF32_2XPK16_BF6_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(32))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_f32::CODE), // 620: V_CVT_SCALEF32_SR_PK32_FP6_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(32))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_f32::CODE), // 621: V_CVT_SCALEF32_SR_PK32_BF6_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(32))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f32_fp6::CODE), // 622: V_CVT_SCALEF32_PK32_F32_FP6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(32))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f32_bf6::CODE), // 623: V_CVT_SCALEF32_PK32_F32_BF6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_fp6_f16::CODE), // 624: V_CVT_SCALEF32_PK32_FP6_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_fp6_bf16::CODE), // 625: V_CVT_SCALEF32_PK32_FP6_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf6_f16::CODE), // 626: V_CVT_SCALEF32_PK32_BF6_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf6_bf16::CODE), // 627: V_CVT_SCALEF32_PK32_BF6_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_f16::CODE), // 628: V_CVT_SCALEF32_SR_PK32_FP6_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_bf16::CODE), // 629: V_CVT_SCALEF32_SR_PK32_FP6_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_f16::CODE), // 630: V_CVT_SCALEF32_SR_PK32_BF6_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_bf16::CODE), // 631: V_CVT_SCALEF32_SR_PK32_BF6_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f16_fp6::CODE), // 632: V_CVT_SCALEF32_PK32_F16_FP6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf16_fp6::CODE), // 633: V_CVT_SCALEF32_PK32_BF16_FP6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f16_bf6::CODE), // 634: V_CVT_SCALEF32_PK32_F16_BF6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf16_bf6::CODE), // 635: V_CVT_SCALEF32_PK32_BF16_BF6
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_ashr_pk_i8_i32::CODE), // 636: V_ASHR_PK_I8_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_ashr_pk_u8_i32::CODE), // 637: V_ASHR_PK_U8_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f16_f32::CODE), // 638: V_CVT_PK_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf16_f32::CODE), // 639: V_CVT_PK_BF16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_fp8::CODE), // 640: V_CVT_SCALEF32_PK_BF16_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_bf8::CODE), // 641: V_CVT_SCALEF32_PK_BF16_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_fp8_f32_541::CODE), // 642: V_CVT_PK_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf8_f32_542::CODE), // 643: V_CVT_PK_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_fp8_f32_543::CODE), // 644: V_CVT_SR_FP8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf8_f32_544::CODE), // 645: V_CVT_SR_BF8_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_f16_f32::CODE), // 646: V_CVT_SR_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf16_f32::CODE), // 647: V_CVT_SR_BF16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimum3_f32::CODE), // 648: V_MINIMUM3_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximum3_f32::CODE), // 649: V_MAXIMUM3_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_bf16::CODE), // 650: V_DOT2_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_minimum3_f16::CODE), // 651: V_PK_MINIMUM3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_maximum3_f16::CODE), // 652: V_PK_MAXIMUM3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_and_saveexec_b32::CODE), // 653: S_AND_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_or_saveexec_b32::CODE), // 654: S_OR_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xor_saveexec_b32::CODE), // 655: S_XOR_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_saveexec_b32::CODE), // 656: S_ANDN2_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn2_saveexec_b32::CODE), // 657: S_ORN2_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nand_saveexec_b32::CODE), // 658: S_NAND_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nor_saveexec_b32::CODE), // 659: S_NOR_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xnor_saveexec_b32::CODE), // 660: S_XNOR_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn1_saveexec_b32::CODE), // 661: S_ANDN1_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn1_saveexec_b32::CODE), // 662: S_ORN1_SAVEEXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Exec, Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn1_wrexec_b32::CODE), // 663: S_ANDN1_WREXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Exec, Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_wrexec_b32::CODE), // 664: S_ANDN2_WREXEC_B32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mad_legacy_f32::CODE), // 665: V_MAC_LEGACY_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("vdst"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 666: V_FMAC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("literal"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 667: V_FMAMK_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("literal"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 668: V_FMAAK_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mullit_f32::CODE), // 669: V_MULLIT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xor3_b32::CODE), // 670: V_XOR3_B32
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_f_f16::CODE), // 671: V_CMPX_F_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 672: V_CMPX_LT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f32::CODE), // 673: V_CMPX_EQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 674: V_CMPX_LE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 675: V_CMPX_GT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f32::CODE), // 676: V_CMPX_LG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 677: V_CMPX_GE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f32::CODE), // 678: V_CMPX_O_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f32::CODE), // 679: V_CMPX_U_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 680: V_CMPX_NGE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f32::CODE), // 681: V_CMPX_NLG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 682: V_CMPX_NGT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 683: V_CMPX_NLE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f32::CODE), // 684: V_CMPX_NEQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 685: V_CMPX_NLT_F32
-    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_tru_f16::CODE), // 686: V_CMPX_TRU_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 687: V_CMPX_LT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f64::CODE), // 688: V_CMPX_EQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 689: V_CMPX_LE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 690: V_CMPX_GT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f64::CODE), // 691: V_CMPX_LG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 692: V_CMPX_GE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f64::CODE), // 693: V_CMPX_O_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f64::CODE), // 694: V_CMPX_U_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 695: V_CMPX_NGE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f64::CODE), // 696: V_CMPX_NLG_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 697: V_CMPX_NGT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 698: V_CMPX_NLE_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f64::CODE), // 699: V_CMPX_NEQ_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 700: V_CMPX_NLT_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 701: V_CMPX_LT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 702: V_CMPX_EQ_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 703: V_CMPX_LE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 704: V_CMPX_GT_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 705: V_CMPX_NE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 706: V_CMPX_GE_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f32::CODE), // 707: V_CMPX_CLASS_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 708: V_CMPX_LT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 709: V_CMPX_EQ_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 710: V_CMPX_LE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 711: V_CMPX_GT_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 712: V_CMPX_NE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 713: V_CMPX_GE_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f16::CODE), // 714: V_CMPX_CLASS_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 715: V_CMPX_LT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 716: V_CMPX_EQ_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 717: V_CMPX_LE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 718: V_CMPX_GT_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 719: V_CMPX_NE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 720: V_CMPX_GE_I64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f64::CODE), // 721: V_CMPX_CLASS_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 722: V_CMPX_LT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 723: V_CMPX_EQ_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 724: V_CMPX_LE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 725: V_CMPX_GT_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 726: V_CMPX_NE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 727: V_CMPX_GE_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 728: V_CMPX_LT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 729: V_CMPX_EQ_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 730: V_CMPX_LE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 731: V_CMPX_GT_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 732: V_CMPX_NE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 733: V_CMPX_GE_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 734: V_CMPX_LT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f16::CODE), // 735: V_CMPX_EQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 736: V_CMPX_LE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 737: V_CMPX_GT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f16::CODE), // 738: V_CMPX_LG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 739: V_CMPX_GE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f16::CODE), // 740: V_CMPX_O_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 741: V_CMPX_LT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 742: V_CMPX_EQ_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 743: V_CMPX_LE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 744: V_CMPX_GT_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 745: V_CMPX_NE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 746: V_CMPX_GE_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f16::CODE), // 747: V_CMPX_U_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 748: V_CMPX_NGE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f16::CODE), // 749: V_CMPX_NLG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 750: V_CMPX_NGT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 751: V_CMPX_NLE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f16::CODE), // 752: V_CMPX_NEQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 753: V_CMPX_NLT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u32::CODE), // 754: V_MUL_LO_I32
-    Definition::Unsupported("ray tracing"), // 755: IMAGE_BVH_INTERSECT_RAY
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_legacy_f32::CODE), // 756: V_FMAC_LEGACY_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_legacy_f32::CODE), // 757: V_FMA_LEGACY_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_hl_b32_b16::CODE), // 758: S_PACK_HL_B32_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_mov_b16::CODE), // 759: V_MOV_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("vdst"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16), Slot(Operand("src0"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_swap_b16::CODE), // 760: V_SWAP_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_not_b16::CODE), // 761: V_NOT_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_i16::CODE), // 762: V_CVT_I32_I16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_u16::CODE), // 763: V_CVT_U32_U16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2acc_f32_f16::CODE), // 764: V_DOT2ACC_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::Mask), Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cndmask_b16::CODE), // 765: V_CNDMASK_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_f32::CODE), // 766: V_MAXMIN_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minmax_f32::CODE), // 767: V_MINMAX_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maxmin_f16::CODE), // 768: V_MAXMIN_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minmax_f16::CODE), // 769: V_MINMAX_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_u32::CODE), // 770: V_MAXMIN_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_minmax_u32::CODE), // 771: V_MINMAX_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_i32::CODE), // 772: V_MAXMIN_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_minmax_i32::CODE), // 773: V_MINMAX_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_dot2_f16_f16::CODE), // 774: V_DOT2_F16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::Bf16)], saturates: false, zeroes_high: false }, bodies::v_dot2_bf16_bf16::CODE), // 775: V_DOT2_BF16_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_i16_f32::CODE), // 776: V_CVT_PK_I16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u16_f32::CODE), // 777: V_CVT_PK_U16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_and_b16::CODE), // 778: V_AND_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_or_b16::CODE), // 779: V_OR_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_xor_b16::CODE), // 780: V_XOR_B16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2acc_f32_f16::CODE), // 781: V_DOT2_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4_i32_iu8::CODE), // 782: V_DOT4_I32_IU8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8_i32_iu4::CODE), // 783: V_DOT8_I32_IU4
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16::CODE), // 784: V_DOT2_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16::CODE), // 785: V_DUAL_DOT2ACC_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_ceil_f32::CODE), // 786: S_CEIL_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_floor_f32::CODE), // 787: S_FLOOR_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_trunc_f32::CODE), // 788: S_TRUNC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_rndne_f32::CODE), // 789: S_RNDNE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_i32::CODE), // 790: S_CVT_F32_I32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_u32::CODE), // 791: S_CVT_F32_U32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_cvt_i32_f32::CODE), // 792: S_CVT_I32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cvt_u32_f32::CODE), // 793: S_CVT_U32_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_cvt_f16_f32::CODE), // 794: S_CVT_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_f16::CODE), // 795: S_CVT_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_hi_f32_f16::CODE), // 796: S_CVT_HI_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_ceil_f16::CODE), // 797: S_CEIL_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_floor_f16::CODE), // 798: S_FLOOR_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_trunc_f16::CODE), // 799: S_TRUNC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_rndne_f16::CODE), // 800: S_RNDNE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_add_f32::CODE), // 801: S_ADD_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_sub_f32::CODE), // 802: S_SUB_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_min_f32::CODE), // 803: S_MIN_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_max_f32::CODE), // 804: S_MAX_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_mul_f32::CODE), // 805: S_MUL_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 806: S_FMAAK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 807: S_FMAMK_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("sdst"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 808: S_FMAC_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::s_cvt_pk_rtz_f16_f32::CODE), // 809: S_CVT_PK_RTZ_F16_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_add_f16::CODE), // 810: S_ADD_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_sub_f16::CODE), // 811: S_SUB_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_min_f16::CODE), // 812: S_MIN_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_max_f16::CODE), // 813: S_MAX_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_mul_f16::CODE), // 814: S_MUL_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("sdst"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_fmac_f16::CODE), // 815: S_FMAC_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f32::CODE), // 816: S_CMP_LT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_f32::CODE), // 817: S_CMP_EQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f32::CODE), // 818: S_CMP_LE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f32::CODE), // 819: S_CMP_GT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_f32::CODE), // 820: S_CMP_LG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f32::CODE), // 821: S_CMP_GE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_o_f32::CODE), // 822: S_CMP_O_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_u_f32::CODE), // 823: S_CMP_U_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f32::CODE), // 824: S_CMP_NGE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nlg_f32::CODE), // 825: S_CMP_NLG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f32::CODE), // 826: S_CMP_NGT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f32::CODE), // 827: S_CMP_NLE_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_neq_f32::CODE), // 828: S_CMP_NEQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f32::CODE), // 829: S_CMP_NLT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f16::CODE), // 830: S_CMP_LT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_f16::CODE), // 831: S_CMP_EQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f16::CODE), // 832: S_CMP_LE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f16::CODE), // 833: S_CMP_GT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_f16::CODE), // 834: S_CMP_LG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f16::CODE), // 835: S_CMP_GE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_o_f16::CODE), // 836: S_CMP_O_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_u_f16::CODE), // 837: S_CMP_U_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f16::CODE), // 838: S_CMP_NGE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nlg_f16::CODE), // 839: S_CMP_NLG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f16::CODE), // 840: S_CMP_NGT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f16::CODE), // 841: S_CMP_NLE_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_neq_f16::CODE), // 842: S_CMP_NEQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f16::CODE), // 843: S_CMP_NLT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_min_num_f32::CODE), // 844: S_MIN_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_max_num_f32::CODE), // 845: S_MAX_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_min_num_f16::CODE), // 846: S_MIN_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_max_num_f16::CODE), // 847: S_MAX_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_minimum_f32::CODE), // 848: S_MINIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_maximum_f32::CODE), // 849: S_MAXIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_minimum_f16::CODE), // 850: S_MINIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_maximum_f16::CODE), // 851: S_MAXIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_add_nc_u64::CODE), // 852: S_ADD_NC_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_sub_nc_u64::CODE), // 853: S_SUB_NC_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_mul_u64::CODE), // 854: S_MUL_U64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_min_num_f64::CODE), // 855: V_MIN_NUM_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_max_num_f64::CODE), // 856: V_MAX_NUM_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min_num_f32::CODE), // 857: V_MIN_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max_num_f32::CODE), // 858: V_MAX_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min_num_f16::CODE), // 859: V_MIN_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max_num_f16::CODE), // 860: V_MAX_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min3_num_f32::CODE), // 861: V_MIN3_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max3_num_f32::CODE), // 862: V_MAX3_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min3_num_f16::CODE), // 863: V_MIN3_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max3_num_f16::CODE), // 864: V_MAX3_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimum3_f16::CODE), // 865: V_MINIMUM3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximum3_f16::CODE), // 866: V_MAXIMUM3_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_med3_num_f32::CODE), // 867: V_MED3_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_med3_num_f16::CODE), // 868: V_MED3_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_dot2_f16_f16_665::CODE), // 869: V_DOT2_F16_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::Bf16)], saturates: false, zeroes_high: false }, bodies::v_dot2_bf16_bf16_666::CODE), // 870: V_DOT2_BF16_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minmax_num_f32::CODE), // 871: V_MINMAX_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_num_f32::CODE), // 872: V_MAXMIN_NUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minmax_num_f16::CODE), // 873: V_MINMAX_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maxmin_num_f16::CODE), // 874: V_MAXMIN_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimummaximum_f32::CODE), // 875: V_MINIMUMMAXIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximumminimum_f32::CODE), // 876: V_MAXIMUMMINIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimummaximum_f16::CODE), // 877: V_MINIMUMMAXIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximumminimum_f16::CODE), // 878: V_MAXIMUMMINIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_exp_f32::CODE), // 879: V_S_EXP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_exp_f16::CODE), // 880: V_S_EXP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_log_f32::CODE), // 881: V_S_LOG_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_log_f16::CODE), // 882: V_S_LOG_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_rcp_f32::CODE), // 883: V_S_RCP_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_rcp_f16::CODE), // 884: V_S_RCP_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_rsq_f32::CODE), // 885: V_S_RSQ_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_rsq_f16::CODE), // 886: V_S_RSQ_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_sqrt_f32::CODE), // 887: V_S_SQRT_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_sqrt_f16::CODE), // 888: V_S_SQRT_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_minimum_f64::CODE), // 889: V_MINIMUM_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_maximum_f64::CODE), // 890: V_MAXIMUM_F64
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimum_f32::CODE), // 891: V_MINIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximum_f32::CODE), // 892: V_MAXIMUM_F32
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimum_f16::CODE), // 893: V_MINIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximum_f16::CODE), // 894: V_MAXIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_f16::CODE), // 895: V_DOT2_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16_692::CODE), // 896: V_DOT2_F32_BF16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_num_f16::CODE), // 897: V_PK_MIN_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_num_f16::CODE), // 898: V_PK_MAX_NUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_minimum_f16::CODE), // 899: V_PK_MINIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_maximum_f16::CODE), // 900: V_PK_MAXIMUM_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_fp8_bf8::CODE), // 901: V_DOT4_F32_FP8_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_bf8_fp8::CODE), // 902: V_DOT4_F32_BF8_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_fp8_fp8::CODE), // 903: V_DOT4_F32_FP8_FP8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_bf8_bf8::CODE), // 904: V_DOT4_F32_BF8_BF8
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_f16::CODE), // 905: V_DUAL_DOT2ACC_F32_F16
-    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16_692::CODE), // 906: V_DUAL_DOT2ACC_F32_BF16
+pub(crate) static DEFINITIONS: [Definition; 1443] = [
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::U32)), // 0: DS_ADD_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Sub, Number::U32)), // 1: DS_SUB_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::ReverseSub, Number::U32)), // 2: DS_RSUB_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Increment, Number::U32)), // 3: DS_INC_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Decrement, Number::U32)), // 4: DS_DEC_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::I32)), // 5: DS_MIN_I32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::I32)), // 6: DS_MAX_I32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::U32)), // 7: DS_MIN_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::U32)), // 8: DS_MAX_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::And, Number::U32)), // 9: DS_AND_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Or, Number::U32)), // 10: DS_OR_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Xor, Number::U32)), // 11: DS_XOR_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::MaskOr, Number::U32)), // 12: DS_MSKOR_B32
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 4, Part::Whole)), // 13: DS_WRITE_B32
+    Definition::Intrinsic(Intrinsic::StorePair(4, 1)), // 14: DS_WRITE2_B32
+    Definition::Intrinsic(Intrinsic::StorePair(4, 64)), // 15: DS_WRITE2ST64_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareFirstSwap, Number::U32)), // 16: DS_CMPST_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareFirstSwap, Number::F32)), // 17: DS_CMPST_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::F32)), // 18: DS_MIN_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::F32)), // 19: DS_MAX_F32
+    Definition::Intrinsic(Intrinsic::Issue(Counter::Lds)), // 20: DS_NOP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::F32)), // 21: DS_ADD_F32
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 1, Part::Whole)), // 22: DS_WRITE_B8
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 2, Part::Whole)), // 23: DS_WRITE_B16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Swap, Number::U32)), // 24: DS_WRXCHG_RTN_B32
+    Definition::Intrinsic(Intrinsic::SwapPair(4, 1)), // 25: DS_WRXCHG2_RTN_B32
+    Definition::Intrinsic(Intrinsic::SwapPair(4, 64)), // 26: DS_WRXCHG2ST64_RTN_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Wrap, Number::U32)), // 27: DS_WRAP_RTN_B32
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 4, false, Part::Whole)), // 28: DS_READ_B32
+    Definition::Intrinsic(Intrinsic::LoadPair(4, 1)), // 29: DS_READ2_B32
+    Definition::Intrinsic(Intrinsic::LoadPair(4, 64)), // 30: DS_READ2ST64_B32
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, true, Part::Whole)), // 31: DS_READ_I8
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, false, Part::Whole)), // 32: DS_READ_U8
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 2, true, Part::Whole)), // 33: DS_READ_I16
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 2, false, Part::Whole)), // 34: DS_READ_U16
+    Definition::Intrinsic(Intrinsic::Swizzle), // 35: DS_SWIZZLE_B32
+    Definition::Intrinsic(Intrinsic::PushLanes), // 36: DS_PERMUTE_B32
+    Definition::Intrinsic(Intrinsic::PullLanes(false)), // 37: DS_BPERMUTE_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::U64)), // 38: DS_ADD_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Sub, Number::U64)), // 39: DS_SUB_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::ReverseSub, Number::U64)), // 40: DS_RSUB_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Increment, Number::U64)), // 41: DS_INC_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Decrement, Number::U64)), // 42: DS_DEC_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::I64)), // 43: DS_MIN_I64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::I64)), // 44: DS_MAX_I64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::U64)), // 45: DS_MIN_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::U64)), // 46: DS_MAX_U64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::And, Number::U64)), // 47: DS_AND_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Or, Number::U64)), // 48: DS_OR_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Xor, Number::U64)), // 49: DS_XOR_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::MaskOr, Number::U64)), // 50: DS_MSKOR_B64
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 8, Part::Whole)), // 51: DS_WRITE_B64
+    Definition::Intrinsic(Intrinsic::StorePair(8, 1)), // 52: DS_WRITE2_B64
+    Definition::Intrinsic(Intrinsic::StorePair(8, 64)), // 53: DS_WRITE2ST64_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareFirstSwap, Number::U64)), // 54: DS_CMPST_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareFirstSwap, Number::F64)), // 55: DS_CMPST_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Min, Number::F64)), // 56: DS_MIN_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Max, Number::F64)), // 57: DS_MAX_F64
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 1, Part::High)), // 58: DS_WRITE_B8_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 2, Part::High)), // 59: DS_WRITE_B16_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, false, Part::Low)), // 60: DS_READ_U8_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, false, Part::High)), // 61: DS_READ_U8_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, true, Part::Low)), // 62: DS_READ_I8_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 1, true, Part::High)), // 63: DS_READ_I8_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 2, false, Part::Low)), // 64: DS_READ_U16_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 2, false, Part::High)), // 65: DS_READ_U16_D16_HI
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Swap, Number::U64)), // 66: DS_WRXCHG_RTN_B64
+    Definition::Intrinsic(Intrinsic::SwapPair(8, 1)), // 67: DS_WRXCHG2_RTN_B64
+    Definition::Intrinsic(Intrinsic::SwapPair(8, 64)), // 68: DS_WRXCHG2ST64_RTN_B64
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 8, false, Part::Whole)), // 69: DS_READ_B64
+    Definition::Intrinsic(Intrinsic::LoadPair(8, 1)), // 70: DS_READ2_B64
+    Definition::Intrinsic(Intrinsic::LoadPair(8, 64)), // 71: DS_READ2ST64_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::SwapIfMarked, Number::U64)), // 72: DS_CONDXCHG32_RTN_B64
+    Definition::Unsupported("GDS and GWS"), // 73: DS_GWS_SEMA_RELEASE_ALL
+    Definition::Intrinsic(Intrinsic::CountLanes(Operation::Sub)), // 74: DS_CONSUME
+    Definition::Intrinsic(Intrinsic::CountLanes(Operation::Add)), // 75: DS_APPEND
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 12, Part::Whole)), // 76: DS_WRITE_B96
+    Definition::Intrinsic(Intrinsic::Store(Space::Lds, 16, Part::Whole)), // 77: DS_WRITE_B128
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 12, false, Part::Whole)), // 78: DS_READ_B96
+    Definition::Intrinsic(Intrinsic::Load(Space::Lds, 16, false, Part::Whole)), // 79: DS_READ_B128
+    Definition::Unsupported("exports"), // 80: EXP
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, false, Part::Whole)), // 81: FLAT_LOAD_UBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, true, Part::Whole)), // 82: FLAT_LOAD_SBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 2, false, Part::Whole)), // 83: FLAT_LOAD_USHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 2, true, Part::Whole)), // 84: FLAT_LOAD_SSHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 4, false, Part::Whole)), // 85: FLAT_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 8, false, Part::Whole)), // 86: FLAT_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 12, false, Part::Whole)), // 87: FLAT_LOAD_DWORDX3
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 16, false, Part::Whole)), // 88: FLAT_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 1, Part::Whole)), // 89: FLAT_STORE_BYTE
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 1, Part::High)), // 90: FLAT_STORE_BYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 2, Part::Whole)), // 91: FLAT_STORE_SHORT
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 2, Part::High)), // 92: FLAT_STORE_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 4, Part::Whole)), // 93: FLAT_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 8, Part::Whole)), // 94: FLAT_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 12, Part::Whole)), // 95: FLAT_STORE_DWORDX3
+    Definition::Intrinsic(Intrinsic::Store(Space::Flat, 16, Part::Whole)), // 96: FLAT_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, false, Part::Low)), // 97: FLAT_LOAD_UBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, false, Part::High)), // 98: FLAT_LOAD_UBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, true, Part::Low)), // 99: FLAT_LOAD_SBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 1, true, Part::High)), // 100: FLAT_LOAD_SBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 2, false, Part::Low)), // 101: FLAT_LOAD_SHORT_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Flat, 2, false, Part::High)), // 102: FLAT_LOAD_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Swap, Number::U32)), // 103: FLAT_ATOMIC_SWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::CompareSwap, Number::U32)), // 104: FLAT_ATOMIC_CMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::U32)), // 105: FLAT_ATOMIC_ADD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Sub, Number::U32)), // 106: FLAT_ATOMIC_SUB
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::I32)), // 107: FLAT_ATOMIC_SMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::U32)), // 108: FLAT_ATOMIC_UMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::I32)), // 109: FLAT_ATOMIC_SMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::U32)), // 110: FLAT_ATOMIC_UMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::And, Number::U32)), // 111: FLAT_ATOMIC_AND
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Or, Number::U32)), // 112: FLAT_ATOMIC_OR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Xor, Number::U32)), // 113: FLAT_ATOMIC_XOR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Increment, Number::U32)), // 114: FLAT_ATOMIC_INC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Decrement, Number::U32)), // 115: FLAT_ATOMIC_DEC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Swap, Number::U64)), // 116: FLAT_ATOMIC_SWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::CompareSwap, Number::U64)), // 117: FLAT_ATOMIC_CMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::U64)), // 118: FLAT_ATOMIC_ADD_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Sub, Number::U64)), // 119: FLAT_ATOMIC_SUB_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::I64)), // 120: FLAT_ATOMIC_SMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::U64)), // 121: FLAT_ATOMIC_UMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::I64)), // 122: FLAT_ATOMIC_SMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::U64)), // 123: FLAT_ATOMIC_UMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::And, Number::U64)), // 124: FLAT_ATOMIC_AND_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Or, Number::U64)), // 125: FLAT_ATOMIC_OR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Xor, Number::U64)), // 126: FLAT_ATOMIC_XOR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Increment, Number::U64)), // 127: FLAT_ATOMIC_INC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Decrement, Number::U64)), // 128: FLAT_ATOMIC_DEC_X2
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, false, Part::Whole)), // 129: GLOBAL_LOAD_UBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, true, Part::Whole)), // 130: GLOBAL_LOAD_SBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 2, false, Part::Whole)), // 131: GLOBAL_LOAD_USHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 2, true, Part::Whole)), // 132: GLOBAL_LOAD_SSHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 4, false, Part::Whole)), // 133: GLOBAL_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 8, false, Part::Whole)), // 134: GLOBAL_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 12, false, Part::Whole)), // 135: GLOBAL_LOAD_DWORDX3
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 16, false, Part::Whole)), // 136: GLOBAL_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 1, Part::Whole)), // 137: GLOBAL_STORE_BYTE
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 1, Part::High)), // 138: GLOBAL_STORE_BYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 2, Part::Whole)), // 139: GLOBAL_STORE_SHORT
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 2, Part::High)), // 140: GLOBAL_STORE_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 4, Part::Whole)), // 141: GLOBAL_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 8, Part::Whole)), // 142: GLOBAL_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 12, Part::Whole)), // 143: GLOBAL_STORE_DWORDX3
+    Definition::Intrinsic(Intrinsic::Store(Space::Global, 16, Part::Whole)), // 144: GLOBAL_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, false, Part::Low)), // 145: GLOBAL_LOAD_UBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, false, Part::High)), // 146: GLOBAL_LOAD_UBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, true, Part::Low)), // 147: GLOBAL_LOAD_SBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 1, true, Part::High)), // 148: GLOBAL_LOAD_SBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 2, false, Part::Low)), // 149: GLOBAL_LOAD_SHORT_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Global, 2, false, Part::High)), // 150: GLOBAL_LOAD_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Swap, Number::U32)), // 151: GLOBAL_ATOMIC_SWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::CompareSwap, Number::U32)), // 152: GLOBAL_ATOMIC_CMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::U32)), // 153: GLOBAL_ATOMIC_ADD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Sub, Number::U32)), // 154: GLOBAL_ATOMIC_SUB
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::I32)), // 155: GLOBAL_ATOMIC_SMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::U32)), // 156: GLOBAL_ATOMIC_UMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::I32)), // 157: GLOBAL_ATOMIC_SMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::U32)), // 158: GLOBAL_ATOMIC_UMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::And, Number::U32)), // 159: GLOBAL_ATOMIC_AND
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Or, Number::U32)), // 160: GLOBAL_ATOMIC_OR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Xor, Number::U32)), // 161: GLOBAL_ATOMIC_XOR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Increment, Number::U32)), // 162: GLOBAL_ATOMIC_INC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Decrement, Number::U32)), // 163: GLOBAL_ATOMIC_DEC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::F32)), // 164: GLOBAL_ATOMIC_ADD_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::PkF16)), // 165: GLOBAL_ATOMIC_PK_ADD_F16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Swap, Number::U64)), // 166: GLOBAL_ATOMIC_SWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::CompareSwap, Number::U64)), // 167: GLOBAL_ATOMIC_CMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::U64)), // 168: GLOBAL_ATOMIC_ADD_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Sub, Number::U64)), // 169: GLOBAL_ATOMIC_SUB_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::I64)), // 170: GLOBAL_ATOMIC_SMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::U64)), // 171: GLOBAL_ATOMIC_UMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::I64)), // 172: GLOBAL_ATOMIC_SMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::U64)), // 173: GLOBAL_ATOMIC_UMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::And, Number::U64)), // 174: GLOBAL_ATOMIC_AND_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Or, Number::U64)), // 175: GLOBAL_ATOMIC_OR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Xor, Number::U64)), // 176: GLOBAL_ATOMIC_XOR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Increment, Number::U64)), // 177: GLOBAL_ATOMIC_INC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Decrement, Number::U64)), // 178: GLOBAL_ATOMIC_DEC_X2
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, false, Part::Whole)), // 179: SCRATCH_LOAD_UBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, true, Part::Whole)), // 180: SCRATCH_LOAD_SBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 2, false, Part::Whole)), // 181: SCRATCH_LOAD_USHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 2, true, Part::Whole)), // 182: SCRATCH_LOAD_SSHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 4, false, Part::Whole)), // 183: SCRATCH_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 8, false, Part::Whole)), // 184: SCRATCH_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 12, false, Part::Whole)), // 185: SCRATCH_LOAD_DWORDX3
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 16, false, Part::Whole)), // 186: SCRATCH_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 1, Part::Whole)), // 187: SCRATCH_STORE_BYTE
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 1, Part::High)), // 188: SCRATCH_STORE_BYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 2, Part::Whole)), // 189: SCRATCH_STORE_SHORT
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 2, Part::High)), // 190: SCRATCH_STORE_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 4, Part::Whole)), // 191: SCRATCH_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 8, Part::Whole)), // 192: SCRATCH_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 12, Part::Whole)), // 193: SCRATCH_STORE_DWORDX3
+    Definition::Intrinsic(Intrinsic::Store(Space::Scratch, 16, Part::Whole)), // 194: SCRATCH_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, false, Part::Low)), // 195: SCRATCH_LOAD_UBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, false, Part::High)), // 196: SCRATCH_LOAD_UBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, true, Part::Low)), // 197: SCRATCH_LOAD_SBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 1, true, Part::High)), // 198: SCRATCH_LOAD_SBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 2, false, Part::Low)), // 199: SCRATCH_LOAD_SHORT_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Scratch, 2, false, Part::High)), // 200: SCRATCH_LOAD_SHORT_D16_HI
+    Definition::Unsupported("images"), // 201: IMAGE_LOAD
+    Definition::Intrinsic(Intrinsic::LoadFormat(1, Part::Whole, true)), // 202: TBUFFER_LOAD_FORMAT_X
+    Definition::Intrinsic(Intrinsic::LoadFormat(2, Part::Whole, true)), // 203: TBUFFER_LOAD_FORMAT_XY
+    Definition::Intrinsic(Intrinsic::LoadFormat(3, Part::Whole, true)), // 204: TBUFFER_LOAD_FORMAT_XYZ
+    Definition::Intrinsic(Intrinsic::LoadFormat(4, Part::Whole, true)), // 205: TBUFFER_LOAD_FORMAT_XYZW
+    Definition::Intrinsic(Intrinsic::StoreFormat(1, Part::Whole, true)), // 206: TBUFFER_STORE_FORMAT_X
+    Definition::Intrinsic(Intrinsic::StoreFormat(2, Part::Whole, true)), // 207: TBUFFER_STORE_FORMAT_XY
+    Definition::Intrinsic(Intrinsic::StoreFormat(3, Part::Whole, true)), // 208: TBUFFER_STORE_FORMAT_XYZ
+    Definition::Intrinsic(Intrinsic::StoreFormat(4, Part::Whole, true)), // 209: TBUFFER_STORE_FORMAT_XYZW
+    Definition::Intrinsic(Intrinsic::LoadFormat(1, Part::Low, true)), // 210: TBUFFER_LOAD_FORMAT_D16_X
+    Definition::Intrinsic(Intrinsic::LoadFormat(2, Part::Low, true)), // 211: TBUFFER_LOAD_FORMAT_D16_XY
+    Definition::Intrinsic(Intrinsic::LoadFormat(3, Part::Low, true)), // 212: TBUFFER_LOAD_FORMAT_D16_XYZ
+    Definition::Intrinsic(Intrinsic::LoadFormat(4, Part::Low, true)), // 213: TBUFFER_LOAD_FORMAT_D16_XYZW
+    Definition::Intrinsic(Intrinsic::StoreFormat(1, Part::Low, true)), // 214: TBUFFER_STORE_FORMAT_D16_X
+    Definition::Intrinsic(Intrinsic::StoreFormat(2, Part::Low, true)), // 215: TBUFFER_STORE_FORMAT_D16_XY
+    Definition::Intrinsic(Intrinsic::StoreFormat(3, Part::Low, true)), // 216: TBUFFER_STORE_FORMAT_D16_XYZ
+    Definition::Intrinsic(Intrinsic::StoreFormat(4, Part::Low, true)), // 217: TBUFFER_STORE_FORMAT_D16_XYZW
+    Definition::Intrinsic(Intrinsic::LoadFormat(1, Part::Whole, false)), // 218: BUFFER_LOAD_FORMAT_X
+    Definition::Intrinsic(Intrinsic::LoadFormat(2, Part::Whole, false)), // 219: BUFFER_LOAD_FORMAT_XY
+    Definition::Intrinsic(Intrinsic::LoadFormat(3, Part::Whole, false)), // 220: BUFFER_LOAD_FORMAT_XYZ
+    Definition::Intrinsic(Intrinsic::LoadFormat(4, Part::Whole, false)), // 221: BUFFER_LOAD_FORMAT_XYZW
+    Definition::Intrinsic(Intrinsic::StoreFormat(1, Part::Whole, false)), // 222: BUFFER_STORE_FORMAT_X
+    Definition::Intrinsic(Intrinsic::StoreFormat(2, Part::Whole, false)), // 223: BUFFER_STORE_FORMAT_XY
+    Definition::Intrinsic(Intrinsic::StoreFormat(3, Part::Whole, false)), // 224: BUFFER_STORE_FORMAT_XYZ
+    Definition::Intrinsic(Intrinsic::StoreFormat(4, Part::Whole, false)), // 225: BUFFER_STORE_FORMAT_XYZW
+    Definition::Intrinsic(Intrinsic::LoadFormat(1, Part::Low, false)), // 226: BUFFER_LOAD_FORMAT_D16_X
+    Definition::Intrinsic(Intrinsic::LoadFormat(2, Part::Low, false)), // 227: BUFFER_LOAD_FORMAT_D16_XY
+    Definition::Intrinsic(Intrinsic::LoadFormat(3, Part::Low, false)), // 228: BUFFER_LOAD_FORMAT_D16_XYZ
+    Definition::Intrinsic(Intrinsic::LoadFormat(4, Part::Low, false)), // 229: BUFFER_LOAD_FORMAT_D16_XYZW
+    Definition::Intrinsic(Intrinsic::StoreFormat(1, Part::Low, false)), // 230: BUFFER_STORE_FORMAT_D16_X
+    Definition::Intrinsic(Intrinsic::StoreFormat(2, Part::Low, false)), // 231: BUFFER_STORE_FORMAT_D16_XY
+    Definition::Intrinsic(Intrinsic::StoreFormat(3, Part::Low, false)), // 232: BUFFER_STORE_FORMAT_D16_XYZ
+    Definition::Intrinsic(Intrinsic::StoreFormat(4, Part::Low, false)), // 233: BUFFER_STORE_FORMAT_D16_XYZW
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, false, Part::Whole)), // 234: BUFFER_LOAD_UBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, true, Part::Whole)), // 235: BUFFER_LOAD_SBYTE
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 2, false, Part::Whole)), // 236: BUFFER_LOAD_USHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 2, true, Part::Whole)), // 237: BUFFER_LOAD_SSHORT
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 4, false, Part::Whole)), // 238: BUFFER_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 8, false, Part::Whole)), // 239: BUFFER_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 12, false, Part::Whole)), // 240: BUFFER_LOAD_DWORDX3
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 16, false, Part::Whole)), // 241: BUFFER_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 1, Part::Whole)), // 242: BUFFER_STORE_BYTE
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 1, Part::High)), // 243: BUFFER_STORE_BYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 2, Part::Whole)), // 244: BUFFER_STORE_SHORT
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 2, Part::High)), // 245: BUFFER_STORE_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 4, Part::Whole)), // 246: BUFFER_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 8, Part::Whole)), // 247: BUFFER_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 12, Part::Whole)), // 248: BUFFER_STORE_DWORDX3
+    Definition::Intrinsic(Intrinsic::Store(Space::Buffer, 16, Part::Whole)), // 249: BUFFER_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, false, Part::Low)), // 250: BUFFER_LOAD_UBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, false, Part::High)), // 251: BUFFER_LOAD_UBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, true, Part::Low)), // 252: BUFFER_LOAD_SBYTE_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 1, true, Part::High)), // 253: BUFFER_LOAD_SBYTE_D16_HI
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 2, false, Part::Low)), // 254: BUFFER_LOAD_SHORT_D16
+    Definition::Intrinsic(Intrinsic::Load(Space::Buffer, 2, false, Part::High)), // 255: BUFFER_LOAD_SHORT_D16_HI
+    Definition::Intrinsic(Intrinsic::LoadFormat(1, Part::High, false)), // 256: BUFFER_LOAD_FORMAT_D16_HI_X
+    Definition::Intrinsic(Intrinsic::StoreFormat(1, Part::High, false)), // 257: BUFFER_STORE_FORMAT_D16_HI_X
+    Definition::Intrinsic(Intrinsic::StoreFromLds), // 258: BUFFER_STORE_LDS_DWORD
+    Definition::Intrinsic(Intrinsic::Invalidate(Counter::Loads)), // 259: BUFFER_WBINVL1
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Swap, Number::U32)), // 260: BUFFER_ATOMIC_SWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::CompareSwap, Number::U32)), // 261: BUFFER_ATOMIC_CMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::U32)), // 262: BUFFER_ATOMIC_ADD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Sub, Number::U32)), // 263: BUFFER_ATOMIC_SUB
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::I32)), // 264: BUFFER_ATOMIC_SMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::U32)), // 265: BUFFER_ATOMIC_UMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::I32)), // 266: BUFFER_ATOMIC_SMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::U32)), // 267: BUFFER_ATOMIC_UMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::And, Number::U32)), // 268: BUFFER_ATOMIC_AND
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Or, Number::U32)), // 269: BUFFER_ATOMIC_OR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Xor, Number::U32)), // 270: BUFFER_ATOMIC_XOR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Increment, Number::U32)), // 271: BUFFER_ATOMIC_INC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Decrement, Number::U32)), // 272: BUFFER_ATOMIC_DEC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::F32)), // 273: BUFFER_ATOMIC_ADD_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::PkF16)), // 274: BUFFER_ATOMIC_PK_ADD_F16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Swap, Number::U64)), // 275: BUFFER_ATOMIC_SWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::CompareSwap, Number::U64)), // 276: BUFFER_ATOMIC_CMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::U64)), // 277: BUFFER_ATOMIC_ADD_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Sub, Number::U64)), // 278: BUFFER_ATOMIC_SUB_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::I64)), // 279: BUFFER_ATOMIC_SMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::U64)), // 280: BUFFER_ATOMIC_UMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::I64)), // 281: BUFFER_ATOMIC_SMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::U64)), // 282: BUFFER_ATOMIC_UMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::And, Number::U64)), // 283: BUFFER_ATOMIC_AND_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Or, Number::U64)), // 284: BUFFER_ATOMIC_OR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Xor, Number::U64)), // 285: BUFFER_ATOMIC_XOR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Increment, Number::U64)), // 286: BUFFER_ATOMIC_INC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Decrement, Number::U64)), // 287: BUFFER_ATOMIC_DEC_X2
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 4, false, Part::Whole)), // 288: S_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 8, false, Part::Whole)), // 289: S_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 16, false, Part::Whole)), // 290: S_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 32, false, Part::Whole)), // 291: S_LOAD_DWORDX8
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 64, false, Part::Whole)), // 292: S_LOAD_DWORDX16
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarScratch, 4, false, Part::Whole)), // 293: S_SCRATCH_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarScratch, 8, false, Part::Whole)), // 294: S_SCRATCH_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarScratch, 16, false, Part::Whole)), // 295: S_SCRATCH_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 4, false, Part::Whole)), // 296: S_BUFFER_LOAD_DWORD
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 8, false, Part::Whole)), // 297: S_BUFFER_LOAD_DWORDX2
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 16, false, Part::Whole)), // 298: S_BUFFER_LOAD_DWORDX4
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 32, false, Part::Whole)), // 299: S_BUFFER_LOAD_DWORDX8
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 64, false, Part::Whole)), // 300: S_BUFFER_LOAD_DWORDX16
+    Definition::Intrinsic(Intrinsic::Store(Space::Scalar, 4, Part::Whole)), // 301: S_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::Scalar, 8, Part::Whole)), // 302: S_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::Scalar, 16, Part::Whole)), // 303: S_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarScratch, 4, Part::Whole)), // 304: S_SCRATCH_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarScratch, 8, Part::Whole)), // 305: S_SCRATCH_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarScratch, 16, Part::Whole)), // 306: S_SCRATCH_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarBuffer, 4, Part::Whole)), // 307: S_BUFFER_STORE_DWORD
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarBuffer, 8, Part::Whole)), // 308: S_BUFFER_STORE_DWORDX2
+    Definition::Intrinsic(Intrinsic::Store(Space::ScalarBuffer, 16, Part::Whole)), // 309: S_BUFFER_STORE_DWORDX4
+    Definition::Intrinsic(Intrinsic::Issue(Counter::Scalars)), // 310: S_DCACHE_INV
+    Definition::Intrinsic(Intrinsic::Clock), // 311: S_MEMTIME
+    Definition::Intrinsic(Intrinsic::Nothing), // 312: S_ATC_PROBE
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Swap, Number::U32)), // 313: S_BUFFER_ATOMIC_SWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::CompareSwap, Number::U32)), // 314: S_BUFFER_ATOMIC_CMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Add, Number::U32)), // 315: S_BUFFER_ATOMIC_ADD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Sub, Number::U32)), // 316: S_BUFFER_ATOMIC_SUB
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Min, Number::I32)), // 317: S_BUFFER_ATOMIC_SMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Min, Number::U32)), // 318: S_BUFFER_ATOMIC_UMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Max, Number::I32)), // 319: S_BUFFER_ATOMIC_SMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Max, Number::U32)), // 320: S_BUFFER_ATOMIC_UMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::And, Number::U32)), // 321: S_BUFFER_ATOMIC_AND
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Or, Number::U32)), // 322: S_BUFFER_ATOMIC_OR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Xor, Number::U32)), // 323: S_BUFFER_ATOMIC_XOR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Increment, Number::U32)), // 324: S_BUFFER_ATOMIC_INC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Decrement, Number::U32)), // 325: S_BUFFER_ATOMIC_DEC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Swap, Number::U64)), // 326: S_BUFFER_ATOMIC_SWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::CompareSwap, Number::U64)), // 327: S_BUFFER_ATOMIC_CMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Add, Number::U64)), // 328: S_BUFFER_ATOMIC_ADD_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Sub, Number::U64)), // 329: S_BUFFER_ATOMIC_SUB_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Min, Number::I64)), // 330: S_BUFFER_ATOMIC_SMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Min, Number::U64)), // 331: S_BUFFER_ATOMIC_UMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Max, Number::I64)), // 332: S_BUFFER_ATOMIC_SMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Max, Number::U64)), // 333: S_BUFFER_ATOMIC_UMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::And, Number::U64)), // 334: S_BUFFER_ATOMIC_AND_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Or, Number::U64)), // 335: S_BUFFER_ATOMIC_OR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Xor, Number::U64)), // 336: S_BUFFER_ATOMIC_XOR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Increment, Number::U64)), // 337: S_BUFFER_ATOMIC_INC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::ScalarBuffer, Operation::Decrement, Number::U64)), // 338: S_BUFFER_ATOMIC_DEC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Swap, Number::U32)), // 339: S_ATOMIC_SWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::CompareSwap, Number::U32)), // 340: S_ATOMIC_CMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Add, Number::U32)), // 341: S_ATOMIC_ADD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Sub, Number::U32)), // 342: S_ATOMIC_SUB
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Min, Number::I32)), // 343: S_ATOMIC_SMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Min, Number::U32)), // 344: S_ATOMIC_UMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Max, Number::I32)), // 345: S_ATOMIC_SMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Max, Number::U32)), // 346: S_ATOMIC_UMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::And, Number::U32)), // 347: S_ATOMIC_AND
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Or, Number::U32)), // 348: S_ATOMIC_OR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Xor, Number::U32)), // 349: S_ATOMIC_XOR
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Increment, Number::U32)), // 350: S_ATOMIC_INC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Decrement, Number::U32)), // 351: S_ATOMIC_DEC
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Swap, Number::U64)), // 352: S_ATOMIC_SWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::CompareSwap, Number::U64)), // 353: S_ATOMIC_CMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Add, Number::U64)), // 354: S_ATOMIC_ADD_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Sub, Number::U64)), // 355: S_ATOMIC_SUB_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Min, Number::I64)), // 356: S_ATOMIC_SMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Min, Number::U64)), // 357: S_ATOMIC_UMIN_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Max, Number::I64)), // 358: S_ATOMIC_SMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Max, Number::U64)), // 359: S_ATOMIC_UMAX_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::And, Number::U64)), // 360: S_ATOMIC_AND_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Or, Number::U64)), // 361: S_ATOMIC_OR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Xor, Number::U64)), // 362: S_ATOMIC_XOR_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Increment, Number::U64)), // 363: S_ATOMIC_INC_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Scalar, Operation::Decrement, Number::U64)), // 364: S_ATOMIC_DEC_X2
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mov_b32::CODE), // 365: S_MOV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_mov_b64::CODE), // 366: S_MOV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B32), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cmov_b32::CODE), // 367: S_CMOV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B64), Slot(Operand("sdst"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_cmov_b64::CODE), // 368: S_CMOV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_not_b32::CODE), // 369: S_NOT_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_not_b64::CODE), // 370: S_NOT_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_wqm_b32::CODE), // 371: S_WQM_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_wqm_b64::CODE), // 372: S_WQM_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_brev_b32::CODE), // 373: S_BREV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_brev_b64::CODE), // 374: S_BREV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt0_i32_b32::CODE), // 375: S_BCNT0_I32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt0_i32_b64::CODE), // 376: S_BCNT0_I32_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt1_i32_b32::CODE), // 377: S_BCNT1_I32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bcnt1_i32_b64::CODE), // 378: S_BCNT1_I32_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff0_i32_b32::CODE), // 379: S_FF0_I32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff0_i32_b64::CODE), // 380: S_FF0_I32_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff1_i32_b32::CODE), // 381: S_FF1_I32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_ff1_i32_b64::CODE), // 382: S_FF1_I32_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_b32::CODE), // 383: S_FLBIT_I32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_b64::CODE), // 384: S_FLBIT_I32_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32::CODE), // 385: S_FLBIT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_flbit_i32_i64::CODE), // 386: S_FLBIT_I32_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sext_i32_i8::CODE), // 387: S_SEXT_I32_I8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sext_i32_i16::CODE), // 388: S_SEXT_I32_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bitset0_b32::CODE), // 389: S_BITSET0_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitset0_b64::CODE), // 390: S_BITSET0_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bitset1_b32::CODE), // 391: S_BITSET1_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitset1_b64::CODE), // 392: S_BITSET1_B64
+    Definition::Intrinsic(Intrinsic::Call), // 393: S_GETPC_B64
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Always)), // 394: S_SETPC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_and_saveexec_b64::CODE), // 395: S_AND_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_or_saveexec_b64::CODE), // 396: S_OR_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xor_saveexec_b64::CODE), // 397: S_XOR_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_saveexec_b64::CODE), // 398: S_ANDN2_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn2_saveexec_b64::CODE), // 399: S_ORN2_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nand_saveexec_b64::CODE), // 400: S_NAND_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nor_saveexec_b64::CODE), // 401: S_NOR_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xnor_saveexec_b64::CODE), // 402: S_XNOR_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_quadmask_b32::CODE), // 403: S_QUADMASK_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_quadmask_b64::CODE), // 404: S_QUADMASK_B64
+    Definition::Intrinsic(Intrinsic::ScalarMoveRelative(Index::M0, Index::Fixed, 1)), // 405: S_MOVRELS_B32
+    Definition::Intrinsic(Intrinsic::ScalarMoveRelative(Index::M0, Index::Fixed, 2)), // 406: S_MOVRELS_B64
+    Definition::Intrinsic(Intrinsic::ScalarMoveRelative(Index::Fixed, Index::M0, 1)), // 407: S_MOVRELD_B32
+    Definition::Intrinsic(Intrinsic::ScalarMoveRelative(Index::Fixed, Index::M0, 2)), // 408: S_MOVRELD_B64
+    Definition::Intrinsic(Intrinsic::Join), // 409: S_CBRANCH_JOIN
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_abs_i32::CODE), // 410: S_ABS_I32
+    Definition::Intrinsic(Intrinsic::SetIndexing(Indexing::Index)), // 411: S_SET_GPR_IDX_IDX
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn1_saveexec_b64::CODE), // 412: S_ANDN1_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64), Slot(Scc, Type::Bit), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn1_saveexec_b64::CODE), // 413: S_ORN1_SAVEEXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Exec, Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn1_wrexec_b64::CODE), // 414: S_ANDN1_WREXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Exec, Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64), Slot(Exec, Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_wrexec_b64::CODE), // 415: S_ANDN2_WREXEC_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bitreplicate_b64_b32::CODE), // 416: S_BITREPLICATE_B64_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_add_u32::CODE), // 417: S_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_sub_u32::CODE), // 418: S_SUB_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_add_i32::CODE), // 419: S_ADD_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_sub_i32::CODE), // 420: S_SUB_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Scc, Type::Bit)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_addc_u32::CODE), // 421: S_ADDC_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Scc, Type::Bit)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_subb_u32::CODE), // 422: S_SUBB_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_min_i32::CODE), // 423: S_MIN_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_min_u32::CODE), // 424: S_MIN_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_max_i32::CODE), // 425: S_MAX_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_max_u32::CODE), // 426: S_MAX_U32
+    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cmov_b32::CODE), // 427: S_CSELECT_B32
+    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_cmov_b64::CODE), // 428: S_CSELECT_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_and_b32::CODE), // 429: S_AND_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_and_b64::CODE), // 430: S_AND_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_or_b32::CODE), // 431: S_OR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_or_b64::CODE), // 432: S_OR_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xor_b32::CODE), // 433: S_XOR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xor_b64::CODE), // 434: S_XOR_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_b32::CODE), // 435: S_ANDN2_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_andn2_b64::CODE), // 436: S_ANDN2_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn2_b32::CODE), // 437: S_ORN2_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_orn2_b64::CODE), // 438: S_ORN2_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nand_b32::CODE), // 439: S_NAND_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nand_b64::CODE), // 440: S_NAND_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nor_b32::CODE), // 441: S_NOR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_nor_b64::CODE), // 442: S_NOR_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xnor_b32::CODE), // 443: S_XNOR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_xnor_b64::CODE), // 444: S_XNOR_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl_b32::CODE), // 445: S_LSHL_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_lshl_b64::CODE), // 446: S_LSHL_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshr_b32::CODE), // 447: S_LSHR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_lshr_b64::CODE), // 448: S_LSHR_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_ashr_i32::CODE), // 449: S_ASHR_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::s_ashr_i64::CODE), // 450: S_ASHR_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bfm_b32::CODE), // 451: S_BFM_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bfm_b64::CODE), // 452: S_BFM_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_mul_i32::CODE), // 453: S_MUL_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_bfe_u32::CODE), // 454: S_BFE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_bfe_i32::CODE), // 455: S_BFE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_bfe_u64::CODE), // 456: S_BFE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::s_bfe_i64::CODE), // 457: S_BFE_I64
+    Definition::Intrinsic(Intrinsic::Fork), // 458: S_CBRANCH_G_FORK
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_absdiff_i32::CODE), // 459: S_ABSDIFF_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mul_hi_u32::CODE), // 460: S_MUL_HI_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_mul_hi_i32::CODE), // 461: S_MUL_HI_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl1_add_u32::CODE), // 462: S_LSHL1_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl2_add_u32::CODE), // 463: S_LSHL2_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl3_add_u32::CODE), // 464: S_LSHL3_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_lshl4_add_u32::CODE), // 465: S_LSHL4_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_ll_b32_b16::CODE), // 466: S_PACK_LL_B32_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_lh_b32_b16::CODE), // 467: S_PACK_LH_B32_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_hh_b32_b16::CODE), // 468: S_PACK_HH_B32_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_i32::CODE), // 469: S_CMP_EQ_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_i32::CODE), // 470: S_CMP_LG_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_i32::CODE), // 471: S_CMP_GT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_i32::CODE), // 472: S_CMP_GE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_i32::CODE), // 473: S_CMP_LT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_i32::CODE), // 474: S_CMP_LE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_i32::CODE), // 475: S_CMP_EQ_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_i32::CODE), // 476: S_CMP_LG_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_u32::CODE), // 477: S_CMP_GT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_u32::CODE), // 478: S_CMP_GE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_gt_u32::CODE), // 479: S_CMP_LT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ge_u32::CODE), // 480: S_CMP_LE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp0_b32::CODE), // 481: S_BITCMP0_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp1_b32::CODE), // 482: S_BITCMP1_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp0_b64::CODE), // 483: S_BITCMP0_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_bitcmp1_b64::CODE), // 484: S_BITCMP1_B64
+    Definition::Intrinsic(Intrinsic::SkipVector), // 485: S_SETVSKIP
+    Definition::Intrinsic(Intrinsic::SetIndexing(Indexing::On)), // 486: S_SET_GPR_IDX_ON
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_u64::CODE), // 487: S_CMP_EQ_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_u64::CODE), // 488: S_CMP_LG_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_movk_i32::CODE), // 489: S_MOVK_I32
+    Definition::Computed(Signature { inputs: &[Slot(Scc, Type::Bit), Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_cmovk_i32::CODE), // 490: S_CMOVK_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_eq_i32::CODE), // 491: S_CMPK_EQ_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lg_i32::CODE), // 492: S_CMPK_LG_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_gt_i32::CODE), // 493: S_CMPK_GT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_ge_i32::CODE), // 494: S_CMPK_GE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lt_i32::CODE), // 495: S_CMPK_LT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::I16), Slot(Operand("sdst"), Type::I32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_le_i32::CODE), // 496: S_CMPK_LE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_eq_u32::CODE), // 497: S_CMPK_EQ_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lg_u32::CODE), // 498: S_CMPK_LG_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_gt_u32::CODE), // 499: S_CMPK_GT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_ge_u32::CODE), // 500: S_CMPK_GE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_lt_u32::CODE), // 501: S_CMPK_LT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("simm16"), Type::B16), Slot(Operand("sdst"), Type::B32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmpk_le_u32::CODE), // 502: S_CMPK_LE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::I32), Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_addk_i32::CODE), // 503: S_ADDK_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("sdst"), Type::I32), Slot(Operand("simm16"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_mulk_i32::CODE), // 504: S_MULK_I32
+    Definition::Intrinsic(Intrinsic::GetRegister), // 505: S_GETREG_B32
+    Definition::Intrinsic(Intrinsic::SetRegister), // 506: S_SETREG_B32
+    Definition::Intrinsic(Intrinsic::End), // 507: S_ENDPGM
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Scc0)), // 508: S_CBRANCH_SCC0
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Scc1)), // 509: S_CBRANCH_SCC1
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Vccz)), // 510: S_CBRANCH_VCCZ
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Vccnz)), // 511: S_CBRANCH_VCCNZ
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Execz)), // 512: S_CBRANCH_EXECZ
+    Definition::Intrinsic(Intrinsic::Branch(Condition::Execnz)), // 513: S_CBRANCH_EXECNZ
+    Definition::Intrinsic(Intrinsic::Barrier), // 514: S_BARRIER
+    Definition::Intrinsic(Intrinsic::Kill), // 515: S_SETKILL
+    Definition::Intrinsic(Intrinsic::WaitFields(Counter::Loads)), // 516: S_WAITCNT
+    Definition::Intrinsic(Intrinsic::Halt), // 517: S_SETHALT
+    Definition::Intrinsic(Intrinsic::Sleep), // 518: S_SLEEP
+    Definition::Intrinsic(Intrinsic::Trap), // 519: S_TRAP
+    Definition::Intrinsic(Intrinsic::SetIndexing(Indexing::Off)), // 520: S_SET_GPR_IDX_OFF
+    Definition::Intrinsic(Intrinsic::SetIndexing(Indexing::Operands)), // 521: S_SET_GPR_IDX_MODE
+    Definition::Unsupported("interpolation"), // 522: V_INTERP_P1_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mov_b32::CODE), // 523: V_MOV_B32
+    Definition::Intrinsic(Intrinsic::ReadLane), // 524: V_READFIRSTLANE_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_f64::CODE), // 525: V_CVT_I32_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_i32::CODE), // 526: V_CVT_F64_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_i32::CODE), // 527: V_CVT_F32_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_u32::CODE), // 528: V_CVT_F32_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_f32::CODE), // 529: V_CVT_U32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_f32::CODE), // 530: V_CVT_I32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_f32::CODE), // 531: V_CVT_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_f16::CODE), // 532: V_CVT_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_rpi_i32_f32::CODE), // 533: V_CVT_RPI_I32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_flr_i32_f32::CODE), // 534: V_CVT_FLR_I32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_off_f32_i4::CODE), // 535: V_CVT_OFF_F32_I4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_f64::CODE), // 536: V_CVT_F32_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_f32::CODE), // 537: V_CVT_F64_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte0::CODE), // 538: V_CVT_F32_UBYTE0
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte1::CODE), // 539: V_CVT_F32_UBYTE1
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte2::CODE), // 540: V_CVT_F32_UBYTE2
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_ubyte3::CODE), // 541: V_CVT_F32_UBYTE3
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_f64::CODE), // 542: V_CVT_U32_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_cvt_f64_u32::CODE), // 543: V_CVT_F64_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_trunc_f64::CODE), // 544: V_TRUNC_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_ceil_f64::CODE), // 545: V_CEIL_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rndne_f64::CODE), // 546: V_RNDNE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_floor_f64::CODE), // 547: V_FLOOR_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fract_f32::CODE), // 548: V_FRACT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_trunc_f32::CODE), // 549: V_TRUNC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_ceil_f32::CODE), // 550: V_CEIL_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rndne_f32::CODE), // 551: V_RNDNE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_floor_f32::CODE), // 552: V_FLOOR_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_exp_f32::CODE), // 553: V_EXP_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_log_f32::CODE), // 554: V_LOG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rcp_f32::CODE), // 555: V_RCP_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_rsq_f32::CODE), // 556: V_RSQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rcp_f64::CODE), // 557: V_RCP_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_rsq_f64::CODE), // 558: V_RSQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f32::CODE), // 559: V_SQRT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f64::CODE), // 560: V_SQRT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sin_f32::CODE), // 561: V_SIN_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cos_f32::CODE), // 562: V_COS_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_not_b32::CODE), // 563: V_NOT_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfrev_b32::CODE), // 564: V_BFREV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbh_u32::CODE), // 565: V_FFBH_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbl_b32::CODE), // 566: V_FFBL_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_ffbh_i32::CODE), // 567: V_FFBH_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i32_f64::CODE), // 568: V_FREXP_EXP_I32_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f64::CODE), // 569: V_FREXP_MANT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fract_f64::CODE), // 570: V_FRACT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i32_f32::CODE), // 571: V_FREXP_EXP_I32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f32::CODE), // 572: V_FREXP_MANT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_u16::CODE), // 573: V_CVT_F16_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cvt_f16_i16::CODE), // 574: V_CVT_F16_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cvt_u16_f16::CODE), // 575: V_CVT_U16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_cvt_i16_f16::CODE), // 576: V_CVT_I16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rcp_f16::CODE), // 577: V_RCP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sqrt_f16::CODE), // 578: V_SQRT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rsq_f16::CODE), // 579: V_RSQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_log_f16::CODE), // 580: V_LOG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_exp_f16::CODE), // 581: V_EXP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_frexp_mant_f16::CODE), // 582: V_FREXP_MANT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_frexp_exp_i16_f16::CODE), // 583: V_FREXP_EXP_I16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_floor_f16::CODE), // 584: V_FLOOR_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_ceil_f16::CODE), // 585: V_CEIL_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_trunc_f16::CODE), // 586: V_TRUNC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_rndne_f16::CODE), // 587: V_RNDNE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fract_f16::CODE), // 588: V_FRACT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sin_f16::CODE), // 589: V_SIN_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_cos_f16::CODE), // 590: V_COS_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_cvt_norm_i16_f16::CODE), // 591: V_CVT_NORM_I16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cvt_norm_u16_f16::CODE), // 592: V_CVT_NORM_U16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_sat_pk_u8_i16::CODE), // 593: V_SAT_PK_U8_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("src0"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_swap_b32::CODE), // 594: V_SWAP_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::Mask), Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cndmask_b32::CODE), // 595: V_CNDMASK_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_add_f32::CODE), // 596: V_ADD_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sub_f32::CODE), // 597: V_SUB_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_sub_f32::CODE), // 598: V_SUBREV_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mul_legacy_f32::CODE), // 599: V_MUL_LEGACY_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mul_f32::CODE), // 600: V_MUL_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mul_i32_i24::CODE), // 601: V_MUL_I32_I24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_i32_i24::CODE), // 602: V_MUL_HI_I32_I24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mul_u32_u24::CODE), // 603: V_MUL_U32_U24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_u32_u24::CODE), // 604: V_MUL_HI_U32_U24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min_f32::CODE), // 605: V_MIN_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max_f32::CODE), // 606: V_MAX_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_min_i32::CODE), // 607: V_MIN_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_max_i32::CODE), // 608: V_MAX_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_min_u32::CODE), // 609: V_MIN_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_max_u32::CODE), // 610: V_MAX_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b32::CODE), // 611: V_LSHRREV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i32::CODE), // 612: V_ASHRREV_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b32::CODE), // 613: V_LSHLREV_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_and_b32::CODE), // 614: V_AND_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_or_b32::CODE), // 615: V_OR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xor_b32::CODE), // 616: V_XOR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 617: V_MAC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 618: V_MADMK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 619: V_MADAK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_add_co_u32::CODE), // 620: V_ADD_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_sub_co_u32::CODE), // 621: V_SUB_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_sub_co_u32::CODE), // 622: V_SUBREV_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_addc_co_u32::CODE), // 623: V_ADDC_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_subb_co_u32::CODE), // 624: V_SUBB_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32), Slot(Operand("src2"), Type::Mask)], outputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_subb_co_u32::CODE), // 625: V_SUBBREV_CO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_add_f16::CODE), // 626: V_ADD_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sub_f16::CODE), // 627: V_SUB_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_sub_f16::CODE), // 628: V_SUBREV_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mul_f16::CODE), // 629: V_MUL_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("vdst"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 630: V_MAC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("literal"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 631: V_MADMK_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("literal"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 632: V_MADAK_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_add_u16::CODE), // 633: V_ADD_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_sub_u16::CODE), // 634: V_SUB_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_sub_u16::CODE), // 635: V_SUBREV_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u16::CODE), // 636: V_MUL_LO_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b16::CODE), // 637: V_LSHLREV_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b16::CODE), // 638: V_LSHRREV_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i16::CODE), // 639: V_ASHRREV_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max_f16::CODE), // 640: V_MAX_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min_f16::CODE), // 641: V_MIN_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_max_u16::CODE), // 642: V_MAX_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_max_i16::CODE), // 643: V_MAX_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_min_u16::CODE), // 644: V_MIN_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_min_i16::CODE), // 645: V_MIN_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f16::CODE), // 646: V_LDEXP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_add_u32::CODE), // 647: V_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sub_u32::CODE), // 648: V_SUB_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sub_u32::CODE), // 649: V_SUBREV_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_f16::CODE), // 650: V_DOT2C_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot2c_i32_i16::CODE), // 651: V_DOT2C_I32_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4c_i32_i8::CODE), // 652: V_DOT4C_I32_I8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8c_i32_i4::CODE), // 653: V_DOT8C_I32_I4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 654: V_FMAC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_fmac_f16::CODE), // 655: V_PK_FMAC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xnor_b32::CODE), // 656: V_XNOR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mad_legacy_f32::CODE), // 657: V_MAD_LEGACY_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mac_f32::CODE), // 658: V_MAD_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mad_i32_i24::CODE), // 659: V_MAD_I32_I24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mad_u32_u24::CODE), // 660: V_MAD_U32_U24
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubeid_f32::CODE), // 661: V_CUBEID_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubesc_f32::CODE), // 662: V_CUBESC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubetc_f32::CODE), // 663: V_CUBETC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cubema_f32::CODE), // 664: V_CUBEMA_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfe_u32::CODE), // 665: V_BFE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_bfe_i32::CODE), // 666: V_BFE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfi_b32::CODE), // 667: V_BFI_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 668: V_FMA_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("src2"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fma_f64::CODE), // 669: V_FMA_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lerp_u8::CODE), // 670: V_LERP_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_alignbit_b32::CODE), // 671: V_ALIGNBIT_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_alignbyte_b32::CODE), // 672: V_ALIGNBYTE_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min3_f32::CODE), // 673: V_MIN3_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_min3_i32::CODE), // 674: V_MIN3_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_min3_u32::CODE), // 675: V_MIN3_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max3_f32::CODE), // 676: V_MAX3_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_max3_i32::CODE), // 677: V_MAX3_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_max3_u32::CODE), // 678: V_MAX3_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_med3_f32::CODE), // 679: V_MED3_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_med3_i32::CODE), // 680: V_MED3_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_med3_u32::CODE), // 681: V_MED3_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u8::CODE), // 682: V_SAD_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_hi_u8::CODE), // 683: V_SAD_HI_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u16::CODE), // 684: V_SAD_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_sad_u32::CODE), // 685: V_SAD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u8_f32::CODE), // 686: V_CVT_PK_U8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_f32::CODE), // 687: V_DIV_FIXUP_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_f64::CODE), // 688: V_DIV_FIXUP_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32), Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_div_scale_f32::CODE), // 689: V_DIV_SCALE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src2"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64), Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_div_scale_f64::CODE), // 690: V_DIV_SCALE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Vcc, Type::Mask), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_div_fmas_f32::CODE), // 691: V_DIV_FMAS_F32
+    Definition::Computed(Signature { inputs: &[Slot(Vcc, Type::Mask), Slot(Operand("src2"), Type::F64), Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_div_fmas_f64::CODE), // 692: V_DIV_FMAS_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_msad_u8::CODE), // 693: V_MSAD_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: true, zeroes_high: false }, bodies::v_qsad_pk_u16_u8::CODE), // 694: V_QSAD_PK_U16_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: true, zeroes_high: false }, bodies::v_mqsad_pk_u16_u8::CODE), // 695: V_MQSAD_PK_U16_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::Wide(4))], outputs: &[Slot(Operand("vdst"), Type::Wide(4))], saturates: true, zeroes_high: false }, bodies::v_mqsad_u32_u8::CODE), // 696: V_MQSAD_U32_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_mad_u64_u32::CODE), // 697: V_MAD_U64_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I64)], outputs: &[Slot(Operand("vdst"), Type::I64), Slot(Operand("sdst"), Type::Mask)], saturates: true, zeroes_high: false }, bodies::v_mad_i64_i32::CODE), // 698: V_MAD_I64_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_mac_f16::CODE), // 699: V_MAD_LEGACY_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: true }, bodies::v_mad_legacy_u16::CODE), // 700: V_MAD_LEGACY_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: true }, bodies::v_mad_legacy_i16::CODE), // 701: V_MAD_LEGACY_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_perm_b32::CODE), // 702: V_PERM_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_fma_legacy_f16::CODE), // 703: V_FMA_LEGACY_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: true }, bodies::v_div_fixup_legacy_f16::CODE), // 704: V_DIV_FIXUP_LEGACY_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("vdst"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u8_f32::CODE), // 705: V_CVT_PKACCUM_U8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_mad_u32_u16::CODE), // 706: V_MAD_U32_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_mad_i32_i16::CODE), // 707: V_MAD_I32_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xad_u32::CODE), // 708: V_XAD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min3_f16::CODE), // 709: V_MIN3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_min3_i16::CODE), // 710: V_MIN3_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_min3_u16::CODE), // 711: V_MIN3_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max3_f16::CODE), // 712: V_MAX3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_max3_i16::CODE), // 713: V_MAX3_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_max3_u16::CODE), // 714: V_MAX3_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_med3_f16::CODE), // 715: V_MED3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: false, zeroes_high: false }, bodies::v_med3_i16::CODE), // 716: V_MED3_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_med3_u16::CODE), // 717: V_MED3_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshl_add_u32::CODE), // 718: V_LSHL_ADD_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_add_lshl_u32::CODE), // 719: V_ADD_LSHL_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_add3_u32::CODE), // 720: V_ADD3_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_lshl_or_b32::CODE), // 721: V_LSHL_OR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_and_or_b32::CODE), // 722: V_AND_OR_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_or3_b32::CODE), // 723: V_OR3_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_mac_f16::CODE), // 724: V_MAD_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src2"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: true, zeroes_high: false }, bodies::v_mad_legacy_u16::CODE), // 725: V_MAD_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16), Slot(Operand("src2"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_mad_legacy_i16::CODE), // 726: V_MAD_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 727: V_FMA_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_div_fixup_legacy_f16::CODE), // 728: V_DIV_FIXUP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_add_f64::CODE), // 729: V_ADD_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_mul_f64::CODE), // 730: V_MUL_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_min_f64::CODE), // 731: V_MIN_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_max_f64::CODE), // 732: V_MAX_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f64::CODE), // 733: V_LDEXP_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u32::CODE), // 734: V_MUL_LO_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_u32::CODE), // 735: V_MUL_HI_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mul_hi_i32::CODE), // 736: V_MUL_HI_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_ldexp_f32::CODE), // 737: V_LDEXP_F32
+    Definition::Intrinsic(Intrinsic::WriteLane), // 738: V_WRITELANE_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bcnt_u32_b32::CODE), // 739: V_BCNT_U32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mbcnt_lo_u32_b32::CODE), // 740: V_MBCNT_LO_U32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_mbcnt_hi_u32_b32::CODE), // 741: V_MBCNT_HI_U32_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshlrev_b64::CODE), // 742: V_LSHLREV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshrrev_b64::CODE), // 743: V_LSHRREV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::I64)], saturates: false, zeroes_high: false }, bodies::v_ashrrev_i64::CODE), // 744: V_ASHRREV_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_trig_preop_f64::CODE), // 745: V_TRIG_PREOP_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bfm_b32::CODE), // 746: V_BFM_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_i16_f32::CODE), // 747: V_CVT_PKNORM_I16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_u16_f32::CODE), // 748: V_CVT_PKNORM_U16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pkrtz_f16_f32::CODE), // 749: V_CVT_PKRTZ_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u16_u32::CODE), // 750: V_CVT_PK_U16_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_i16_i32::CODE), // 751: V_CVT_PK_I16_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_i16_f16::CODE), // 752: V_CVT_PKNORM_I16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pknorm_u16_f16::CODE), // 753: V_CVT_PKNORM_U16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_add_i32::CODE), // 754: V_ADD_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_sub_i32::CODE), // 755: V_SUB_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_add_i16::CODE), // 756: V_ADD_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I16)], saturates: true, zeroes_high: false }, bodies::v_sub_i16::CODE), // 757: V_SUB_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_pack_b32_f16::CODE), // 758: V_PACK_B32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_mad_i16::CODE), // 759: V_PK_MAD_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_lo_u16::CODE), // 760: V_PK_MUL_LO_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_add_i16::CODE), // 761: V_PK_ADD_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_sub_i16::CODE), // 762: V_PK_SUB_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_lshlrev_b16::CODE), // 763: V_PK_LSHLREV_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_lshrrev_b16::CODE), // 764: V_PK_LSHRREV_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::PkB16), Slot(Operand("src0"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_ashrrev_i16::CODE), // 765: V_PK_ASHRREV_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_i16::CODE), // 766: V_PK_MAX_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_i16::CODE), // 767: V_PK_MIN_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_mad_u16::CODE), // 768: V_PK_MAD_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_add_u16::CODE), // 769: V_PK_ADD_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: true, zeroes_high: false }, bodies::v_pk_sub_u16::CODE), // 770: V_PK_SUB_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_u16::CODE), // 771: V_PK_MAX_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_u16::CODE), // 772: V_PK_MIN_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_fmac_f16::CODE), // 773: V_PK_FMA_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_add_f16::CODE), // 774: V_PK_ADD_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_f16::CODE), // 775: V_PK_MUL_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_f16::CODE), // 776: V_PK_MIN_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_f16::CODE), // 777: V_PK_MAX_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 778: V_MAD_MIX_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F16Low)], saturates: false, zeroes_high: false }, bodies::v_mad_mixlo_f16::CODE), // 779: V_MAD_MIXLO_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Mix), Slot(Operand("src1"), Type::Mix), Slot(Operand("src2"), Type::Mix)], outputs: &[Slot(Operand("vdst"), Type::F16High)], saturates: false, zeroes_high: false }, bodies::v_mad_mixlo_f16::CODE), // 780: V_MAD_MIXHI_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_f16::CODE), // 781: V_DOT2_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot2c_i32_i16::CODE), // 782: V_DOT2_I32_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB16), Slot(Operand("src1"), Type::PkB16), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot2_u32_u16::CODE), // 783: V_DOT2_U32_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4c_i32_i8::CODE), // 784: V_DOT4_I32_I8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot4_u32_u8::CODE), // 785: V_DOT4_U32_U8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8c_i32_i4::CODE), // 786: V_DOT8_I32_I4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: true, zeroes_high: false }, bodies::v_dot8_u32_u4::CODE), // 787: V_DOT8_U32_U4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_accvgpr_read::CODE), // 788: V_ACCVGPR_READ
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f32::CODE), // 789: V_CMP_CLASS_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f32::CODE), // 790: V_CMPX_CLASS_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f64::CODE), // 791: V_CMP_CLASS_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f64::CODE), // 792: V_CMPX_CLASS_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f16::CODE), // 793: V_CMP_CLASS_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_class_f16::CODE), // 794: V_CMPX_CLASS_F16
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_f_f16::CODE), // 795: V_CMP_F_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 796: V_CMP_LT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f16::CODE), // 797: V_CMP_EQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 798: V_CMP_LE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 799: V_CMP_GT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f16::CODE), // 800: V_CMP_LG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 801: V_CMP_GE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f16::CODE), // 802: V_CMP_O_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f16::CODE), // 803: V_CMP_U_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 804: V_CMP_NGE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f16::CODE), // 805: V_CMP_NLG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 806: V_CMP_NGT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 807: V_CMP_NLE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f16::CODE), // 808: V_CMP_NEQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 809: V_CMP_NLT_F16
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_tru_f16::CODE), // 810: V_CMP_TRU_F16
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_f_f16::CODE), // 811: V_CMPX_F_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f16::CODE), // 812: V_CMPX_LT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f16::CODE), // 813: V_CMPX_EQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f16::CODE), // 814: V_CMPX_LE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f16::CODE), // 815: V_CMPX_GT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f16::CODE), // 816: V_CMPX_LG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f16::CODE), // 817: V_CMPX_GE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f16::CODE), // 818: V_CMPX_O_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f16::CODE), // 819: V_CMPX_U_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f16::CODE), // 820: V_CMPX_NGE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f16::CODE), // 821: V_CMPX_NLG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f16::CODE), // 822: V_CMPX_NGT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f16::CODE), // 823: V_CMPX_NLE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f16::CODE), // 824: V_CMPX_NEQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f16::CODE), // 825: V_CMPX_NLT_F16
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_tru_f16::CODE), // 826: V_CMPX_TRU_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 827: V_CMP_LT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f32::CODE), // 828: V_CMP_EQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 829: V_CMP_LE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 830: V_CMP_GT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f32::CODE), // 831: V_CMP_LG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 832: V_CMP_GE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f32::CODE), // 833: V_CMP_O_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f32::CODE), // 834: V_CMP_U_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 835: V_CMP_NGE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f32::CODE), // 836: V_CMP_NLG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 837: V_CMP_NGT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 838: V_CMP_NLE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f32::CODE), // 839: V_CMP_NEQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 840: V_CMP_NLT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f32::CODE), // 841: V_CMPX_LT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f32::CODE), // 842: V_CMPX_EQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f32::CODE), // 843: V_CMPX_LE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f32::CODE), // 844: V_CMPX_GT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f32::CODE), // 845: V_CMPX_LG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f32::CODE), // 846: V_CMPX_GE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f32::CODE), // 847: V_CMPX_O_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f32::CODE), // 848: V_CMPX_U_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f32::CODE), // 849: V_CMPX_NGE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f32::CODE), // 850: V_CMPX_NLG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f32::CODE), // 851: V_CMPX_NGT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f32::CODE), // 852: V_CMPX_NLE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f32::CODE), // 853: V_CMPX_NEQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f32::CODE), // 854: V_CMPX_NLT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 855: V_CMP_LT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f64::CODE), // 856: V_CMP_EQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 857: V_CMP_LE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 858: V_CMP_GT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f64::CODE), // 859: V_CMP_LG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 860: V_CMP_GE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f64::CODE), // 861: V_CMP_O_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f64::CODE), // 862: V_CMP_U_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 863: V_CMP_NGE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f64::CODE), // 864: V_CMP_NLG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 865: V_CMP_NGT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 866: V_CMP_NLE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f64::CODE), // 867: V_CMP_NEQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 868: V_CMP_NLT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f64::CODE), // 869: V_CMPX_LT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_f64::CODE), // 870: V_CMPX_EQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f64::CODE), // 871: V_CMPX_LE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_f64::CODE), // 872: V_CMPX_GT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lg_f64::CODE), // 873: V_CMPX_LG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_f64::CODE), // 874: V_CMPX_GE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_o_f64::CODE), // 875: V_CMPX_O_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_u_f64::CODE), // 876: V_CMPX_U_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f64::CODE), // 877: V_CMPX_NGE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nlg_f64::CODE), // 878: V_CMPX_NLG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f64::CODE), // 879: V_CMPX_NGT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_nge_f64::CODE), // 880: V_CMPX_NLE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_neq_f64::CODE), // 881: V_CMPX_NEQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ngt_f64::CODE), // 882: V_CMPX_NLT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 883: V_CMP_LT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 884: V_CMP_EQ_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 885: V_CMP_LE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 886: V_CMP_GT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 887: V_CMP_NE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 888: V_CMP_GE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 889: V_CMP_LT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 890: V_CMP_EQ_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 891: V_CMP_LE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 892: V_CMP_GT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 893: V_CMP_NE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 894: V_CMP_GE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i16::CODE), // 895: V_CMPX_LT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i16::CODE), // 896: V_CMPX_EQ_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i16::CODE), // 897: V_CMPX_LE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i16::CODE), // 898: V_CMPX_GT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i16::CODE), // 899: V_CMPX_NE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i16::CODE), // 900: V_CMPX_GE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u16::CODE), // 901: V_CMPX_LT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i16::CODE), // 902: V_CMPX_EQ_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u16::CODE), // 903: V_CMPX_LE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u16::CODE), // 904: V_CMPX_GT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i16::CODE), // 905: V_CMPX_NE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u16::CODE), // 906: V_CMPX_GE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 907: V_CMP_LT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 908: V_CMP_EQ_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 909: V_CMP_LE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 910: V_CMP_GT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 911: V_CMP_NE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 912: V_CMP_GE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 913: V_CMP_LT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 914: V_CMP_EQ_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 915: V_CMP_LE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 916: V_CMP_GT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 917: V_CMP_NE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 918: V_CMP_GE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i32::CODE), // 919: V_CMPX_LT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i32::CODE), // 920: V_CMPX_EQ_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i32::CODE), // 921: V_CMPX_LE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i32::CODE), // 922: V_CMPX_GT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i32::CODE), // 923: V_CMPX_NE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i32::CODE), // 924: V_CMPX_GE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u32::CODE), // 925: V_CMPX_LT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i32::CODE), // 926: V_CMPX_EQ_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u32::CODE), // 927: V_CMPX_LE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u32::CODE), // 928: V_CMPX_GT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i32::CODE), // 929: V_CMPX_NE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u32::CODE), // 930: V_CMPX_GE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 931: V_CMP_LT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 932: V_CMP_EQ_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 933: V_CMP_LE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 934: V_CMP_GT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 935: V_CMP_NE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 936: V_CMP_GE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 937: V_CMP_LT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 938: V_CMP_EQ_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 939: V_CMP_LE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 940: V_CMP_GT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 941: V_CMP_NE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 942: V_CMP_GE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i64::CODE), // 943: V_CMPX_LT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i64::CODE), // 944: V_CMPX_EQ_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i64::CODE), // 945: V_CMPX_LE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_i64::CODE), // 946: V_CMPX_GT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i64::CODE), // 947: V_CMPX_NE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_i64::CODE), // 948: V_CMPX_GE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u64::CODE), // 949: V_CMPX_LT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_eq_i64::CODE), // 950: V_CMPX_EQ_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u64::CODE), // 951: V_CMPX_LE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_lt_u64::CODE), // 952: V_CMPX_GT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_ne_i64::CODE), // 953: V_CMPX_NE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::Mask), Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmpx_le_u64::CODE), // 954: V_CMPX_GE_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Add, Number::U32)), // 955: DS_ADD_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Sub, Number::U32)), // 956: DS_SUB_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::ReverseSub, Number::U32)), // 957: DS_RSUB_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Increment, Number::U32)), // 958: DS_INC_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Decrement, Number::U32)), // 959: DS_DEC_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::I32)), // 960: DS_MIN_SRC2_I32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::I32)), // 961: DS_MAX_SRC2_I32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::U32)), // 962: DS_MIN_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::U32)), // 963: DS_MAX_SRC2_U32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::And, Number::U32)), // 964: DS_AND_SRC2_B32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Or, Number::U32)), // 965: DS_OR_SRC2_B32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Xor, Number::U32)), // 966: DS_XOR_SRC2_B32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Swap, Number::U32)), // 967: DS_WRITE_SRC2_B32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::F32)), // 968: DS_MIN_SRC2_F32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::F32)), // 969: DS_MAX_SRC2_F32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Add, Number::F32)), // 970: DS_ADD_SRC2_F32
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Add, Number::U64)), // 971: DS_ADD_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Sub, Number::U64)), // 972: DS_SUB_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::ReverseSub, Number::U64)), // 973: DS_RSUB_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Increment, Number::U64)), // 974: DS_INC_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Decrement, Number::U64)), // 975: DS_DEC_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::I64)), // 976: DS_MIN_SRC2_I64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::I64)), // 977: DS_MAX_SRC2_I64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::U64)), // 978: DS_MIN_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::U64)), // 979: DS_MAX_SRC2_U64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::And, Number::U64)), // 980: DS_AND_SRC2_B64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Or, Number::U64)), // 981: DS_OR_SRC2_B64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Xor, Number::U64)), // 982: DS_XOR_SRC2_B64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Swap, Number::U64)), // 983: DS_WRITE_SRC2_B64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Min, Number::F64)), // 984: DS_MIN_SRC2_F64
+    Definition::Intrinsic(Intrinsic::AtomicFromLds(Operation::Max, Number::F64)), // 985: DS_MAX_SRC2_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::F64)), // 986: DS_ADD_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::F64)), // 987: FLAT_ATOMIC_ADD_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::F64)), // 988: FLAT_ATOMIC_MIN_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::F64)), // 989: FLAT_ATOMIC_MAX_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::F64)), // 990: GLOBAL_ATOMIC_ADD_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::F64)), // 991: GLOBAL_ATOMIC_MIN_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::F64)), // 992: GLOBAL_ATOMIC_MAX_F64
+    Definition::Intrinsic(Intrinsic::Issue(Counter::Stores)), // 993: BUFFER_WBL2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::F64)), // 994: BUFFER_ATOMIC_ADD_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::F64)), // 995: BUFFER_ATOMIC_MIN_F64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::F64)), // 996: BUFFER_ATOMIC_MAX_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64), Slot(Operand("vdst"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_fma_f64::CODE), // 997: V_FMAC_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32), Slot(Operand("src2"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_fma_f32::CODE), // 998: V_PK_FMA_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_mul_f32::CODE), // 999: V_PK_MUL_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF32), Slot(Operand("src1"), Type::PkF32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_pk_add_f32::CODE), // 1000: V_PK_ADD_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkB32), Slot(Operand("src1"), Type::PkB32)], outputs: &[Slot(Operand("vdst"), Type::PkB32)], saturates: false, zeroes_high: false }, bodies::v_pk_mov_b32::CODE), // 1001: V_PK_MOV_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::PkF16)), // 1002: DS_PK_ADD_F16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::Add, Number::PkBf16)), // 1003: DS_PK_ADD_BF16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::F32)), // 1004: FLAT_ATOMIC_ADD_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::PkF16)), // 1005: FLAT_ATOMIC_PK_ADD_F16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Add, Number::PkBf16)), // 1006: FLAT_ATOMIC_PK_ADD_BF16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 1, false)), // 1007: GLOBAL_LOAD_LDS_UBYTE
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 1, true)), // 1008: GLOBAL_LOAD_LDS_SBYTE
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 2, false)), // 1009: GLOBAL_LOAD_LDS_USHORT
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 2, true)), // 1010: GLOBAL_LOAD_LDS_SSHORT
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 4, false)), // 1011: GLOBAL_LOAD_LDS_DWORD
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Add, Number::PkBf16)), // 1012: GLOBAL_ATOMIC_PK_ADD_BF16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Scratch, 1, false)), // 1013: SCRATCH_LOAD_LDS_UBYTE
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Scratch, 1, true)), // 1014: SCRATCH_LOAD_LDS_SBYTE
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Scratch, 2, false)), // 1015: SCRATCH_LOAD_LDS_USHORT
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Scratch, 2, true)), // 1016: SCRATCH_LOAD_LDS_SSHORT
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Scratch, 4, false)), // 1017: SCRATCH_LOAD_LDS_DWORD
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_mov_b64::CODE), // 1018: V_MOV_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_fp8::CODE), // 1019: V_CVT_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf8::CODE), // 1020: V_CVT_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_fp8::CODE), // 1021: V_CVT_PK_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_bf8::CODE), // 1022: V_CVT_PK_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 1023: V_FMAMK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_f32::CODE), // 1024: V_FMAAK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B64)], outputs: &[Slot(Operand("vdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::v_lshl_add_u64::CODE), // 1025: V_LSHL_ADD_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_fp8_f32::CODE), // 1026: V_CVT_PK_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf8_f32::CODE), // 1027: V_CVT_PK_BF8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_fp8_f32::CODE), // 1028: V_CVT_SR_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf8_f32::CODE), // 1029: V_CVT_SR_BF8_F32
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Lds, 8, 4, 16)), // 1030: DS_READ_B64_TR_B4
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Lds, 12, 6, 16)), // 1031: DS_READ_B96_TR_B6
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Lds, 8, 8, 16)), // 1032: DS_READ_B64_TR_B8
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Lds, 8, 16, 16)), // 1033: DS_READ_B64_TR_B16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 16, false)), // 1034: GLOBAL_LOAD_LDS_DWORDX4
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Global, 12, false)), // 1035: GLOBAL_LOAD_LDS_DWORDX3
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Add, Number::PkBf16)), // 1036: BUFFER_ATOMIC_PK_ADD_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_fp8_479::CODE), // 1037: V_CVT_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf8_480::CODE), // 1038: V_CVT_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_fp8_481::CODE), // 1039: V_CVT_PK_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f32_bf8_482::CODE), // 1040: V_CVT_PK_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_prng_b32::CODE), // 1041: V_PRNG_B32
+    Definition::Intrinsic(Intrinsic::SwapRows(16)), // 1042: V_PERMLANE16_SWAP_B32
+    Definition::Intrinsic(Intrinsic::SwapRows(32)), // 1043: V_PERMLANE32_SWAP_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_f32_bf16::CODE), // 1044: V_CVT_F32_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_bf16::CODE), // 1045: V_DOT2C_F32_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Field("OMOD"), Type::B32), Slot(Field("ABS"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src2"), Type::B16), Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_bitop3_b16::CODE), // 1046: V_BITOP3_B16
+    Definition::Computed(Signature { inputs: &[Slot(Field("OMOD"), Type::B32), Slot(Field("ABS"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_bitop3_b32::CODE), // 1047: V_BITOP3_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_f32::CODE), // 1048: V_CVT_SCALEF32_PK_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_f32::CODE), // 1049: V_CVT_SCALEF32_PK_BF8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_f32::CODE), // 1050: V_CVT_SCALEF32_SR_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_f32::CODE), // 1051: V_CVT_SCALEF32_SR_BF8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_fp8::CODE), // 1052: V_CVT_SCALEF32_PK_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_bf8::CODE), // 1053: V_CVT_SCALEF32_PK_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f32_fp8::CODE), // 1054: V_CVT_SCALEF32_F32_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f32_bf8::CODE), // 1055: V_CVT_SCALEF32_F32_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_f32::CODE), // 1056: V_CVT_SCALEF32_PK_FP4_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkF32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_f32::CODE), // 1057: V_CVT_SCALEF32_SR_PK_FP4_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f32_fp4::CODE), // 1058: V_CVT_SCALEF32_PK_F32_FP4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_f16::CODE), // 1059: V_CVT_SCALEF32_PK_FP8_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_f16::CODE), // 1060: V_CVT_SCALEF32_PK_BF8_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_f16::CODE), // 1061: V_CVT_SCALEF32_SR_FP8_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_f16::CODE), // 1062: V_CVT_SCALEF32_SR_BF8_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp8_bf16::CODE), // 1063: V_CVT_SCALEF32_PK_FP8_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf8_bf16::CODE), // 1064: V_CVT_SCALEF32_PK_BF8_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::Bf16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_fp8_bf16::CODE), // 1065: V_CVT_SCALEF32_SR_FP8_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::Bf16), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_bf8_bf16::CODE), // 1066: V_CVT_SCALEF32_SR_BF8_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_fp8::CODE), // 1067: V_CVT_SCALEF32_PK_F16_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_bf8::CODE), // 1068: V_CVT_SCALEF32_PK_F16_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f16_fp8::CODE), // 1069: V_CVT_SCALEF32_F16_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_f16_bf8::CODE), // 1070: V_CVT_SCALEF32_F16_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_f16::CODE), // 1071: V_CVT_SCALEF32_PK_FP4_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_fp4_bf16::CODE), // 1072: V_CVT_SCALEF32_PK_FP4_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkF16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_f16::CODE), // 1073: V_CVT_SCALEF32_SR_PK_FP4_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::PkBf16), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk_fp4_bf16::CODE), // 1074: V_CVT_SCALEF32_SR_PK_FP4_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_f16_fp4::CODE), // 1075: V_CVT_SCALEF32_PK_F16_FP4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("OP_SEL"), Type::B32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_fp4::CODE), // 1076: V_CVT_SCALEF32_PK_BF16_FP4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::Wide(16)), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_2xpk16_fp6_f32::CODE), // 1077: V_CVT_SCALEF32_2XPK16_FP6_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::Wide(16)), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_2xpk16_bf6_f32::CODE), // 1078: V_CVT_SCALEF32_2XPK16_BF6_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(32))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_f32::CODE), // 1079: V_CVT_SCALEF32_SR_PK32_FP6_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(32))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_f32::CODE), // 1080: V_CVT_SCALEF32_SR_PK32_BF6_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(32))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f32_fp6::CODE), // 1081: V_CVT_SCALEF32_PK32_F32_FP6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(32))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f32_bf6::CODE), // 1082: V_CVT_SCALEF32_PK32_F32_BF6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_fp6_f16::CODE), // 1083: V_CVT_SCALEF32_PK32_FP6_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_fp6_bf16::CODE), // 1084: V_CVT_SCALEF32_PK32_FP6_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf6_f16::CODE), // 1085: V_CVT_SCALEF32_PK32_BF6_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf6_bf16::CODE), // 1086: V_CVT_SCALEF32_PK32_BF6_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_f16::CODE), // 1087: V_CVT_SCALEF32_SR_PK32_FP6_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_fp6_bf16::CODE), // 1088: V_CVT_SCALEF32_SR_PK32_FP6_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_f16::CODE), // 1089: V_CVT_SCALEF32_SR_PK32_BF6_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::Wide(16))], outputs: &[Slot(Operand("vdst"), Type::Wide(6))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_sr_pk32_bf6_bf16::CODE), // 1090: V_CVT_SCALEF32_SR_PK32_BF6_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f16_fp6::CODE), // 1091: V_CVT_SCALEF32_PK32_F16_FP6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf16_fp6::CODE), // 1092: V_CVT_SCALEF32_PK32_BF16_FP6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_f16_bf6::CODE), // 1093: V_CVT_SCALEF32_PK32_F16_BF6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::Wide(6))], outputs: &[Slot(Operand("vdst"), Type::Wide(16))], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk32_bf16_bf6::CODE), // 1094: V_CVT_SCALEF32_PK32_BF16_BF6
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_ashr_pk_i8_i32::CODE), // 1095: V_ASHR_PK_I8_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src2"), Type::B32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_ashr_pk_u8_i32::CODE), // 1096: V_ASHR_PK_U8_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_f16_f32::CODE), // 1097: V_CVT_PK_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf16_f32::CODE), // 1098: V_CVT_PK_BF16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_fp8::CODE), // 1099: V_CVT_SCALEF32_PK_BF16_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::PkBf16)], saturates: false, zeroes_high: false }, bodies::v_cvt_scalef32_pk_bf16_bf8::CODE), // 1100: V_CVT_SCALEF32_PK_BF16_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_fp8_f32_541::CODE), // 1101: V_CVT_PK_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_bf8_f32_542::CODE), // 1102: V_CVT_PK_BF8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_fp8_f32_543::CODE), // 1103: V_CVT_SR_FP8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf8_f32_544::CODE), // 1104: V_CVT_SR_BF8_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_f16_f32::CODE), // 1105: V_CVT_SR_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32), Slot(Operand("vdst"), Type::B32), Slot(Field("OP_SEL"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_sr_bf16_f32::CODE), // 1106: V_CVT_SR_BF16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimum3_f32::CODE), // 1107: V_MINIMUM3_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximum3_f32::CODE), // 1108: V_MAXIMUM3_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2c_f32_bf16::CODE), // 1109: V_DOT2_F32_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_minimum3_f16::CODE), // 1110: V_PK_MINIMUM3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_maximum3_f16::CODE), // 1111: V_PK_MAXIMUM3_F16
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::CompareSwap, Number::F32)), // 1112: FLAT_ATOMIC_FCMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Min, Number::F32)), // 1113: FLAT_ATOMIC_FMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::Max, Number::F32)), // 1114: FLAT_ATOMIC_FMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::CompareSwap, Number::F64)), // 1115: FLAT_ATOMIC_FCMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::CompareSwap, Number::F32)), // 1116: GLOBAL_ATOMIC_FCMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Min, Number::F32)), // 1117: GLOBAL_ATOMIC_FMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::Max, Number::F32)), // 1118: GLOBAL_ATOMIC_FMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::CompareSwap, Number::F64)), // 1119: GLOBAL_ATOMIC_FCMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::CompareSwap, Number::F32)), // 1120: BUFFER_ATOMIC_FCMPSWAP
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Min, Number::F32)), // 1121: BUFFER_ATOMIC_FMIN
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::Max, Number::F32)), // 1122: BUFFER_ATOMIC_FMAX
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::CompareSwap, Number::F64)), // 1123: BUFFER_ATOMIC_FCMPSWAP_X2
+    Definition::Intrinsic(Intrinsic::WaveId), // 1124: S_GET_WAVEID_IN_WORKGROUP
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_and_saveexec_b32::CODE), // 1125: S_AND_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_or_saveexec_b32::CODE), // 1126: S_OR_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xor_saveexec_b32::CODE), // 1127: S_XOR_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_saveexec_b32::CODE), // 1128: S_ANDN2_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn2_saveexec_b32::CODE), // 1129: S_ORN2_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nand_saveexec_b32::CODE), // 1130: S_NAND_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_nor_saveexec_b32::CODE), // 1131: S_NOR_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_xnor_saveexec_b32::CODE), // 1132: S_XNOR_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn1_saveexec_b32::CODE), // 1133: S_ANDN1_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Exec, Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32), Slot(Scc, Type::Bit), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_orn1_saveexec_b32::CODE), // 1134: S_ORN1_SAVEEXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Exec, Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn1_wrexec_b32::CODE), // 1135: S_ANDN1_WREXEC_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Exec, Type::B32)], outputs: &[Slot(Scc, Type::Bit), Slot(Operand("sdst"), Type::B32), Slot(Exec, Type::B32)], saturates: false, zeroes_high: false }, bodies::s_andn2_wrexec_b32::CODE), // 1136: S_ANDN2_WREXEC_B32
+    Definition::Intrinsic(Intrinsic::ScalarMoveRelative(Index::M0Low, Index::M0High, 1)), // 1137: S_MOVRELSD_2_B32
+    Definition::Intrinsic(Intrinsic::Wait(Counter::Stores)), // 1138: S_WAITCNT_VSCNT
+    Definition::Intrinsic(Intrinsic::Wait(Counter::Loads)), // 1139: S_WAITCNT_VMCNT
+    Definition::Intrinsic(Intrinsic::Wait(Counter::Lds)), // 1140: S_WAITCNT_LGKMCNT
+    Definition::Intrinsic(Intrinsic::BeginHalves), // 1141: S_SUBVECTOR_LOOP_BEGIN
+    Definition::Intrinsic(Intrinsic::EndHalves), // 1142: S_SUBVECTOR_LOOP_END
+    Definition::Intrinsic(Intrinsic::Illegal), // 1143: S_CODE_END
+    Definition::Intrinsic(Intrinsic::WaitIdle), // 1144: S_WAIT_IDLE
+    Definition::Intrinsic(Intrinsic::SetMode(0)), // 1145: S_ROUND_MODE
+    Definition::Intrinsic(Intrinsic::SetMode(4)), // 1146: S_DENORM_MODE
+    Definition::Intrinsic(Intrinsic::MoveRelative(Index::Fixed, Index::M0)), // 1147: V_MOVRELD_B32
+    Definition::Intrinsic(Intrinsic::MoveRelative(Index::M0, Index::Fixed)), // 1148: V_MOVRELS_B32
+    Definition::Intrinsic(Intrinsic::MoveRelative(Index::M0, Index::M0)), // 1149: V_MOVRELSD_B32
+    Definition::Intrinsic(Intrinsic::MoveRelative(Index::M0Low, Index::M0High)), // 1150: V_MOVRELSD_2_B32
+    Definition::Intrinsic(Intrinsic::SwapRelative), // 1151: V_SWAPREL_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mad_legacy_f32::CODE), // 1152: V_MAC_LEGACY_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("vdst"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 1153: V_FMAC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("literal"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 1154: V_FMAMK_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("literal"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_fma_legacy_f16::CODE), // 1155: V_FMAAK_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_mullit_f32::CODE), // 1156: V_MULLIT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_xor3_b32::CODE), // 1157: V_XOR3_B32
+    Definition::Intrinsic(Intrinsic::PermuteRows(false)), // 1158: V_PERMLANE16_B32
+    Definition::Intrinsic(Intrinsic::PermuteRows(true)), // 1159: V_PERMLANEX16_B32
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_f_f16::CODE), // 1160: V_CMPX_F_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 1161: V_CMPX_LT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f32::CODE), // 1162: V_CMPX_EQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 1163: V_CMPX_LE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f32::CODE), // 1164: V_CMPX_GT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f32::CODE), // 1165: V_CMPX_LG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f32::CODE), // 1166: V_CMPX_GE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f32::CODE), // 1167: V_CMPX_O_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f32::CODE), // 1168: V_CMPX_U_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 1169: V_CMPX_NGE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f32::CODE), // 1170: V_CMPX_NLG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 1171: V_CMPX_NGT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f32::CODE), // 1172: V_CMPX_NLE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f32::CODE), // 1173: V_CMPX_NEQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f32::CODE), // 1174: V_CMPX_NLT_F32
+    Definition::Computed(Signature { inputs: &[], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_tru_f16::CODE), // 1175: V_CMPX_TRU_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 1176: V_CMPX_LT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f64::CODE), // 1177: V_CMPX_EQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 1178: V_CMPX_LE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f64::CODE), // 1179: V_CMPX_GT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f64::CODE), // 1180: V_CMPX_LG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f64::CODE), // 1181: V_CMPX_GE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f64::CODE), // 1182: V_CMPX_O_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f64::CODE), // 1183: V_CMPX_U_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 1184: V_CMPX_NGE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f64::CODE), // 1185: V_CMPX_NLG_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F64), Slot(Operand("src0"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 1186: V_CMPX_NGT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f64::CODE), // 1187: V_CMPX_NLE_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f64::CODE), // 1188: V_CMPX_NEQ_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f64::CODE), // 1189: V_CMPX_NLT_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 1190: V_CMPX_LT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 1191: V_CMPX_EQ_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 1192: V_CMPX_LE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i32::CODE), // 1193: V_CMPX_GT_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 1194: V_CMPX_NE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I32), Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i32::CODE), // 1195: V_CMPX_GE_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f32::CODE), // 1196: V_CMPX_CLASS_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 1197: V_CMPX_LT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 1198: V_CMPX_EQ_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 1199: V_CMPX_LE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i16::CODE), // 1200: V_CMPX_GT_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16), Slot(Operand("src1"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 1201: V_CMPX_NE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I16), Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i16::CODE), // 1202: V_CMPX_GE_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f16::CODE), // 1203: V_CMPX_CLASS_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 1204: V_CMPX_LT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 1205: V_CMPX_EQ_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 1206: V_CMPX_LE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_i64::CODE), // 1207: V_CMPX_GT_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I64), Slot(Operand("src1"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 1208: V_CMPX_NE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::I64), Slot(Operand("src0"), Type::I64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_i64::CODE), // 1209: V_CMPX_GE_I64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_class_f64::CODE), // 1210: V_CMPX_CLASS_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 1211: V_CMPX_LT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i16::CODE), // 1212: V_CMPX_EQ_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 1213: V_CMPX_LE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u16::CODE), // 1214: V_CMPX_GT_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i16::CODE), // 1215: V_CMPX_NE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B16), Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u16::CODE), // 1216: V_CMPX_GE_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 1217: V_CMPX_LT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i32::CODE), // 1218: V_CMPX_EQ_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 1219: V_CMPX_LE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u32::CODE), // 1220: V_CMPX_GT_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i32::CODE), // 1221: V_CMPX_NE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B32), Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u32::CODE), // 1222: V_CMPX_GE_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 1223: V_CMPX_LT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_f16::CODE), // 1224: V_CMPX_EQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 1225: V_CMPX_LE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_f16::CODE), // 1226: V_CMPX_GT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lg_f16::CODE), // 1227: V_CMPX_LG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_f16::CODE), // 1228: V_CMPX_GE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_o_f16::CODE), // 1229: V_CMPX_O_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 1230: V_CMPX_LT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_eq_i64::CODE), // 1231: V_CMPX_EQ_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 1232: V_CMPX_LE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_lt_u64::CODE), // 1233: V_CMPX_GT_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ne_i64::CODE), // 1234: V_CMPX_NE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::B64), Slot(Operand("src0"), Type::B64)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_le_u64::CODE), // 1235: V_CMPX_GE_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_u_f16::CODE), // 1236: V_CMPX_U_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 1237: V_CMPX_NGE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nlg_f16::CODE), // 1238: V_CMPX_NLG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 1239: V_CMPX_NGT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_nge_f16::CODE), // 1240: V_CMPX_NLE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_neq_f16::CODE), // 1241: V_CMPX_NEQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Exec, Type::Mask)], saturates: false, zeroes_high: false }, bodies::v_cmp_ngt_f16::CODE), // 1242: V_CMPX_NLT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_mul_lo_u32::CODE), // 1243: V_MUL_LO_I32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::SubClamp, Number::U32)), // 1244: GLOBAL_ATOMIC_CSUB
+    Definition::Unsupported("ray tracing"), // 1245: IMAGE_BVH_INTERSECT_RAY
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::SubClamp, Number::U32)), // 1246: BUFFER_ATOMIC_CSUB
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_legacy_f32::CODE), // 1247: V_FMAC_LEGACY_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_fmac_legacy_f32::CODE), // 1248: V_FMA_LEGACY_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareSwap, Number::U32)), // 1249: DS_CMPSTORE_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareSwap, Number::F32)), // 1250: DS_CMPSTORE_F32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareSwap, Number::U64)), // 1251: DS_CMPSTORE_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::CompareSwap, Number::F64)), // 1252: DS_CMPSTORE_F64
+    Definition::Intrinsic(Intrinsic::Query), // 1253: S_SENDMSG_RTN_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_pack_hl_b32_b16::CODE), // 1254: S_PACK_HL_B32_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_mov_b16::CODE), // 1255: V_MOV_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("vdst"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16), Slot(Operand("src0"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_swap_b16::CODE), // 1256: V_SWAP_B16
+    Definition::Intrinsic(Intrinsic::SwapHalves), // 1257: V_PERMLANE64_B32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_not_b16::CODE), // 1258: V_NOT_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I16)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_cvt_i32_i16::CODE), // 1259: V_CVT_I32_I16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_cvt_u32_u16::CODE), // 1260: V_CVT_U32_U16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2acc_f32_f16::CODE), // 1261: V_DOT2ACC_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src2"), Type::Mask), Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_cndmask_b16::CODE), // 1262: V_CNDMASK_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_f32::CODE), // 1263: V_MAXMIN_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minmax_f32::CODE), // 1264: V_MINMAX_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maxmin_f16::CODE), // 1265: V_MAXMIN_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minmax_f16::CODE), // 1266: V_MINMAX_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_u32::CODE), // 1267: V_MAXMIN_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::B32)], outputs: &[Slot(Operand("vdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::v_minmax_u32::CODE), // 1268: V_MINMAX_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_i32::CODE), // 1269: V_MAXMIN_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32), Slot(Operand("src1"), Type::I32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::v_minmax_i32::CODE), // 1270: V_MINMAX_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_dot2_f16_f16::CODE), // 1271: V_DOT2_F16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::Bf16)], saturates: false, zeroes_high: false }, bodies::v_dot2_bf16_bf16::CODE), // 1272: V_DOT2_BF16_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_i16_f32::CODE), // 1273: V_CVT_PK_I16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::PkB16)], saturates: false, zeroes_high: false }, bodies::v_cvt_pk_u16_f32::CODE), // 1274: V_CVT_PK_U16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_and_b16::CODE), // 1275: V_AND_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_or_b16::CODE), // 1276: V_OR_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B16), Slot(Operand("src1"), Type::B16)], outputs: &[Slot(Operand("vdst"), Type::B16)], saturates: false, zeroes_high: false }, bodies::v_xor_b16::CODE), // 1277: V_XOR_B16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2acc_f32_f16::CODE), // 1278: V_DOT2_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot4_i32_iu8::CODE), // 1279: V_DOT4_I32_IU8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Field("NEG"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::I32)], outputs: &[Slot(Operand("vdst"), Type::I32)], saturates: true, zeroes_high: false }, bodies::v_dot8_i32_iu4::CODE), // 1280: V_DOT8_I32_IU4
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16::CODE), // 1281: V_DOT2_F32_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16::CODE), // 1282: V_DUAL_DOT2ACC_F32_BF16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Buffer, 1, false)), // 1283: BUFFER_LOAD_LDS_U8
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Buffer, 1, true)), // 1284: BUFFER_LOAD_LDS_I8
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Buffer, 2, false)), // 1285: BUFFER_LOAD_LDS_U16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Buffer, 2, true)), // 1286: BUFFER_LOAD_LDS_I16
+    Definition::Intrinsic(Intrinsic::LoadToLds(Space::Buffer, 4, false)), // 1287: BUFFER_LOAD_LDS_B32
+    Definition::Intrinsic(Intrinsic::LoadFormatToLds), // 1288: BUFFER_LOAD_LDS_FORMAT_X
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_ceil_f32::CODE), // 1289: S_CEIL_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_floor_f32::CODE), // 1290: S_FLOOR_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_trunc_f32::CODE), // 1291: S_TRUNC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_rndne_f32::CODE), // 1292: S_RNDNE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::I32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_i32::CODE), // 1293: S_CVT_F32_I32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_u32::CODE), // 1294: S_CVT_F32_U32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::I32)], saturates: false, zeroes_high: false }, bodies::s_cvt_i32_f32::CODE), // 1295: S_CVT_I32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::B32)], saturates: false, zeroes_high: false }, bodies::s_cvt_u32_f32::CODE), // 1296: S_CVT_U32_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_cvt_f16_f32::CODE), // 1297: S_CVT_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_f32_f16::CODE), // 1298: S_CVT_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_cvt_hi_f32_f16::CODE), // 1299: S_CVT_HI_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_ceil_f16::CODE), // 1300: S_CEIL_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_floor_f16::CODE), // 1301: S_FLOOR_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_trunc_f16::CODE), // 1302: S_TRUNC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_rndne_f16::CODE), // 1303: S_RNDNE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_add_f32::CODE), // 1304: S_ADD_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_sub_f32::CODE), // 1305: S_SUB_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_min_f32::CODE), // 1306: S_MIN_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_max_f32::CODE), // 1307: S_MAX_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_mul_f32::CODE), // 1308: S_MUL_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("literal"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 1309: S_FMAAK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("literal"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 1310: S_FMAMK_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("sdst"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_fmaak_f32::CODE), // 1311: S_FMAC_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::s_cvt_pk_rtz_f16_f32::CODE), // 1312: S_CVT_PK_RTZ_F16_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_add_f16::CODE), // 1313: S_ADD_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_sub_f16::CODE), // 1314: S_SUB_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_min_f16::CODE), // 1315: S_MIN_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_max_f16::CODE), // 1316: S_MAX_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_mul_f16::CODE), // 1317: S_MUL_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("sdst"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_fmac_f16::CODE), // 1318: S_FMAC_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f32::CODE), // 1319: S_CMP_LT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_f32::CODE), // 1320: S_CMP_EQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f32::CODE), // 1321: S_CMP_LE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f32::CODE), // 1322: S_CMP_GT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_f32::CODE), // 1323: S_CMP_LG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f32::CODE), // 1324: S_CMP_GE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_o_f32::CODE), // 1325: S_CMP_O_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_u_f32::CODE), // 1326: S_CMP_U_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f32::CODE), // 1327: S_CMP_NGE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nlg_f32::CODE), // 1328: S_CMP_NLG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F32), Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f32::CODE), // 1329: S_CMP_NGT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f32::CODE), // 1330: S_CMP_NLE_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_neq_f32::CODE), // 1331: S_CMP_NEQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f32::CODE), // 1332: S_CMP_NLT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f16::CODE), // 1333: S_CMP_LT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_eq_f16::CODE), // 1334: S_CMP_EQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f16::CODE), // 1335: S_CMP_LE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lt_f16::CODE), // 1336: S_CMP_GT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_lg_f16::CODE), // 1337: S_CMP_LG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_le_f16::CODE), // 1338: S_CMP_GE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_o_f16::CODE), // 1339: S_CMP_O_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_u_f16::CODE), // 1340: S_CMP_U_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f16::CODE), // 1341: S_CMP_NGE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nlg_f16::CODE), // 1342: S_CMP_NLG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src1"), Type::F16), Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f16::CODE), // 1343: S_CMP_NGT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_nge_f16::CODE), // 1344: S_CMP_NLE_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_neq_f16::CODE), // 1345: S_CMP_NEQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Scc, Type::Bit)], saturates: false, zeroes_high: false }, bodies::s_cmp_ngt_f16::CODE), // 1346: S_CMP_NLT_F16
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 12, false, Part::Whole)), // 1347: S_LOAD_B96
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 1, true, Part::Whole)), // 1348: S_LOAD_I8
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 1, false, Part::Whole)), // 1349: S_LOAD_U8
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 2, true, Part::Whole)), // 1350: S_LOAD_I16
+    Definition::Intrinsic(Intrinsic::Load(Space::Scalar, 2, false, Part::Whole)), // 1351: S_LOAD_U16
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 12, false, Part::Whole)), // 1352: S_BUFFER_LOAD_B96
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 1, true, Part::Whole)), // 1353: S_BUFFER_LOAD_I8
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 1, false, Part::Whole)), // 1354: S_BUFFER_LOAD_U8
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 2, true, Part::Whole)), // 1355: S_BUFFER_LOAD_I16
+    Definition::Intrinsic(Intrinsic::Load(Space::ScalarBuffer, 2, false, Part::Whole)), // 1356: S_BUFFER_LOAD_U16
+    Definition::Intrinsic(Intrinsic::SignalBarrier(false)), // 1357: S_BARRIER_SIGNAL
+    Definition::Intrinsic(Intrinsic::SignalBarrier(true)), // 1358: S_BARRIER_SIGNAL_ISFIRST
+    Definition::Intrinsic(Intrinsic::AllocateRegisters), // 1359: S_ALLOC_VGPR
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_min_num_f32::CODE), // 1360: S_MIN_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_max_num_f32::CODE), // 1361: S_MAX_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_min_num_f16::CODE), // 1362: S_MIN_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_max_num_f16::CODE), // 1363: S_MAX_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_minimum_f32::CODE), // 1364: S_MINIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("sdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::s_maximum_f32::CODE), // 1365: S_MAXIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_minimum_f16::CODE), // 1366: S_MINIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("sdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::s_maximum_f16::CODE), // 1367: S_MAXIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_add_nc_u64::CODE), // 1368: S_ADD_NC_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_sub_nc_u64::CODE), // 1369: S_SUB_NC_U64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B64), Slot(Operand("src1"), Type::B64)], outputs: &[Slot(Operand("sdst"), Type::B64)], saturates: false, zeroes_high: false }, bodies::s_mul_u64::CODE), // 1370: S_MUL_U64
+    Definition::Intrinsic(Intrinsic::WaitBarrier), // 1371: S_BARRIER_WAIT
+    Definition::Intrinsic(Intrinsic::Wait(Counter::Scalars)), // 1372: S_WAIT_KMCNT
+    Definition::Intrinsic(Intrinsic::WaitFields(Counter::Stores)), // 1373: S_WAIT_STORECNT_DSCNT
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Buffer, Operation::SubIfFits, Number::U32)), // 1374: BUFFER_ATOMIC_COND_SUB_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::SubIfFits, Number::U32)), // 1375: DS_COND_SUB_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Lds, Operation::SubClamp, Number::U32)), // 1376: DS_SUB_CLAMP_U32
+    Definition::Intrinsic(Intrinsic::PullLanes(true)), // 1377: DS_BPERMUTE_FI_B32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::SubClamp, Number::U32)), // 1378: FLAT_ATOMIC_SUB_CLAMP_U32
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Flat, Operation::SubIfFits, Number::U32)), // 1379: FLAT_ATOMIC_COND_SUB_U32
+    Definition::Intrinsic(Intrinsic::Invalidate(Counter::Stores)), // 1380: GLOBAL_WBINV
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::SubIfFits, Number::U32)), // 1381: GLOBAL_ATOMIC_COND_SUB_U32
+    Definition::Intrinsic(Intrinsic::LoadBlock(Space::Global)), // 1382: GLOBAL_LOAD_BLOCK
+    Definition::Intrinsic(Intrinsic::StoreBlock(Space::Global)), // 1383: GLOBAL_STORE_BLOCK
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Global, 16, 16, 8)), // 1384: GLOBAL_LOAD_TR_B128
+    Definition::Intrinsic(Intrinsic::LoadTransposed(Space::Global, 8, 8, 8)), // 1385: GLOBAL_LOAD_TR_B64
+    Definition::Intrinsic(Intrinsic::Atomic(Space::Global, Operation::OrderedAdd, Number::U64)), // 1386: GLOBAL_ATOMIC_ORDERED_ADD_B64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_min_num_f64::CODE), // 1387: V_MIN_NUM_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_max_num_f64::CODE), // 1388: V_MAX_NUM_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min_num_f32::CODE), // 1389: V_MIN_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max_num_f32::CODE), // 1390: V_MAX_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min_num_f16::CODE), // 1391: V_MIN_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max_num_f16::CODE), // 1392: V_MAX_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_min3_num_f32::CODE), // 1393: V_MIN3_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_max3_num_f32::CODE), // 1394: V_MAX3_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_min3_num_f16::CODE), // 1395: V_MIN3_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_max3_num_f16::CODE), // 1396: V_MAX3_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimum3_f16::CODE), // 1397: V_MINIMUM3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximum3_f16::CODE), // 1398: V_MAXIMUM3_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_med3_num_f32::CODE), // 1399: V_MED3_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_med3_num_f16::CODE), // 1400: V_MED3_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_dot2_f16_f16_665::CODE), // 1401: V_DOT2_F16_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::Bf16)], outputs: &[Slot(Operand("vdst"), Type::Bf16)], saturates: false, zeroes_high: false }, bodies::v_dot2_bf16_bf16_666::CODE), // 1402: V_DOT2_BF16_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minmax_num_f32::CODE), // 1403: V_MINMAX_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maxmin_num_f32::CODE), // 1404: V_MAXMIN_NUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minmax_num_f16::CODE), // 1405: V_MINMAX_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maxmin_num_f16::CODE), // 1406: V_MAXMIN_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimummaximum_f32::CODE), // 1407: V_MINIMUMMAXIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximumminimum_f32::CODE), // 1408: V_MAXIMUMMINIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimummaximum_f16::CODE), // 1409: V_MINIMUMMAXIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16), Slot(Operand("src2"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximumminimum_f16::CODE), // 1410: V_MAXIMUMMINIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_exp_f32::CODE), // 1411: V_S_EXP_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_exp_f16::CODE), // 1412: V_S_EXP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_log_f32::CODE), // 1413: V_S_LOG_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_log_f16::CODE), // 1414: V_S_LOG_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_rcp_f32::CODE), // 1415: V_S_RCP_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_rcp_f16::CODE), // 1416: V_S_RCP_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_rsq_f32::CODE), // 1417: V_S_RSQ_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_rsq_f16::CODE), // 1418: V_S_RSQ_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_s_sqrt_f32::CODE), // 1419: V_S_SQRT_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_s_sqrt_f16::CODE), // 1420: V_S_SQRT_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_minimum_f64::CODE), // 1421: V_MINIMUM_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F64), Slot(Operand("src1"), Type::F64)], outputs: &[Slot(Operand("vdst"), Type::F64)], saturates: false, zeroes_high: false }, bodies::v_maximum_f64::CODE), // 1422: V_MAXIMUM_F64
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_minimum_f32::CODE), // 1423: V_MINIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F32), Slot(Operand("src1"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_maximum_f32::CODE), // 1424: V_MAXIMUM_F32
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_minimum_f16::CODE), // 1425: V_MINIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::F16), Slot(Operand("src1"), Type::F16)], outputs: &[Slot(Operand("vdst"), Type::F16)], saturates: false, zeroes_high: false }, bodies::v_maximum_f16::CODE), // 1426: V_MAXIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_f16::CODE), // 1427: V_DOT2_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16_692::CODE), // 1428: V_DOT2_F32_BF16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_min_num_f16::CODE), // 1429: V_PK_MIN_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_max_num_f16::CODE), // 1430: V_PK_MAX_NUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_minimum_f16::CODE), // 1431: V_PK_MINIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16)], outputs: &[Slot(Operand("vdst"), Type::PkF16)], saturates: false, zeroes_high: false }, bodies::v_pk_maximum_f16::CODE), // 1432: V_PK_MAXIMUM_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_fp8_bf8::CODE), // 1433: V_DOT4_F32_FP8_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_bf8_fp8::CODE), // 1434: V_DOT4_F32_BF8_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_fp8_fp8::CODE), // 1435: V_DOT4_F32_FP8_FP8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::B32), Slot(Operand("src1"), Type::B32), Slot(Operand("src2"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot4_f32_bf8_bf8::CODE), // 1436: V_DOT4_F32_BF8_BF8
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkF16), Slot(Operand("src1"), Type::PkF16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_f16::CODE), // 1437: V_DUAL_DOT2ACC_F32_F16
+    Definition::Computed(Signature { inputs: &[Slot(Operand("src0"), Type::PkBf16), Slot(Operand("src1"), Type::PkBf16), Slot(Operand("vdst"), Type::F32)], outputs: &[Slot(Operand("vdst"), Type::F32)], saturates: false, zeroes_high: false }, bodies::v_dot2_f32_bf16_692::CODE), // 1438: V_DUAL_DOT2ACC_F32_BF16
+    Definition::Intrinsic(Intrinsic::LoadBlock(Space::Scratch)), // 1439: SCRATCH_LOAD_BLOCK
+    Definition::Intrinsic(Intrinsic::StoreBlock(Space::Scratch)), // 1440: SCRATCH_STORE_BLOCK
+    Definition::Intrinsic(Intrinsic::BarrierState), // 1441: S_GET_BARRIER_STATE
+    Definition::Unsupported("named barriers"), // 1442: S_BARRIER_INIT
 ];
 
 /// The row of [`DEFINITIONS`] for each of an architecture's instructions, or `u16::MAX`.
 pub(crate) fn rows(architecture: &str) -> &'static [u16] {
     match architecture {
         "cdna1" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE, 0, NONE,
-            NONE, NONE, NONE, 1, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
-            16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, NONE, NONE, NONE, NONE, 31,
-            32, 33, 34, 35, 36, 37, 38, 39, 40, NONE, NONE, NONE, NONE, NONE, 41, NONE, 42, 43, 44, 45,
-            46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65,
-            66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85,
-            86, 87, NONE, 88, NONE, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103,
-            104, 105, 106, 107, 108, 109, 110, 111, 112, 113, NONE, NONE, 114, 115, 116, 117, 118, 119, 120, 121,
-            122, 123, 124, 125, 126, 127, 128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, 132, 132, 132, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140, 141,
-            142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161,
-            162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180,
-            181, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198,
-            199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218,
-            219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238,
-            239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255, 256, 257, 258,
-            259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278,
-            279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 298,
-            299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309, 310, 311, 312, 313, 314, 315, 316, 317, 318,
-            319, 320, 321, 322, 323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337, 132,
-            132, 132, 132, 338, 339, 340, 341, 342, 343, 344, 345, 346, NONE, NONE, 347, 348, 349, 350, 351, 352,
-            353, 354, 355, 356, 357, 358, 359, 360, 361, 362, 363, 364, 365, 366, 367, 368, 369, 370, 371, 372,
-            373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392,
-            393, 394, 395, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 396, 396,
-            NONE, NONE, NONE, NONE, NONE, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 409, 410, 411,
-            412, 413, 414, 415, 416, 417, 418, 419, 420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431,
-            432, 433, 434, 403, 435, 436, 437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 418, 419,
-            449, 450, 451, 452, 453, 454, 455, 456, 457, 458, 459, 460, 461, 462, 434, 403, 463, 464, 465, 466,
-            467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 418, 419, 477, 478, 479, 480, 481, 482, 483, 484,
-            485, 486, 487, 488, 489, 490, 434, 403, 491, 492, 493, 494, 495, 496, 418, 403, 497, 498, 499, 500,
-            501, 502, 418, 419, 503, 504, 505, 506, 507, 508, 434, 419, 509, 510, 511, 512, 513, 514, 434, 403,
-            515, 516, 517, 518, 519, 520, 418, 403, 521, 522, 523, 524, 525, 526, 418, 419, 527, 528, 529, 530,
-            531, 532, 434, 419, 533, 534, 535, 536, 537, 538, 434, 403, 539, 540, 541, 542, 543, 544, 418, 403,
-            545, 546, 547, 548, 549, 550, 418, 419, 551, 552, 553, 554, 555, 556, 434, 419, 557, 558, 559, 560,
-            561, 562, 434, 162, 163, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 13, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 24, 25,
+            26, 16, 17, 18, 19, 27, 21, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40,
+            41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60,
+            61, 62, 63, 64, 65, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67,
+            68, 54, 55, 56, 57, 69, 70, 71, 72, 73, 73, 73, 73, 73, 73, 28, 74, 75, 73, 76,
+            77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96,
+            97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116,
+            117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136,
+            137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156,
+            157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176,
+            177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196,
+            197, 198, 199, 200, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 202, 203, 204, 205,
+            206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225,
+            226, 227, 228, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245,
+            246, 247, 248, 249, 250, 251, 252, 253, 254, 255, 256, 257, 258, 259, 259, 260, 261, 262, 263, 264,
+            265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 282, 283, 284,
+            285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 298, 299, 300, 301, 302, 303, 304,
+            305, 306, 307, 308, 309, 310, 310, 310, 310, 311, 311, 312, 312, 310, 310, 313, 314, 315, 316, 317,
+            318, 319, 320, 321, 322, 323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337,
+            338, 339, 340, 341, 342, 343, 344, 345, 346, 347, 348, 349, 350, 351, 352, 353, 354, 355, 356, 357,
+            358, 359, 360, 361, 362, 363, 364, 365, 366, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377,
+            378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392, 393, 394, 393, 394, 395,
+            396, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415,
+            416, 417, 418, 419, 420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 435,
+            436, 437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 449, 450, 451, 452, 453, 454, 455,
+            456, 457, 458, 459, 394, 460, 461, 462, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474,
+            475, 476, 477, 478, 479, 480, 481, 482, 483, 484, 485, 486, 487, 488, 489, 490, 491, 492, 493, 494,
+            495, 496, 497, 498, 499, 500, 501, 502, 503, 504, 458, 505, 506, 506, 393, 312, 507, 394, 312, 508,
+            509, 510, 511, 512, 513, 514, 515, 516, 517, 518, 312, 310, 517, 519, 312, 312, 312, 312, 312, 312,
+            312, 312, 507, 520, 521, 507, 522, 522, 522, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531, 532,
+            533, 534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 548, 549, 550, 551, 552,
+            553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570, 571,
+            572, 312, NONE, 573, 574, 575, 576, 577, 578, 579, 580, 581, 582, 583, 584, 585, 586, 587, 588, 589,
+            590, 591, 592, 593, 594, 595, 596, 597, 598, 599, 600, 601, 602, 603, 604, 605, 606, 607, 608, 609,
+            610, 611, 612, 613, 614, 615, 616, 617, 618, 619, 620, 621, 622, 623, 624, 625, 626, 627, 628, 629,
+            630, 631, 632, 633, 634, 635, 636, 637, 638, 639, 640, 641, 642, 643, 644, 645, 646, 647, 648, 649,
+            650, 651, 652, 653, 654, 655, 656, 657, 658, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668, 669,
+            670, 671, 672, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688, 689,
+            690, 691, 692, 693, 694, 695, 696, 697, 698, 699, 700, 701, 702, 703, 704, 705, 706, 707, 708, 709,
+            710, 711, 712, 713, 714, 715, 716, 717, 718, 719, 720, 721, 722, 723, 724, 725, 726, 727, 728, 522,
+            522, 522, 522, 729, 730, 731, 732, 733, 734, 735, 736, 737, 524, 738, 739, 740, 741, 742, 743, 744,
+            745, 746, 747, 748, 749, 750, 751, 752, 753, 754, 755, 756, 757, 758, 759, 760, 761, 762, 763, 764,
+            765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 778, 779, 780, 781, 782, 783, 784,
+            785, 786, 787, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 788, 788,
+            NONE, NONE, NONE, NONE, NONE, 789, 790, 791, 792, 793, 794, 795, 796, 797, 798, 799, 800, 801, 802, 803,
+            804, 805, 806, 807, 808, 809, 810, 811, 812, 813, 814, 815, 816, 817, 818, 819, 820, 821, 822, 823,
+            824, 825, 826, 795, 827, 828, 829, 830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 810, 811,
+            841, 842, 843, 844, 845, 846, 847, 848, 849, 850, 851, 852, 853, 854, 826, 795, 855, 856, 857, 858,
+            859, 860, 861, 862, 863, 864, 865, 866, 867, 868, 810, 811, 869, 870, 871, 872, 873, 874, 875, 876,
+            877, 878, 879, 880, 881, 882, 826, 795, 883, 884, 885, 886, 887, 888, 810, 795, 889, 890, 891, 892,
+            893, 894, 810, 811, 895, 896, 897, 898, 899, 900, 826, 811, 901, 902, 903, 904, 905, 906, 826, 795,
+            907, 908, 909, 910, 911, 912, 810, 795, 913, 914, 915, 916, 917, 918, 810, 811, 919, 920, 921, 922,
+            923, 924, 826, 811, 925, 926, 927, 928, 929, 930, 826, 795, 931, 932, 933, 934, 935, 936, 810, 795,
+            937, 938, 939, 940, 941, 942, 810, 811, 943, 944, 945, 946, 947, 948, 826, 811, 949, 950, 951, 952,
+            953, 954, 826, 553, 554, 955, 956, 957, 958, 959, 960, 961, 962, 963, 964, 965, 966, 967, 968, 969,
+            970, 971, 972, 973, 974, 975, 976, 977, 978, 979, 980, 981, 982, 983, 984, 985,
         ],
         "cdna2" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 3, 4, 5, 6, 7, 8, 9, 10, 11,
-            12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, NONE,
-            NONE, NONE, NONE, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, NONE, NONE, NONE, NONE, NONE, 41, NONE,
-            42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61,
-            62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81,
-            82, 83, 84, 85, 86, 87, NONE, 88, NONE, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99,
-            100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, NONE, NONE, 114, 115, 116, 117,
-            118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140,
-            141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160,
-            161, 162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179,
-            180, 181, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197,
-            198, 199, 200, 201, 202, 203, 396, 204, 205, 206, 207, 563, 209, 210, 211, 212, 213, 214, 215, 216,
-            217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235, 236,
-            237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255, 256,
-            257, 258, 259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275, 276,
-            277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296,
-            297, 298, 299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309, 310, 311, 312, 313, 314, 315, 316,
-            317, 318, 319, 320, 321, 322, 323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336,
-            337, 338, 339, 340, 341, 342, 343, 344, 345, 346, NONE, NONE, 347, 348, 349, 350, 351, 352, 353, 354,
-            355, 356, 357, 358, 359, 360, 361, 362, 363, 364, 365, 366, 208, 367, 368, 369, 370, 371, 372, 373,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 13, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 24, 25,
+            26, 16, 17, 18, 19, 27, 21, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40,
+            41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60,
+            61, 62, 63, 64, 65, 986, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66,
+            67, 68, 54, 55, 56, 57, 69, 70, 71, 986, 72, 73, 73, 73, 73, 73, 73, 28, 74, 75,
+            76, 77, 78, 79, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96,
+            97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 987,
+            988, 989, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133,
+            134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153,
+            154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 990, 991, 992, 166, 167, 168, 169, 170,
+            171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190,
+            191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 202, 203, 204, 205, 206,
+            207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226,
+            227, 228, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246,
+            247, 248, 249, 250, 251, 252, 253, 254, 255, 256, 257, 993, 259, 258, 259, 259, 260, 261, 262, 263,
+            264, 265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 994, 995, 996, 275, 276, 277, 278, 279, 280,
+            281, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 298, 299, 300,
+            301, 302, 303, 304, 305, 306, 307, 308, 309, 310, 310, 310, 310, 311, 311, 312, 312, 310, 310, 313,
+            314, 315, 316, 317, 318, 319, 320, 321, 322, 323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333,
+            334, 335, 336, 337, 338, 339, 340, 341, 342, 343, 344, 345, 346, 347, 348, 349, 350, 351, 352, 353,
+            354, 355, 356, 357, 358, 359, 360, 361, 362, 363, 364, 365, 366, 367, 368, 369, 370, 371, 372, 373,
             374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392, 393,
-            394, 395, 564, 565, 566, 567, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 396, 396, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 397, 398, 399, 400, 401,
-            402, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 419, 420, 421,
-            422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 403, 435, 436, 437, 438, 439, 440,
-            441, 442, 443, 444, 445, 446, 447, 448, 418, 419, 449, 450, 451, 452, 453, 454, 455, 456, 457, 458,
-            459, 460, 461, 462, 434, 403, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474, 475, 476,
-            418, 419, 477, 478, 479, 480, 481, 482, 483, 484, 485, 486, 487, 488, 489, 490, 434, 403, 491, 492,
-            493, 494, 495, 496, 418, 403, 497, 498, 499, 500, 501, 502, 418, 419, 503, 504, 505, 506, 507, 508,
-            434, 419, 509, 510, 511, 512, 513, 514, 434, 403, 515, 516, 517, 518, 519, 520, 418, 403, 521, 522,
-            523, 524, 525, 526, 418, 419, 527, 528, 529, 530, 531, 532, 434, 419, 533, 534, 535, 536, 537, 538,
-            434, 403, 539, 540, 541, 542, 543, 544, 418, 403, 545, 546, 547, 548, 549, 550, 418, 419, 551, 552,
-            553, 554, 555, 556, 434, 419, 557, 558, 559, 560, 561, 562, 434, 162, 163,
+            394, 393, 394, 395, 396, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 409, 410, 411,
+            412, 413, 414, 415, 416, 417, 418, 419, 420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431,
+            432, 433, 434, 435, 436, 437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 449, 450, 451,
+            452, 453, 454, 455, 456, 457, 458, 459, 394, 460, 461, 462, 463, 464, 465, 466, 467, 468, 469, 470,
+            471, 472, 473, 474, 475, 476, 477, 478, 479, 480, 481, 482, 483, 484, 485, 486, 487, 488, 489, 490,
+            491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501, 502, 503, 504, 458, 505, 506, 506, 393, 312,
+            507, 394, 312, 508, 509, 510, 511, 512, 513, 514, 515, 516, 517, 518, 312, 310, 517, 519, 312, 312,
+            312, 312, 312, 312, 312, 312, 507, 520, 521, 507, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531,
+            532, 533, 534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 548, 549, 550, 551,
+            552, 553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570,
+            571, 572, 312, NONE, 573, 574, 575, 576, 577, 578, 579, 580, 581, 582, 583, 584, 585, 586, 587, 588,
+            589, 590, 591, 592, 593, 594, 788, 595, 596, 597, 598, 997, 600, 601, 602, 603, 604, 605, 606, 607,
+            608, 609, 610, 611, 612, 613, 614, 615, 616, 617, 618, 619, 620, 621, 622, 623, 624, 625, 626, 627,
+            628, 629, 630, 631, 632, 633, 634, 635, 636, 637, 638, 639, 640, 641, 642, 643, 644, 645, 646, 647,
+            648, 649, 650, 651, 652, 653, 654, 655, 656, 657, 658, 659, 660, 661, 662, 663, 664, 665, 666, 667,
+            668, 669, 670, 671, 672, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687,
+            688, 689, 690, 691, 692, 693, 694, 695, 696, 697, 698, 699, 700, 701, 702, 703, 704, 705, 706, 707,
+            708, 709, 710, 711, 712, 713, 714, 715, 716, 717, 718, 719, 720, 721, 722, 723, 724, 725, 726, 727,
+            728, 729, 730, 731, 732, 733, 734, 735, 736, 737, 524, 738, 739, 740, 741, 742, 743, 744, 745, 746,
+            747, 748, 749, 750, 751, 752, 753, 754, 755, 756, 757, 758, 599, 759, 760, 761, 762, 763, 764, 765,
+            766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 778, 779, 780, 781, 782, 783, 784, 785,
+            786, 787, 998, 999, 1000, 1001, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            NONE, 788, 788, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 789, 790, 791, 792, 793,
+            794, 795, 796, 797, 798, 799, 800, 801, 802, 803, 804, 805, 806, 807, 808, 809, 810, 811, 812, 813,
+            814, 815, 816, 817, 818, 819, 820, 821, 822, 823, 824, 825, 826, 795, 827, 828, 829, 830, 831, 832,
+            833, 834, 835, 836, 837, 838, 839, 840, 810, 811, 841, 842, 843, 844, 845, 846, 847, 848, 849, 850,
+            851, 852, 853, 854, 826, 795, 855, 856, 857, 858, 859, 860, 861, 862, 863, 864, 865, 866, 867, 868,
+            810, 811, 869, 870, 871, 872, 873, 874, 875, 876, 877, 878, 879, 880, 881, 882, 826, 795, 883, 884,
+            885, 886, 887, 888, 810, 795, 889, 890, 891, 892, 893, 894, 810, 811, 895, 896, 897, 898, 899, 900,
+            826, 811, 901, 902, 903, 904, 905, 906, 826, 795, 907, 908, 909, 910, 911, 912, 810, 795, 913, 914,
+            915, 916, 917, 918, 810, 811, 919, 920, 921, 922, 923, 924, 826, 811, 925, 926, 927, 928, 929, 930,
+            826, 795, 931, 932, 933, 934, 935, 936, 810, 795, 937, 938, 939, 940, 941, 942, 810, 811, 943, 944,
+            945, 946, 947, 948, 826, 811, 949, 950, 951, 952, 953, 954, 826, 553, 554,
         ],
         "cdna3" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, 0, 0, 0, 0, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-            22, 23, 24, 25, 26, 27, 28, 29, 30, NONE, NONE, NONE, NONE, 31, 32, 33, 34, 35, 36, 37,
-            38, 39, 40, NONE, NONE, NONE, NONE, NONE, 41, NONE, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51,
-            52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71,
-            72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, NONE, 88, NONE, 89,
-            90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109,
-            110, 111, 112, 113, NONE, NONE, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127,
-            128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149,
-            150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 164, 165, 166, 167, 168,
-            169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, NONE, NONE, 568, 182, 183, 184, 185,
-            186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 396, 569,
-            570, 571, 572, 204, 205, 206, 207, 563, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220,
-            221, 222, 223, 224, 225, 573, 574, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241,
-            242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255, 256, 257, 258, 259, 260, 261,
-            262, 263, 264, 265, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 282, 283,
-            284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 298, 299, 300, 301, 302, 303,
-            304, 305, 306, 307, 308, 309, 310, 311, 312, 313, 314, 315, 316, 317, 318, 319, 320, 321, 322, 323,
-            324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337, 575, 338, 339, 340, 341, 342,
-            343, 344, 345, 346, NONE, NONE, 347, 348, 349, 350, 351, 352, 353, 354, 355, 356, 357, 358, 359, 360,
-            361, 362, 363, 364, 365, 366, 208, 576, 577, 578, 579, 367, 368, 369, 370, 371, 372, 373, 374, 375,
-            376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392, 393, 394, 395,
-            564, 565, 566, 567, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 396, 396, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 397, 398, 399, 400, 401, 402, 403, 404,
-            405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 419, 420, 421, 422, 423, 424,
-            425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 403, 435, 436, 437, 438, 439, 440, 441, 442, 443,
-            444, 445, 446, 447, 448, 418, 419, 449, 450, 451, 452, 453, 454, 455, 456, 457, 458, 459, 460, 461,
-            462, 434, 403, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 418, 419, 477,
-            478, 479, 480, 481, 482, 483, 484, 485, 486, 487, 488, 489, 490, 434, 403, 491, 492, 493, 494, 495,
-            496, 418, 403, 497, 498, 499, 500, 501, 502, 418, 419, 503, 504, 505, 506, 507, 508, 434, 419, 509,
-            510, 511, 512, 513, 514, 434, 403, 515, 516, 517, 518, 519, 520, 418, 403, 521, 522, 523, 524, 525,
-            526, 418, 419, 527, 528, 529, 530, 531, 532, 434, 419, 533, 534, 535, 536, 537, 538, 434, 403, 539,
-            540, 541, 542, 543, 544, 418, 403, 545, 546, 547, 548, 549, 550, 418, 419, 551, 552, 553, 554, 555,
-            556, 434, 419, 557, 558, 559, 560, 561, 562, 434, 162, 163,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 1002, 1003, 13, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
+            24, 25, 26, 16, 17, 18, 19, 27, 21, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38,
+            39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58,
+            59, 60, 61, 62, 63, 64, 65, 986, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49,
+            50, 66, 67, 68, 54, 55, 56, 57, 69, 70, 71, 986, 72, 73, 73, 73, 73, 73, 73, 28,
+            1002, 1003, 74, 75, 76, 77, 78, 79, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92,
+            93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112,
+            113, 114, 115, 1004, 1005, 987, 988, 989, 1006, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126,
+            127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146,
+            147, 148, 149, 150, 1007, 1008, 1009, 1010, 1011, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161,
+            162, 163, 164, 165, 990, 991, 992, 1012, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177,
+            178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197,
+            198, 199, 200, 1013, 1014, 1015, 1016, 1017, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213,
+            214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233,
+            234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253,
+            254, 255, 256, 257, 993, 259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273,
+            274, 994, 995, 996, 275, 276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289, 290,
+            291, 292, 293, 294, 295, 296, 297, 298, 299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309, 310,
+            310, 310, 310, 311, 311, 312, 312, 310, 310, 313, 314, 315, 316, 317, 318, 319, 320, 321, 322, 323,
+            324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337, 338, 339, 340, 341, 342, 343,
+            344, 345, 346, 347, 348, 349, 350, 351, 352, 353, 354, 355, 356, 357, 358, 359, 360, 361, 362, 363,
+            364, 365, 366, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383,
+            384, 385, 386, 387, 388, 389, 390, 391, 392, 393, 394, 393, 394, 395, 396, 397, 398, 399, 400, 401,
+            402, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 419, 420, 421,
+            422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 435, 436, 437, 438, 439, 440, 441,
+            442, 443, 444, 445, 446, 447, 448, 449, 450, 451, 452, 453, 454, 455, 456, 457, 458, 459, 394, 460,
+            461, 462, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479, 480,
+            481, 482, 483, 484, 485, 486, 487, 488, 489, 490, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500,
+            501, 502, 503, 504, 458, 505, 506, 506, 393, 312, 507, 394, 312, 508, 509, 510, 511, 512, 513, 514,
+            515, 516, 517, 518, 312, 310, 517, 519, 312, 312, 312, 312, 312, 312, 312, 312, 507, 520, 521, 507,
+            312, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531, 532, 533, 534, 535, 536, 537, 538, 539, 540,
+            541, 542, 543, 544, 545, 546, 547, 548, 549, 550, 551, 552, 553, 554, 555, 555, 556, 557, 558, 559,
+            560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570, 571, 572, 312, NONE, 1018, 573, 574, 575, 576,
+            577, 578, 579, 580, 581, 582, 583, 584, 585, 586, 587, 588, 589, 590, 591, 592, 593, 594, 788, 1019,
+            1020, 1021, 1022, 595, 596, 597, 598, 997, 600, 601, 602, 603, 604, 605, 606, 607, 608, 609, 610, 611,
+            612, 613, 614, 615, 616, 1023, 1024, 620, 621, 622, 623, 624, 625, 626, 627, 628, 629, 630, 631, 632,
+            633, 634, 635, 636, 637, 638, 639, 640, 641, 642, 643, 644, 645, 646, 647, 648, 649, 650, 651, 652,
+            653, 654, 655, 656, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668, 669, 670, 671, 672, 673, 674,
+            675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688, 689, 690, 691, 692, 693, 694,
+            695, 696, 697, 698, 699, 700, 701, 702, 703, 704, 705, 706, 707, 708, 709, 710, 711, 712, 713, 714,
+            715, 716, 717, 718, 719, 720, 721, 722, 723, 724, 725, 726, 727, 728, 1025, 729, 730, 731, 732, 733,
+            734, 735, 736, 737, 524, 738, 739, 740, 741, 742, 743, 744, 745, 746, 747, 748, 749, 750, 751, 752,
+            753, 754, 755, 756, 757, 758, 599, 1026, 1027, 1028, 1029, 759, 760, 761, 762, 763, 764, 765, 766, 767,
+            768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 778, 779, 780, 781, 782, 783, 784, 785, 786, 787,
+            998, 999, 1000, 1001, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            NONE, 788, 788, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 789, 790, 791, 792, 793, 794, 795, 796,
+            797, 798, 799, 800, 801, 802, 803, 804, 805, 806, 807, 808, 809, 810, 811, 812, 813, 814, 815, 816,
+            817, 818, 819, 820, 821, 822, 823, 824, 825, 826, 795, 827, 828, 829, 830, 831, 832, 833, 834, 835,
+            836, 837, 838, 839, 840, 810, 811, 841, 842, 843, 844, 845, 846, 847, 848, 849, 850, 851, 852, 853,
+            854, 826, 795, 855, 856, 857, 858, 859, 860, 861, 862, 863, 864, 865, 866, 867, 868, 810, 811, 869,
+            870, 871, 872, 873, 874, 875, 876, 877, 878, 879, 880, 881, 882, 826, 795, 883, 884, 885, 886, 887,
+            888, 810, 795, 889, 890, 891, 892, 893, 894, 810, 811, 895, 896, 897, 898, 899, 900, 826, 811, 901,
+            902, 903, 904, 905, 906, 826, 795, 907, 908, 909, 910, 911, 912, 810, 795, 913, 914, 915, 916, 917,
+            918, 810, 811, 919, 920, 921, 922, 923, 924, 826, 811, 925, 926, 927, 928, 929, 930, 826, 795, 931,
+            932, 933, 934, 935, 936, 810, 795, 937, 938, 939, 940, 941, 942, 810, 811, 943, 944, 945, 946, 947,
+            948, 826, 811, 949, 950, 951, 952, 953, 954, 826, 553, 554,
         ],
         "cdna4" => &[
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 1002, 1003, 13, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
+            24, 25, 26, 16, 17, 18, 19, 27, 21, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38,
+            39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58,
+            59, 60, 61, 62, 63, 64, 65, 986, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49,
+            50, 66, 67, 68, 54, 55, 56, 57, 69, 70, 71, 986, 72, 28, 1002, 1003, 74, 75, 76, 77,
+            1030, 1031, 1032, 1033, 78, 79, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94,
+            95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
+            115, 1004, 1005, 987, 988, 989, 1006, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128,
+            129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148,
+            149, 150, 1007, 1008, 1009, 1010, 1011, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163,
+            164, 165, 990, 991, 992, 1012, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 1034,
+            1035, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197,
+            198, 199, 200, 1013, 1014, 1015, 1016, 1017, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213,
+            214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233,
+            234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253,
+            254, 255, 256, 257, 993, 259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273,
+            274, 994, 995, 996, 1036, 275, 276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289,
+            290, 291, 292, 293, 294, 295, 296, 297, 298, 299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309,
+            310, 310, 310, 310, 311, 311, 312, 312, 310, 310, 313, 314, 315, 316, 317, 318, 319, 320, 321, 322,
+            323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337, 338, 339, 340, 341, 342,
+            343, 344, 345, 346, 347, 348, 349, 350, 351, 352, 353, 354, 355, 356, 357, 358, 359, 360, 361, 362,
+            363, 364, 365, 366, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379, 380, 381, 382,
+            383, 384, 385, 386, 387, 388, 389, 390, 391, 392, 393, 394, 393, 394, 395, 396, 397, 398, 399, 400,
+            401, 402, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 419, 420,
+            421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 435, 436, 437, 438, 439, 440,
+            441, 442, 443, 444, 445, 446, 447, 448, 449, 450, 451, 452, 453, 454, 455, 456, 457, 458, 459, 394,
+            460, 461, 462, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479,
+            480, 481, 482, 483, 484, 485, 486, 487, 488, 489, 490, 491, 492, 493, 494, 495, 496, 497, 498, 499,
+            500, 501, 502, 503, 504, 458, 505, 506, 506, 393, 312, 507, 394, 312, 508, 509, 510, 511, 512, 513,
+            514, 515, 516, 517, 518, 312, 310, 517, 519, 312, 312, 312, 312, 312, 312, 312, 312, 507, 520, 521,
+            507, 312, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531, 532, 533, 534, 535, 536, 537, 538, 539,
+            540, 541, 542, 543, 544, 545, 546, 547, 548, 549, 550, 551, 552, 553, 554, 555, 555, 556, 557, 558,
+            559, 560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570, 571, 572, 312, NONE, 1018, 573, 574, 575,
+            576, 577, 578, 579, 580, 581, 582, 583, 584, 585, 586, 587, 588, 589, 590, 591, 592, 593, 594, 788,
+            1037, 1038, 1039, 1040, 1041, 1042, 1043, 1044, 595, 596, 597, 598, 997, 600, 601, 602, 603, 604, 605, 606,
+            607, 608, 609, 610, 611, 612, 613, 614, 615, 616, 1045, 1023, 1024, 620, 621, 622, 623, 624, 625, 626,
+            627, 628, 629, 630, 631, 632, 633, 634, 635, 636, 637, 638, 639, 640, 641, 642, 643, 644, 645, 646,
+            647, 648, 649, 650, 651, 652, 653, 654, 655, 656, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668,
+            669, 670, 671, 672, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688,
+            689, 690, 691, 692, 693, 694, 695, 696, 697, 698, 699, 700, 701, 702, 703, 704, 705, 706, 707, 708,
+            709, 710, 711, 712, 713, 714, 715, 716, 717, 718, 719, 720, 721, 722, 723, 724, 725, 726, 727, 728,
+            1025, 1046, 1047, 1048, 1049, 1050, 1051, 1052, 1053, 1054, 1055, 1056, 1057, 1058, 1059, 1060, 1061, 1062, 1063, 1064,
+            1065, 1066, 1067, 1068, 1069, 1070, 1071, 1072, 1073, 1074, 1075, 1076, 1077, 1078, 1079, 1080, 1081, 1082, 1083, 1084,
+            1085, 1086, 1087, 1088, 1089, 1090, 1091, 1092, 1093, 1094, 1095, 1096, 1097, 1098, 1099, 1100, 729, 730, 731, 732,
+            733, 734, 735, 736, 737, 524, 738, 739, 740, 741, 742, 743, 744, 745, 746, 747, 748, 749, 750, 751,
+            752, 753, 754, 755, 756, 757, 758, 599, 1101, 1102, 1103, 1104, 1105, 1106, 1107, 1108, 759, 760, 761, 762,
+            763, 764, 765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 1109, 1110, 1111, 778, 779,
+            780, 781, 782, 783, 784, 785, 786, 787, NONE, NONE, 998, 999, 1000, 1001, NONE, NONE, NONE, NONE, NONE, NONE,
             NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            NONE, NONE, NONE, NONE, NONE, NONE, NONE, 788, 788, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
             NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20,
-            21, 22, 23, 24, 25, 26, 27, 28, 29, 30, NONE, NONE, NONE, NONE, 31, 32, 33, 34, 35, 36,
-            37, 38, 39, 40, NONE, NONE, NONE, NONE, NONE, 41, NONE, 42, 43, 44, 45, 46, 47, 48, 49, 50,
-            51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70,
-            71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, NONE, 88, NONE,
-            89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108,
-            109, 110, 111, 112, 113, NONE, NONE, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126,
-            127, 128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148,
-            149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 164, 165, 166, 167,
-            168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, NONE, NONE, 568, 182, 183, 184,
-            185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 396,
-            580, 581, 582, 583, 584, NONE, NONE, 585, 204, 205, 206, 207, 563, 209, 210, 211, 212, 213, 214, 215,
-            216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 586, 573, 574, 229, 230, 231, 232, 233, 234, 235,
-            236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255,
-            256, 257, 258, 259, 260, 261, 262, 263, 264, 265, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277,
-            278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297,
-            298, 299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309, 310, 311, 312, 313, 314, 315, 316, 317,
-            318, 319, 320, 321, 322, 323, 324, 325, 326, 327, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337,
-            575, 587, 588, 589, 590, 591, 592, 593, 594, 595, 596, 597, 598, 599, 600, 601, 602, 603, 604, 605,
-            606, 607, 608, 609, 610, 611, 612, 613, 614, 615, 616, 617, 618, 619, 620, 621, 622, 623, 624, 625,
-            626, 627, 628, 629, 630, 631, 632, 633, 634, 635, 636, 637, 638, 639, 640, 641, 338, 339, 340, 341,
-            342, 343, 344, 345, 346, NONE, NONE, 347, 348, 349, 350, 351, 352, 353, 354, 355, 356, 357, 358, 359,
-            360, 361, 362, 363, 364, 365, 366, 208, 642, 643, 644, 645, 646, 647, 648, 649, 367, 368, 369, 370,
-            371, 372, 373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 650, 651, 652, 386, 387,
-            388, 389, 390, 391, 392, 393, 394, 395, NONE, NONE, 564, 565, 566, 567, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, 396, 396, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414,
-            415, 416, 417, 418, 419, 420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434,
-            403, 435, 436, 437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 418, 419, 449, 450, 451,
-            452, 453, 454, 455, 456, 457, 458, 459, 460, 461, 462, 434, 403, 463, 464, 465, 466, 467, 468, 469,
-            470, 471, 472, 473, 474, 475, 476, 418, 419, 477, 478, 479, 480, 481, 482, 483, 484, 485, 486, 487,
-            488, 489, 490, 434, 403, 491, 492, 493, 494, 495, 496, 418, 403, 497, 498, 499, 500, 501, 502, 418,
-            419, 503, 504, 505, 506, 507, 508, 434, 419, 509, 510, 511, 512, 513, 514, 434, 403, 515, 516, 517,
-            518, 519, 520, 418, 403, 521, 522, 523, 524, 525, 526, 418, 419, 527, 528, 529, 530, 531, 532, 434,
-            419, 533, 534, 535, 536, 537, 538, 434, 403, 539, 540, 541, 542, 543, 544, 418, 403, 545, 546, 547,
-            548, 549, 550, 418, 419, 551, 552, 553, 554, 555, 556, 434, 419, 557, 558, 559, 560, 561, 562, 434,
-            162, 163, NONE, 0, 0, 0, 0, 0, 0,
+            NONE, NONE, 789, 790, 791, 792, 793, 794, 795, 796, 797, 798, 799, 800, 801, 802, 803, 804, 805, 806,
+            807, 808, 809, 810, 811, 812, 813, 814, 815, 816, 817, 818, 819, 820, 821, 822, 823, 824, 825, 826,
+            795, 827, 828, 829, 830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 810, 811, 841, 842, 843,
+            844, 845, 846, 847, 848, 849, 850, 851, 852, 853, 854, 826, 795, 855, 856, 857, 858, 859, 860, 861,
+            862, 863, 864, 865, 866, 867, 868, 810, 811, 869, 870, 871, 872, 873, 874, 875, 876, 877, 878, 879,
+            880, 881, 882, 826, 795, 883, 884, 885, 886, 887, 888, 810, 795, 889, 890, 891, 892, 893, 894, 810,
+            811, 895, 896, 897, 898, 899, 900, 826, 811, 901, 902, 903, 904, 905, 906, 826, 795, 907, 908, 909,
+            910, 911, 912, 810, 795, 913, 914, 915, 916, 917, 918, 810, 811, 919, 920, 921, 922, 923, 924, 826,
+            811, 925, 926, 927, 928, 929, 930, 826, 795, 931, 932, 933, 934, 935, 936, 810, 795, 937, 938, 939,
+            940, 941, 942, 810, 811, 943, 944, 945, 946, 947, 948, 826, 811, 949, 950, 951, 952, 953, 954, 826,
+            553, 554, NONE, 73, 73, 73, 73, 73, 73,
         ],
         "rdna1" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, 1, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 3, 4, 5, 6, 7, 8, 9, 10,
-            11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-            NONE, NONE, NONE, NONE, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, NONE, NONE, NONE, NONE, 41, 42,
-            43, 44, 45, 46, 653, 654, 655, 656, 657, 658, 659, 660, 661, 662, 663, 664, NONE, 47, 48, 49,
-            50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69,
-            70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 91,
-            92, 93, 94, 95, 96, 97, 89, 90, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109,
-            110, 111, 112, 113, 114, 115, 116, NONE, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128,
-            129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 132, 132, 132, NONE, 133, NONE, 134, 135, 136, 137,
-            138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, NONE,
-            157, 158, 159, 160, 161, 162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175,
-            176, 177, 178, 179, 180, 181, NONE, NONE, NONE, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190,
-            191, 192, 193, 194, 195, 196, 197, 198, 199, 202, 200, 201, 203, NONE, 204, 259, 205, 206, 207, 665,
-            208, 209, 210, 211, 212, 213, 261, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 265,
-            226, 227, 228, 256, 257, 258, 232, 233, 234, 263, 573, 574, 357, 235, 236, 237, 238, 666, 667, 668,
-            249, 250, 255, 264, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281,
-            669, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 338, 339, 340,
-            341, 342, 343, 344, 345, 298, 299, 300, 301, 302, 303, 304, 353, 305, 306, 307, 670, 350, 351, 352,
-            242, 243, 245, 247, 248, 251, 252, 253, 254, 364, 365, 229, 230, 366, 360, 361, 246, 231, 334, 132,
-            132, 311, 317, 327, 328, 336, 318, 319, 320, 321, 322, 323, 324, 325, 326, 132, 335, 337, NONE, NONE,
-            346, 354, 347, 348, 349, 355, 356, 358, 359, 329, 330, 331, 332, 315, 316, 363, NONE, NONE, 362, 367,
-            368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 389, 390,
-            391, 392, 393, 394, 395, 386, 387, 388, 403, 435, 436, 437, 438, 439, 440, 441, 442, 443, 444, 445,
-            446, 447, 448, 418, 671, 672, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686,
-            403, 463, 464, 465, 466, 467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 418, 671, 687, 688, 689,
-            690, 691, 692, 693, 694, 695, 696, 697, 698, 699, 700, 686, 403, 515, 516, 517, 518, 519, 520, 418,
-            397, 491, 492, 493, 494, 495, 496, 401, 671, 701, 702, 703, 704, 705, 706, 686, 707, 708, 709, 710,
-            711, 712, 713, 714, 403, 539, 540, 541, 542, 543, 544, 418, 399, 497, 498, 499, 500, 501, 502, 671,
-            715, 716, 717, 718, 719, 720, 686, 721, 722, 723, 724, 725, 726, 727, 403, 521, 522, 523, 524, 525,
-            526, 418, 403, 404, 405, 406, 407, 408, 409, 410, 671, 728, 729, 730, 731, 732, 733, 686, 671, 734,
-            735, 736, 737, 738, 739, 740, 403, 545, 546, 547, 548, 549, 550, 418, 411, 412, 413, 414, 415, 416,
-            417, 418, 671, 741, 742, 743, 744, 745, 746, 686, 747, 748, 749, 750, 751, 752, 753, 686, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 754, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 73, 73, 73, 73, 73, 73, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+            10, 11, 12, 24, 25, 26, 16, 17, 18, 19, 27, 35, 28, 29, 30, 31, 32, 33, 34, 74,
+            75, 73, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+            56, 57, 21, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67, 68, 54,
+            55, 56, 57, 69, 70, 71, 72, 58, 59, 60, 61, 62, 63, 64, 65, 13, 28, 36, 37, 76,
+            77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 88, 87, 89, 90, 91, 92, 93, 94, 96, 95,
+            97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 1112,
+            1113, 1114, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 1115, 988, 989, 129, 130,
+            131, 132, 133, 134, 136, 135, 137, 138, 139, 140, 141, 142, 144, 143, 145, 146, 147, 148, 149, 150,
+            151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163, 1116, 1117, 1118, 166, 167, 168, 169,
+            170, 171, 172, 173, 174, 175, 176, 177, 178, 1119, 991, 992, 179, 180, 181, 182, 183, 184, 186, 185,
+            187, 188, 189, 190, 191, 192, 194, 193, 195, 196, 197, 198, 199, 200, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219,
+            220, 221, 222, 223, 224, 225, 234, 235, 236, 237, 238, 239, 241, 240, 242, 243, 244, 245, 246, 247,
+            249, 248, 250, 251, 252, 253, 254, 255, 256, 257, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269,
+            270, 271, 272, 1120, 1121, 1122, 275, 276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 1123,
+            995, 996, 259, 259, 226, 227, 228, 229, 230, 231, 232, 233, 288, 289, 290, 291, 292, 293, 294, 295,
+            296, 297, 298, 299, 300, 310, 310, 311, 311, 312, 312, 1124, 365, 366, 367, 368, 369, 370, 371, 372,
+            373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392,
+            393, 394, 393, 394, 395, 396, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 410, 412,
+            413, 414, 415, 416, 1125, 1126, 1127, 1128, 1129, 1130, 1131, 1132, 1133, 1134, 1135, 1136, 1137, 417, 418, 419,
+            420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 435, 436, 437, 438, 439,
+            440, 441, 442, 443, 444, 445, 446, 447, 448, 449, 450, 451, 452, 453, 454, 455, 456, 457, 459, 462,
+            463, 464, 465, 466, 467, 468, 460, 461, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479, 480,
+            481, 482, 483, 484, 487, 488, 489, 312, 490, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501,
+            502, 503, 504, 505, 506, 506, 393, 1138, 1139, 312, 1140, 1141, 1142, 312, 507, 394, 312, 508, 509, 510,
+            511, 512, 513, 514, 515, 516, 517, 518, 312, 310, 517, 519, 312, 312, 312, 312, 312, 312, 312, 312,
+            507, 507, 1143, 312, 312, 1144, 312, 1145, 1146, 312, 522, 522, 522, 312, 523, 524, 525, 526, 527, 528,
+            529, 530, 531, 532, 533, 534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 312,
+            548, 549, 550, 551, 552, 553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566,
+            567, 568, 569, 570, 571, 572, 312, 1147, 1148, 1149, 1150, 573, 574, 575, 576, 577, 578, 579, 580, 581,
+            582, 583, 584, 585, 586, 587, 588, 589, 590, 593, 591, 592, 594, 1151, 595, 650, 596, 597, 598, 1152,
+            599, 600, 601, 602, 603, 604, 652, 605, 606, 607, 608, 609, 610, 611, 612, 613, 614, 615, 616, 656,
+            617, 618, 619, 647, 648, 649, 623, 624, 625, 654, 1023, 1024, 749, 626, 627, 628, 629, 1153, 1154, 1155,
+            640, 641, 646, 655, 657, 658, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668, 669, 670, 671, 672,
+            1156, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688, 729, 730, 731,
+            732, 733, 734, 735, 736, 689, 690, 691, 692, 693, 694, 695, 745, 696, 697, 698, 1157, 742, 743, 744,
+            633, 634, 636, 638, 639, 642, 643, 644, 645, 756, 757, 620, 621, 758, 752, 753, 637, 622, 725, 522,
+            522, 702, 708, 718, 719, 727, 709, 710, 711, 712, 713, 714, 715, 716, 717, 522, 726, 728, 524, 738,
+            737, 746, 739, 740, 741, 747, 748, 750, 751, 720, 721, 722, 723, 706, 707, 755, 1158, 1159, 754, 759,
+            760, 761, 762, 763, 764, 765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 781, 782,
+            783, 784, 785, 786, 787, 778, 779, 780, 795, 827, 828, 829, 830, 831, 832, 833, 834, 835, 836, 837,
+            838, 839, 840, 810, 1160, 1161, 1162, 1163, 1164, 1165, 1166, 1167, 1168, 1169, 1170, 1171, 1172, 1173, 1174, 1175,
+            795, 855, 856, 857, 858, 859, 860, 861, 862, 863, 864, 865, 866, 867, 868, 810, 1160, 1176, 1177, 1178,
+            1179, 1180, 1181, 1182, 1183, 1184, 1185, 1186, 1187, 1188, 1189, 1175, 795, 907, 908, 909, 910, 911, 912, 810,
+            789, 883, 884, 885, 886, 887, 888, 793, 1160, 1190, 1191, 1192, 1193, 1194, 1195, 1175, 1196, 1197, 1198, 1199,
+            1200, 1201, 1202, 1203, 795, 931, 932, 933, 934, 935, 936, 810, 791, 889, 890, 891, 892, 893, 894, 1160,
+            1204, 1205, 1206, 1207, 1208, 1209, 1175, 1210, 1211, 1212, 1213, 1214, 1215, 1216, 795, 913, 914, 915, 916, 917,
+            918, 810, 795, 796, 797, 798, 799, 800, 801, 802, 1160, 1217, 1218, 1219, 1220, 1221, 1222, 1175, 1160, 1223,
+            1224, 1225, 1226, 1227, 1228, 1229, 795, 937, 938, 939, 940, 941, 942, 810, 803, 804, 805, 806, 807, 808,
+            809, 810, 1160, 1230, 1231, 1232, 1233, 1234, 1235, 1175, 1236, 1237, 1238, 1239, 1240, 1241, 1242, 1175, 955, 956,
+            957, 958, 959, 960, 961, 962, 963, 964, 965, 966, 967, 968, 969, 970, 971, 972, 973, 974, 975, 976,
+            977, 978, 979, 980, 981, 982, 983, 984, 985, 1143, 1243, 310, 310, 310, 301, 304, 339, 341, 342, 343,
+            344, 345, 346, 347, 348, 349, 350, 351, 302, 305, 340, 352, 354, 355, 356, 357, 358, 359, 360, 361,
+            362, 363, 364, 303, 306, 353, 307, 313, 315, 316, 317, 318, 319, 320, 321, 322, 323, 324, 325, 308,
+            314, 326, 328, 329, 330, 331, 332, 333, 334, 335, 336, 337, 338, 309, 327,
         ],
         "rdna2" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, 1, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 755, 755, 2,
-            2, 2, 2, 2, 2, 2, 2, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 3, 4, 5, 6, 7, 8, 9, 10,
-            11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-            NONE, NONE, NONE, NONE, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, NONE, NONE, NONE, NONE, 41, 42,
-            43, 44, 45, 46, 653, 654, 655, 656, 657, 658, 659, 660, 661, 662, 663, 664, NONE, 47, 48, 49,
-            50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69,
-            70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 91,
-            92, 93, 94, 95, 96, 97, 89, 90, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109,
-            110, 111, 112, 113, 114, 115, 116, NONE, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128,
-            129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 132, 132, 132, NONE, 133, NONE, 134, 135, 136, 137, 138,
-            139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, NONE, 157,
-            158, 159, 160, 161, 162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176,
-            177, 178, 179, 180, 181, NONE, NONE, NONE, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191,
-            192, 193, 194, 195, 196, 197, 198, 199, 202, 200, 201, 203, NONE, 204, 259, 205, 206, 207, 756, 208,
-            209, 210, 211, 212, 213, 261, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 265, 256,
-            257, 258, 232, 233, 234, 263, 573, 574, 357, 235, 236, 237, 238, 666, 667, 668, 249, 250, 255, 264,
-            757, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 669, 282, 283, 284, 285,
-            286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 338, 339, 340, 341, 342, 343, 344, 345,
-            298, 299, 300, 301, 302, 303, 304, 353, 305, 306, 307, 670, 350, 351, 352, 242, 243, 245, 247, 248,
-            251, 252, 253, 254, 364, 365, 229, 230, 366, 360, 361, 246, 231, 334, 132, 132, 311, 317, 327, 328,
-            336, 318, 319, 320, 321, 322, 323, 324, 325, 326, 132, 335, 337, NONE, NONE, 346, 354, 347, 348, 349,
-            355, 356, 358, 359, 329, 330, 331, 332, 315, 316, 363, NONE, NONE, 362, 367, 368, 369, 370, 371, 372,
-            373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 389, 390, 391, 392, 393, 394, 395,
-            386, 387, 388, 403, 435, 436, 437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 418, 671,
-            672, 673, 674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 403, 463, 464, 465, 466,
-            467, 468, 469, 470, 471, 472, 473, 474, 475, 476, 418, 671, 687, 688, 689, 690, 691, 692, 693, 694,
-            695, 696, 697, 698, 699, 700, 686, 403, 515, 516, 517, 518, 519, 520, 418, 397, 491, 492, 493, 494,
-            495, 496, 401, 671, 701, 702, 703, 704, 705, 706, 686, 707, 708, 709, 710, 711, 712, 713, 714, 403,
-            539, 540, 541, 542, 543, 544, 418, 399, 497, 498, 499, 500, 501, 502, 671, 715, 716, 717, 718, 719,
-            720, 686, 721, 722, 723, 724, 725, 726, 727, 403, 521, 522, 523, 524, 525, 526, 418, 403, 404, 405,
-            406, 407, 408, 409, 410, 671, 728, 729, 730, 731, 732, 733, 686, 671, 734, 735, 736, 737, 738, 739,
-            740, 403, 545, 546, 547, 548, 549, 550, 418, 411, 412, 413, 414, 415, 416, 417, 418, 671, 741, 742,
-            743, 744, 745, 746, 686, 747, 748, 749, 750, 751, 752, 753, 686, NONE, NONE, NONE, NONE,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+            20, 21, 73, 73, 73, 73, 73, 73, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+            10, 11, 12, 24, 25, 26, 16, 17, 18, 19, 27, 35, 28, 29, 30, 31, 32, 33, 34, 74,
+            75, 73, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+            56, 57, 21, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67, 68, 54,
+            55, 56, 57, 69, 70, 71, 72, 58, 59, 60, 61, 62, 63, 64, 65, 13, 28, 36, 37, 76,
+            77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 88, 87, 89, 90, 91, 92, 93, 94, 96, 95,
+            97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 1112,
+            1113, 1114, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 1115, 988, 989, 129, 130,
+            131, 132, 133, 134, 136, 135, 133, 141, 137, 138, 139, 140, 141, 142, 144, 143, 145, 146, 147, 148,
+            149, 150, 151, 152, 153, 154, 1244, 155, 156, 157, 158, 159, 160, 161, 162, 163, 1116, 1117, 1118, 166,
+            167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 1119, 991, 992, 179, 180, 181, 182, 183,
+            184, 186, 185, 187, 188, 189, 190, 191, 192, 194, 193, 195, 196, 197, 198, 199, 200, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 1245, 1245, 201,
+            201, 201, 201, 201, 201, 201, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214,
+            215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 234, 235, 236, 237, 238, 239, 241, 240, 242,
+            243, 244, 245, 246, 247, 249, 248, 250, 251, 252, 253, 254, 255, 256, 257, 260, 261, 262, 263, 1246,
+            264, 265, 266, 267, 268, 269, 270, 271, 272, 1120, 1121, 1122, 275, 276, 277, 278, 279, 280, 281, 282,
+            283, 284, 285, 286, 287, 1123, 995, 996, 259, 259, 226, 227, 228, 229, 230, 231, 232, 233, 288, 289,
+            290, 291, 292, 296, 297, 298, 299, 300, 310, 310, 311, 311, 365, 366, 367, 368, 369, 370, 371, 372,
+            373, 374, 375, 376, 377, 378, 379, 380, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392,
+            393, 394, 393, 394, 395, 396, 397, 398, 399, 400, 401, 402, 403, 404, 405, 406, 407, 408, 410, 412,
+            413, 414, 415, 416, 1125, 1126, 1127, 1128, 1129, 1130, 1131, 1132, 1133, 1134, 1135, 1136, 1137, 417, 418, 419,
+            420, 421, 422, 423, 424, 425, 426, 427, 428, 429, 430, 431, 432, 433, 434, 435, 436, 437, 438, 439,
+            440, 441, 442, 443, 444, 445, 446, 447, 448, 449, 450, 451, 452, 453, 454, 455, 456, 457, 459, 462,
+            463, 464, 465, 466, 467, 468, 460, 461, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479, 480,
+            481, 482, 483, 484, 487, 488, 489, 312, 490, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501,
+            502, 503, 504, 505, 506, 506, 393, 1138, 1139, 312, 1140, 1141, 1142, 312, 507, 394, 312, 508, 509, 510,
+            511, 512, 513, 514, 515, 516, 517, 518, 312, 310, 517, 519, 312, 312, 312, 312, 312, 312, 312, 312,
+            507, 507, 1143, 312, 312, 312, 1145, 1146, 312, 522, 522, 522, 312, 523, 524, 525, 526, 527, 528, 529,
+            530, 531, 532, 533, 534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 312, 548,
+            549, 550, 551, 552, 553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566, 567,
+            568, 569, 570, 571, 572, 312, 1147, 1148, 1149, 1150, 573, 574, 575, 576, 577, 578, 579, 580, 581, 582,
+            583, 584, 585, 586, 587, 588, 589, 590, 593, 591, 592, 594, 1151, 595, 650, 596, 597, 598, 1247, 599,
+            600, 601, 602, 603, 604, 652, 605, 606, 607, 608, 609, 610, 611, 612, 613, 614, 615, 616, 656, 647,
+            648, 649, 623, 624, 625, 654, 1023, 1024, 749, 626, 627, 628, 629, 1153, 1154, 1155, 640, 641, 646, 655,
+            1248, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668, 669, 670, 671, 672, 1156, 673, 674, 675, 676,
+            677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688, 729, 730, 731, 732, 733, 734, 735, 736,
+            689, 690, 691, 692, 693, 694, 695, 745, 696, 697, 698, 1157, 742, 743, 744, 633, 634, 636, 638, 639,
+            642, 643, 644, 645, 756, 757, 620, 621, 758, 752, 753, 637, 622, 725, 522, 522, 702, 708, 718, 719,
+            727, 709, 710, 711, 712, 713, 714, 715, 716, 717, 522, 726, 728, 524, 738, 737, 746, 739, 740, 741,
+            747, 748, 750, 751, 720, 721, 722, 723, 706, 707, 755, 1158, 1159, 754, 759, 760, 761, 762, 763, 764,
+            765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 776, 777, 781, 782, 783, 784, 785, 786, 787,
+            778, 779, 780, 795, 827, 828, 829, 830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 810, 1160,
+            1161, 1162, 1163, 1164, 1165, 1166, 1167, 1168, 1169, 1170, 1171, 1172, 1173, 1174, 1175, 795, 855, 856, 857, 858,
+            859, 860, 861, 862, 863, 864, 865, 866, 867, 868, 810, 1160, 1176, 1177, 1178, 1179, 1180, 1181, 1182, 1183,
+            1184, 1185, 1186, 1187, 1188, 1189, 1175, 795, 907, 908, 909, 910, 911, 912, 810, 789, 883, 884, 885, 886,
+            887, 888, 793, 1160, 1190, 1191, 1192, 1193, 1194, 1195, 1175, 1196, 1197, 1198, 1199, 1200, 1201, 1202, 1203, 795,
+            931, 932, 933, 934, 935, 936, 810, 791, 889, 890, 891, 892, 893, 894, 1160, 1204, 1205, 1206, 1207, 1208,
+            1209, 1175, 1210, 1211, 1212, 1213, 1214, 1215, 1216, 795, 913, 914, 915, 916, 917, 918, 810, 795, 796, 797,
+            798, 799, 800, 801, 802, 1160, 1217, 1218, 1219, 1220, 1221, 1222, 1175, 1160, 1223, 1224, 1225, 1226, 1227, 1228,
+            1229, 795, 937, 938, 939, 940, 941, 942, 810, 803, 804, 805, 806, 807, 808, 809, 810, 1160, 1230, 1231,
+            1232, 1233, 1234, 1235, 1175, 1236, 1237, 1238, 1239, 1240, 1241, 1242, 1175, 1143, 1144, 312, 312,
         ],
         "rdna3" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 755, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, 1, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 132, 132, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 755, 755, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, 3, 4, 5, 6, 11, 12, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29,
-            30, 46, 41, 13, 14, 15, 16, 39, 40, 9, 10, 7, 8, 653, 31, 654, 32, 655, 33, 658,
-            36, 659, 37, 660, 38, 661, 42, 662, 43, 656, 34, 657, 35, 663, 44, 664, 45, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 47, 48, 49, 50, 51, 52, 88, 75, 76, 77, 78, 79,
-            80, 91, 92, 93, 94, 53, 54, 55, 56, 59, 60, 61, 62, 63, 64, 69, 70, 71, 72, 73,
-            74, 65, 66, 67, 68, 84, 85, 86, 87, 81, 82, 83, 89, 90, 57, 58, 95, 96, 97, 758,
-            98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, NONE,
-            117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 132, 132, 132, 132, 132, 132, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140, 141, 142,
-            143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, NONE, 759, 157, 158, 159, 160,
-            161, 162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179,
-            180, 181, NONE, NONE, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195,
-            196, 197, 198, 199, 202, 200, 201, 203, 760, NONE, NONE, 761, 762, 763, 204, 764, 205, 206, 207, 756,
-            208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 222, 220, 221, 223, 224, 225, 265, 232,
-            233, 234, 256, 257, 258, 263, 573, 574, 357, 235, 236, 237, 238, 666, 667, 668, 249, 250, 255, 264,
-            757, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 669, 282, 283, 284, 285,
-            286, 287, 288, 289, 290, 291, 292, 293, 294, 295, 296, 297, 300, 301, 302, 303, 304, 305, 670, 334,
-            311, 317, 327, 328, 336, 318, 319, 320, 321, 322, 323, 324, 325, 326, 335, 337, 329, 330, 331, 332,
-            315, 316, NONE, NONE, 765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 298, 299, 306, 307, 229,
-            230, 231, 242, 243, 245, 776, 777, 251, 252, 253, 254, 364, 365, 366, 360, 361, 346, 354, 347, 348,
-            349, 355, 356, 358, 359, 363, 362, 338, 339, 340, 341, 342, 343, 344, 345, 353, 246, 247, 248, 350,
-            351, 352, NONE, NONE, 778, 779, 780, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379,
-            380, 381, 382, 383, 384, 385, 781, 782, 393, 783, 395, 784, 386, 387, 388, NONE, NONE, NONE, NONE, NONE,
-            NONE, 403, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 403, 435, 436,
-            437, 438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 418, 403, 463, 464, 465, 466, 467, 468,
-            469, 470, 471, 472, 473, 474, 475, 476, 418, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501,
-            502, 403, 515, 516, 517, 518, 519, 520, 418, 403, 521, 522, 523, 524, 525, 526, 418, 403, 539, 540,
-            541, 542, 543, 544, 418, 403, 545, 546, 547, 548, 549, 550, 418, 401, 397, 399, 671, 734, 735, 736,
-            737, 738, 739, 740, 747, 748, 749, 750, 751, 752, 753, 686, 671, 672, 673, 674, 675, 676, 677, 678,
-            679, 680, 681, 682, 683, 684, 685, 686, 671, 687, 688, 689, 690, 691, 692, 693, 694, 695, 696, 697,
-            698, 699, 700, 686, 708, 709, 710, 711, 712, 713, 722, 723, 724, 725, 726, 727, 671, 701, 702, 703,
-            704, 705, 706, 686, 671, 728, 729, 730, 731, 732, 733, 686, 671, 715, 716, 717, 718, 719, 720, 686,
-            671, 741, 742, 743, 744, 745, 746, 686, 714, 707, 721, 263, 574, 573, 209, 205, 206, 207, 208, 133,
-            204, 215, 214, 764, 785, 256, 222, 223, NONE, NONE, NONE, NONE, NONE,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 1249, 1250, 18, 19,
+            20, 21, 73, 73, 73, 73, 73, 73, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+            10, 11, 12, 24, 25, 26, 1249, 1250, 18, 19, 27, 35, 28, 29, 30, 31, 32, 33, 34, 74,
+            75, 73, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 1251, 1252,
+            56, 57, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67, 68, 1251, 1252,
+            56, 57, 69, 70, 71, 21, 73, 73, 72, 58, 59, 60, 61, 62, 63, 64, 65, 1245, 13, 28,
+            36, 37, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 91, 93, 94, 95,
+            96, 97, 99, 101, 98, 100, 102, 90, 92, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113,
+            114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 1112, 1113, 1114, 1004, 129,
+            130, 131, 132, 133, 134, 135, 136, 137, 139, 141, 142, 143, 144, 145, 147, 149, 146, 148, 150, 138,
+            140, 133, 141, 151, 152, 153, 154, 1244, 155, 156, 157, 158, 159, 160, 161, 162, 163, 166, 167, 168,
+            169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 1116, 1117, 1118, 164, 179, 180, 181, 182, 183, 184,
+            185, 186, 187, 189, 191, 192, 193, 194, 195, 197, 199, 196, 198, 200, 188, 190, 522, 522, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 1245, 1245, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219,
+            220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239,
+            240, 241, 242, 244, 246, 247, 248, 249, 250, 252, 254, 251, 253, 255, 243, 245, 256, 257, 259, 259,
+            260, 261, 262, 263, 1246, 264, 265, 266, 267, 268, 269, 270, 271, 272, 275, 276, 277, 278, 279, 280,
+            281, 282, 283, 284, 285, 286, 287, 1120, 1121, 1122, 273, 288, 289, 290, 291, 292, 296, 297, 298, 299,
+            300, 310, 310, 365, 366, 367, 368, 373, 374, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391,
+            392, 416, 410, 375, 376, 377, 378, 403, 404, 371, 372, 369, 370, 1125, 395, 1126, 396, 1127, 397, 1130,
+            400, 1131, 401, 1132, 402, 1133, 412, 1134, 413, 1128, 398, 1129, 399, 1135, 414, 1136, 415, 405, 406, 407,
+            408, 1137, 393, 394, 393, 394, 1253, 1253, 417, 418, 419, 420, 421, 422, 459, 445, 446, 447, 448, 449,
+            450, 462, 463, 464, 465, 423, 424, 425, 426, 429, 430, 431, 432, 433, 434, 439, 440, 441, 442, 443,
+            444, 435, 436, 437, 438, 454, 455, 456, 457, 451, 452, 453, 460, 461, 427, 428, 466, 467, 468, 1254,
+            469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479, 480, 481, 482, 483, 484, 487, 488, 489, 312,
+            490, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501, 502, 503, 504, 505, 506, 506, 393, 1138,
+            1139, 312, 1140, 312, 515, 517, 518, 312, 312, 312, 312, 516, 1144, 312, 519, 1145, 1146, 1143, 394, 508,
+            509, 510, 511, 512, 513, 312, 312, 312, 312, 507, 507, 507, 312, 312, 310, 517, 312, 312, 312, 312,
+            312, 514, 522, 522, 522, 522, 522, 522, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531, 532, 533,
+            534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 312, 1255, 548, 549, 550, 551,
+            552, 553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570,
+            571, 572, 1147, 1148, 1149, 1150, 573, 574, 575, 576, 577, 578, 579, 580, 581, 582, 583, 584, 585, 586,
+            587, 588, 589, 590, 593, 591, 592, 594, 1256, 1257, 1151, 1258, 1259, 1260, 595, 1261, 596, 597, 598, 1247,
+            599, 600, 601, 602, 603, 604, 605, 606, 607, 608, 609, 610, 613, 611, 612, 614, 615, 616, 656, 623,
+            624, 625, 647, 648, 649, 654, 1023, 1024, 749, 626, 627, 628, 629, 1153, 1154, 1155, 640, 641, 646, 655,
+            1248, 659, 660, 661, 662, 663, 664, 665, 666, 667, 668, 669, 670, 671, 672, 1156, 673, 674, 675, 676,
+            677, 678, 679, 680, 681, 682, 683, 684, 685, 686, 687, 688, 691, 692, 693, 694, 695, 696, 1157, 725,
+            702, 708, 718, 719, 727, 709, 710, 711, 712, 713, 714, 715, 716, 717, 726, 728, 720, 721, 722, 723,
+            706, 707, 1158, 1159, 1262, 1263, 1264, 1265, 1266, 1267, 1268, 1269, 1270, 1271, 1272, 689, 690, 697, 698, 620,
+            621, 622, 633, 634, 636, 1273, 1274, 642, 643, 644, 645, 756, 757, 758, 752, 753, 737, 746, 739, 740,
+            741, 747, 748, 750, 751, 755, 754, 729, 730, 731, 732, 733, 734, 735, 736, 745, 637, 638, 639, 742,
+            743, 744, 524, 738, 1275, 1276, 1277, 759, 760, 761, 762, 763, 764, 765, 766, 767, 768, 769, 770, 771,
+            772, 773, 774, 775, 776, 777, 1278, 1279, 785, 1280, 787, 1281, 778, 779, 780, NONE, NONE, NONE, NONE, NONE,
+            NONE, 795, 796, 797, 798, 799, 800, 801, 802, 803, 804, 805, 806, 807, 808, 809, 810, 795, 827, 828,
+            829, 830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 810, 795, 855, 856, 857, 858, 859, 860,
+            861, 862, 863, 864, 865, 866, 867, 868, 810, 883, 884, 885, 886, 887, 888, 889, 890, 891, 892, 893,
+            894, 795, 907, 908, 909, 910, 911, 912, 810, 795, 913, 914, 915, 916, 917, 918, 810, 795, 931, 932,
+            933, 934, 935, 936, 810, 795, 937, 938, 939, 940, 941, 942, 810, 793, 789, 791, 1160, 1223, 1224, 1225,
+            1226, 1227, 1228, 1229, 1236, 1237, 1238, 1239, 1240, 1241, 1242, 1175, 1160, 1161, 1162, 1163, 1164, 1165, 1166, 1167,
+            1168, 1169, 1170, 1171, 1172, 1173, 1174, 1175, 1160, 1176, 1177, 1178, 1179, 1180, 1181, 1182, 1183, 1184, 1185, 1186,
+            1187, 1188, 1189, 1175, 1197, 1198, 1199, 1200, 1201, 1202, 1211, 1212, 1213, 1214, 1215, 1216, 1160, 1190, 1191, 1192,
+            1193, 1194, 1195, 1175, 1160, 1217, 1218, 1219, 1220, 1221, 1222, 1175, 1160, 1204, 1205, 1206, 1207, 1208, 1209, 1175,
+            1160, 1230, 1231, 1232, 1233, 1234, 1235, 1175, 1203, 1196, 1210, 654, 1024, 1023, 600, 596, 597, 598, 599, 523,
+            595, 606, 605, 1261, 1282, 647, 613, 614, 1143, 312, 312, 1141, 1142,
         ],
         "rdna3_5" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 0, 0, 0, 0, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 755, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, 1, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, 132, 132, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 755, 755, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, 3, 4, 5, 6, 11, 12, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-            46, 41, 13, 14, 15, 16, 39, 40, 9, 10, 7, 8, 653, 31, 654, 32, 655, 33, 658, 36,
-            659, 37, 660, 38, 661, 42, 662, 43, 656, 34, 657, 35, 663, 44, 664, 45, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, 786, 787, 788, 789, 790, 791, 792, 793, 794, 795, 796, 797, 798,
-            799, 800, 47, 48, 49, 50, 51, 52, 88, 75, 76, 77, 78, 79, 80, 91, 92, 93, 94, 53,
-            54, 55, 56, 59, 60, 61, 62, 63, 64, 69, 70, 71, 72, 73, 74, 65, 66, 67, 68, 84,
-            85, 86, 87, 81, 82, 83, 89, 90, 57, 58, 95, 96, 97, 758, 801, 802, 803, 804, 805, 806,
-            807, 808, 809, 810, 811, 812, 813, 814, 815, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108,
-            109, 110, 111, 112, 113, 114, 115, 816, 817, 818, 819, 820, 821, 822, 823, 824, 825, 826, 827, 828,
-            829, 830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 841, 842, 843, 116, NONE, 117, 118, 119,
-            120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 132,
-            132, 132, 132, 132, 132, NONE, 133, NONE, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145,
-            146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, NONE, 759, 157, 158, 159, 160, 161, 162, 163,
-            164, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, NONE,
-            NONE, NONE, NONE, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198,
-            199, 202, 200, 201, 203, 760, NONE, NONE, 761, 762, 763, 204, 764, 205, 206, 207, 756, 208, 209, 210,
-            211, 212, 213, 214, 215, 216, 217, 218, 219, 222, 220, 221, 223, 224, 225, 265, 232, 233, 234, 256,
-            257, 258, 263, 573, 574, 357, 235, 236, 237, 238, 666, 667, 668, 249, 250, 255, 264, 757, 268, 269,
-            270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 669, 282, 283, 284, 285, 286, 287, 288,
-            289, 290, 291, 292, 293, 294, 295, 296, 297, 300, 301, 302, 303, 304, 305, 670, 334, 311, 317, 327,
-            328, 336, 318, 319, 320, 321, 322, 323, 324, 325, 326, 335, 337, 329, 330, 331, 332, 315, 316, NONE,
-            NONE, 765, 766, 767, 768, 769, 770, 771, 772, 773, 774, 775, 298, 299, 306, 307, 229, 230, 231, 242,
-            243, 245, 776, 777, 251, 252, 253, 254, 364, 365, 366, 360, 361, 346, 354, 347, 348, 349, 355, 356,
-            358, 359, 363, 362, 338, 339, 340, 341, 342, 343, 344, 345, 353, 246, 247, 248, 350, 351, 352, NONE,
-            NONE, 778, 779, 780, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379, 380, 381, 382,
-            383, 384, 385, 781, 782, 393, 783, 395, 784, 386, 387, 388, NONE, NONE, NONE, NONE, NONE, NONE, 403, 404,
-            405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 418, 403, 435, 436, 437, 438, 439,
-            440, 441, 442, 443, 444, 445, 446, 447, 448, 418, 403, 463, 464, 465, 466, 467, 468, 469, 470, 471,
-            472, 473, 474, 475, 476, 418, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501, 502, 403, 515,
-            516, 517, 518, 519, 520, 418, 403, 521, 522, 523, 524, 525, 526, 418, 403, 539, 540, 541, 542, 543,
-            544, 418, 403, 545, 546, 547, 548, 549, 550, 418, 401, 397, 399, 671, 734, 735, 736, 737, 738, 739,
-            740, 747, 748, 749, 750, 751, 752, 753, 686, 671, 672, 673, 674, 675, 676, 677, 678, 679, 680, 681,
-            682, 683, 684, 685, 686, 671, 687, 688, 689, 690, 691, 692, 693, 694, 695, 696, 697, 698, 699, 700,
-            686, 708, 709, 710, 711, 712, 713, 722, 723, 724, 725, 726, 727, 671, 701, 702, 703, 704, 705, 706,
-            686, 671, 728, 729, 730, 731, 732, 733, 686, 671, 715, 716, 717, 718, 719, 720, 686, 671, 741, 742,
-            743, 744, 745, 746, 686, 714, 707, 721, 263, 574, 573, 209, 205, 206, 207, 208, 133, 204, 215, 214,
-            764, 785, 256, 222, 223, NONE, NONE, NONE,
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 1249, 1250, 18, 19,
+            20, 21, 73, 73, 73, 73, 73, 73, 22, 23, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+            10, 11, 12, 24, 25, 26, 1249, 1250, 18, 19, 27, 35, 28, 29, 30, 31, 32, 33, 34, 74,
+            75, 73, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 1251, 1252,
+            56, 57, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67, 68, 1251, 1252,
+            56, 57, 69, 70, 71, 21, 73, 73, 72, 58, 59, 60, 61, 62, 63, 64, 65, 1245, 13, 28,
+            36, 37, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 91, 93, 94, 95,
+            96, 97, 99, 101, 98, 100, 102, 90, 92, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113,
+            114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 1112, 1113, 1114, 1004, 129,
+            130, 131, 132, 133, 134, 135, 136, 137, 139, 141, 142, 143, 144, 145, 147, 149, 146, 148, 150, 138,
+            140, 133, 141, 1011, 1007, 1008, 1009, 1010, 1011, 151, 152, 153, 154, 1244, 155, 156, 157, 158, 159, 160,
+            161, 162, 163, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 1116, 1117, 1118, 164,
+            179, 180, 181, 182, 183, 184, 185, 186, 187, 189, 191, 192, 193, 194, 195, 197, 199, 196, 198, 200,
+            188, 190, 1013, 1014, 1015, 1016, 1017, 522, 522, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 1245, 1245, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 202, 203, 204, 205, 206, 207, 208,
+            209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228,
+            229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241, 242, 244, 246, 247, 248, 249, 250,
+            252, 254, 251, 253, 255, 243, 245, 256, 257, 259, 259, 1283, 1284, 1285, 1286, 1287, 1288, 260, 261, 262,
+            263, 1246, 264, 265, 266, 267, 268, 269, 270, 271, 272, 275, 276, 277, 278, 279, 280, 281, 282, 283,
+            284, 285, 286, 287, 1120, 1121, 1122, 273, 288, 289, 290, 291, 292, 296, 297, 298, 299, 300, 310, 310,
+            312, 312, 365, 366, 367, 368, 373, 374, 381, 382, 383, 384, 385, 386, 387, 388, 389, 390, 391, 392,
+            416, 410, 375, 376, 377, 378, 403, 404, 371, 372, 369, 370, 1125, 395, 1126, 396, 1127, 397, 1130, 400,
+            1131, 401, 1132, 402, 1133, 412, 1134, 413, 1128, 398, 1129, 399, 1135, 414, 1136, 415, 405, 406, 407, 408,
+            1137, 393, 394, 393, 394, 1253, 1253, 1289, 1290, 1291, 1292, 1293, 1294, 1295, 1296, 1297, 1298, 1299, 1300, 1301,
+            1302, 1303, 417, 418, 419, 420, 421, 422, 459, 445, 446, 447, 448, 449, 450, 462, 463, 464, 465, 423,
+            424, 425, 426, 429, 430, 431, 432, 433, 434, 439, 440, 441, 442, 443, 444, 435, 436, 437, 438, 454,
+            455, 456, 457, 451, 452, 453, 460, 461, 427, 428, 466, 467, 468, 1254, 1304, 1305, 1306, 1307, 1308, 1309,
+            1310, 1311, 1312, 1313, 1314, 1315, 1316, 1317, 1318, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479,
+            480, 481, 482, 483, 484, 487, 488, 1319, 1320, 1321, 1322, 1323, 1324, 1325, 1326, 1327, 1328, 1329, 1330, 1331,
+            1332, 1333, 1334, 1335, 1336, 1337, 1338, 1339, 1340, 1341, 1342, 1343, 1344, 1345, 1346, 489, 312, 490, 491, 492,
+            493, 494, 495, 496, 497, 498, 499, 500, 501, 502, 503, 504, 505, 506, 506, 393, 1138, 1139, 312, 1140,
+            312, 515, 517, 518, 312, 312, 312, 312, 516, 1144, 312, 519, 1145, 1146, 1143, 394, 508, 509, 510, 511,
+            512, 513, 312, 312, 312, 312, 507, 507, 507, 312, 312, 310, 517, 312, 312, 312, 312, 312, 514, 522,
+            522, 522, 522, 522, 522, 312, 523, 524, 525, 526, 527, 528, 529, 530, 531, 532, 533, 534, 535, 536,
+            537, 538, 539, 540, 541, 542, 543, 544, 545, 546, 547, 312, 1255, 548, 549, 550, 551, 552, 553, 554,
+            555, 555, 556, 557, 558, 559, 560, 561, 562, 563, 564, 565, 566, 567, 568, 569, 570, 571, 572, 1147,
+            1148, 1149, 1150, 573, 574, 575, 576, 577, 578, 579, 580, 581, 582, 583, 584, 585, 586, 587, 588, 589,
+            590, 593, 591, 592, 594, 1256, 1257, 1151, 1258, 1259, 1260, 595, 1261, 596, 597, 598, 1247, 599, 600, 601,
+            602, 603, 604, 605, 606, 607, 608, 609, 610, 613, 611, 612, 614, 615, 616, 656, 623, 624, 625, 647,
+            648, 649, 654, 1023, 1024, 749, 626, 627, 628, 629, 1153, 1154, 1155, 640, 641, 646, 655, 1248, 659, 660,
+            661, 662, 663, 664, 665, 666, 667, 668, 669, 670, 671, 672, 1156, 673, 674, 675, 676, 677, 678, 679,
+            680, 681, 682, 683, 684, 685, 686, 687, 688, 691, 692, 693, 694, 695, 696, 1157, 725, 702, 708, 718,
+            719, 727, 709, 710, 711, 712, 713, 714, 715, 716, 717, 726, 728, 720, 721, 722, 723, 706, 707, 1158,
+            1159, 1262, 1263, 1264, 1265, 1266, 1267, 1268, 1269, 1270, 1271, 1272, 689, 690, 697, 698, 620, 621, 622, 633,
+            634, 636, 1273, 1274, 642, 643, 644, 645, 756, 757, 758, 752, 753, 737, 746, 739, 740, 741, 747, 748,
+            750, 751, 755, 754, 729, 730, 731, 732, 733, 734, 735, 736, 745, 637, 638, 639, 742, 743, 744, 524,
+            738, 1275, 1276, 1277, 759, 760, 761, 762, 763, 764, 765, 766, 767, 768, 769, 770, 771, 772, 773, 774,
+            775, 776, 777, 1278, 1279, 785, 1280, 787, 1281, 778, 779, 780, NONE, NONE, NONE, NONE, NONE, NONE, 795, 796,
+            797, 798, 799, 800, 801, 802, 803, 804, 805, 806, 807, 808, 809, 810, 795, 827, 828, 829, 830, 831,
+            832, 833, 834, 835, 836, 837, 838, 839, 840, 810, 795, 855, 856, 857, 858, 859, 860, 861, 862, 863,
+            864, 865, 866, 867, 868, 810, 883, 884, 885, 886, 887, 888, 889, 890, 891, 892, 893, 894, 795, 907,
+            908, 909, 910, 911, 912, 810, 795, 913, 914, 915, 916, 917, 918, 810, 795, 931, 932, 933, 934, 935,
+            936, 810, 795, 937, 938, 939, 940, 941, 942, 810, 793, 789, 791, 1160, 1223, 1224, 1225, 1226, 1227, 1228,
+            1229, 1236, 1237, 1238, 1239, 1240, 1241, 1242, 1175, 1160, 1161, 1162, 1163, 1164, 1165, 1166, 1167, 1168, 1169, 1170,
+            1171, 1172, 1173, 1174, 1175, 1160, 1176, 1177, 1178, 1179, 1180, 1181, 1182, 1183, 1184, 1185, 1186, 1187, 1188, 1189,
+            1175, 1197, 1198, 1199, 1200, 1201, 1202, 1211, 1212, 1213, 1214, 1215, 1216, 1160, 1190, 1191, 1192, 1193, 1194, 1195,
+            1175, 1160, 1217, 1218, 1219, 1220, 1221, 1222, 1175, 1160, 1204, 1205, 1206, 1207, 1208, 1209, 1175, 1160, 1230, 1231,
+            1232, 1233, 1234, 1235, 1175, 1203, 1196, 1210, 654, 1024, 1023, 600, 596, 597, 598, 599, 523, 595, 606, 605,
+            1261, 1282, 647, 613, 614, 1143, 1141, 1142,
         ],
         "rdna4" => &[
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 3, 4, 5, 6, 11, 12, 19, 20, 21, 22, 23, 24,
-            25, 26, 27, 28, 29, 30, 46, 41, 13, 14, 15, 16, 39, 40, 9, 10, 7, 8, 653, 31,
-            654, 32, 655, 33, 658, 36, 659, 37, 660, 38, 661, 42, 662, 43, 656, 34, 657, 35, 663, 44,
-            664, 45, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 786, 787, 788,
-            789, 790, 791, 792, 793, 794, 795, 796, 797, 798, 799, 800, 47, 48, 49, 50, 51, 52, 88, 75,
-            76, 77, 78, 79, 80, 91, 92, 93, 94, 53, 54, 55, 56, 59, 60, 61, 62, 63, 64, 69,
-            70, 71, 72, 73, 74, 65, 66, 67, 68, 84, 85, 86, 87, 81, 82, 83, 89, 90, 57, 58,
-            95, 96, 97, 758, 801, 802, 844, 845, 805, 806, 807, 808, 809, 810, 811, 846, 847, 814, 815, 848,
-            849, 850, 851, 852, 853, 854, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111,
-            112, 113, 114, 115, 816, 817, 818, 819, 820, 821, 822, 823, 824, 825, 826, 827, 828, 829, 830, 831,
-            832, 833, 834, 835, 836, 837, 838, 839, 840, 841, 842, 843, 116, NONE, 117, 130, 131, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 755, 755, 755, NONE, NONE, 132, 132, 1, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 755, 755, 755, 755, 2, 2, 2, 2, 2, 132, 132, 132, 132, 132, 132, NONE, 133, NONE, 134,
-            135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154,
-            155, 156, NONE, 759, 157, 158, 159, 160, 161, 162, 163, 164, 164, 165, 166, 167, 168, 169, 170, 171,
-            172, 173, 174, 175, 176, 177, 178, 179, 180, 181, NONE, NONE, NONE, NONE, 182, 183, 184, 185, 186, 187,
-            188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 202, 200, 201, 203, 760, NONE, NONE, 761,
-            762, 763, 580, 581, 582, 583, 204, 338, 205, 206, 207, 339, 208, 209, 210, 211, 212, 213, 855, 856,
-            216, 217, 218, 219, 857, 858, 222, 220, 221, 223, 224, 225, 265, 350, 232, 233, 234, 256, 257, 258,
-            263, 573, 574, 357, 859, 860, 235, 236, 237, 238, 666, 667, 668, 255, 264, 757, 268, 269, 270, 271,
-            272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 669, 283, 284, 286, 287, 289, 290, 291, 292, 293,
-            294, 295, 296, 297, 861, 862, 863, 864, 648, 649, 865, 866, 867, 868, 300, 301, 302, 303, 304, 305,
-            670, 334, 311, 317, 327, 328, 336, 319, 320, 322, 323, 325, 326, 335, 337, 329, 330, 331, 332, 315,
-            316, NONE, NONE, 765, 770, 771, 772, 773, 869, 870, 871, 872, 873, 874, 875, 876, 877, 878, 879, 880,
-            881, 882, 883, 884, 885, 886, 887, 888, 298, 299, 306, 307, 229, 230, 231, 242, 243, 245, 776, 777,
-            251, 252, 253, 254, 364, 365, NONE, NONE, 366, 360, 361, 346, 354, 347, 348, 349, 355, 356, 358, 359,
-            363, 362, 342, 343, 344, 345, 353, 246, 247, 248, 351, 352, 889, 890, NONE, NONE, 778, 779, 780, 891,
-            892, 893, 894, 642, 643, 644, 645, 367, 368, 369, 370, 371, 372, 373, 374, 375, 376, 377, 378, 379,
-            380, 381, 382, 383, 895, 782, 393, 783, 395, 896, 897, 898, 899, 900, 386, 387, 388, 901, 902, 903,
-            904, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, 404, 405, 406, 407, 408, 409, 410, 411, 412, 413, 414, 415, 416, 417, 435, 436, 437,
-            438, 439, 440, 441, 442, 443, 444, 445, 446, 447, 448, 463, 464, 465, 466, 467, 468, 469, 470, 471,
-            472, 473, 474, 475, 476, 491, 492, 493, 494, 495, 496, 497, 498, 499, 500, 501, 502, 515, 516, 517,
-            518, 519, 520, 521, 522, 523, 524, 525, 526, 539, 540, 541, 542, 543, 544, 545, 546, 547, 548, 549,
-            550, 401, 397, 399, 734, 735, 736, 737, 738, 739, 740, 747, 748, 749, 750, 751, 752, 753, 672, 673,
-            674, 675, 676, 677, 678, 679, 680, 681, 682, 683, 684, 685, 687, 688, 689, 690, 691, 692, 693, 694,
-            695, 696, 697, 698, 699, 700, 708, 709, 710, 711, 712, 713, 722, 723, 724, 725, 726, 727, 701, 702,
-            703, 704, 705, 706, 728, 729, 730, 731, 732, 733, 715, 716, 717, 718, 719, 720, 741, 742, 743, 744,
-            745, 746, 714, 707, 721, 263, 574, 573, 209, 205, 206, 207, 208, 133, 204, 858, 857, 905, 906, 256,
-            222, 223, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-            NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            288, 289, 290, 291, 292, 1347, 1348, 1349, 1350, 1351, 296, 297, 298, 299, 300, 1352, 1353, 1354, 1355, 1356,
+            310, 312, 312, 312, 312, 312, 312, 312, 365, 366, 367, 368, 373, 374, 381, 382, 383, 384, 385, 386,
+            387, 388, 389, 390, 391, 392, 416, 410, 375, 376, 377, 378, 403, 404, 371, 372, 369, 370, 1125, 395,
+            1126, 396, 1127, 397, 1130, 400, 1131, 401, 1132, 402, 1133, 412, 1134, 413, 1128, 398, 1129, 399, 1135, 414,
+            1136, 415, 405, 406, 407, 408, 1137, 393, 394, 393, 394, 1253, 1253, 1357, 1358, 1359, 518, 1289, 1290, 1291,
+            1292, 1293, 1294, 1295, 1296, 1297, 1298, 1299, 1300, 1301, 1302, 1303, 417, 418, 419, 420, 421, 422, 459, 445,
+            446, 447, 448, 449, 450, 462, 463, 464, 465, 423, 424, 425, 426, 429, 430, 431, 432, 433, 434, 439,
+            440, 441, 442, 443, 444, 435, 436, 437, 438, 454, 455, 456, 457, 451, 452, 453, 460, 461, 427, 428,
+            466, 467, 468, 1254, 1304, 1305, 1360, 1361, 1308, 1309, 1310, 1311, 1312, 1313, 1314, 1362, 1363, 1317, 1318, 1364,
+            1365, 1366, 1367, 1368, 1369, 1370, 469, 470, 471, 472, 473, 474, 475, 476, 477, 478, 479, 480, 481, 482,
+            483, 484, 487, 488, 1319, 1320, 1321, 1322, 1323, 1324, 1325, 1326, 1327, 1328, 1329, 1330, 1331, 1332, 1333, 1334,
+            1335, 1336, 1337, 1338, 1339, 1340, 1341, 1342, 1343, 1344, 1345, 1346, 489, 312, 490, 503, 504, 505, 506, 506,
+            393, 312, 515, 517, 518, 312, 312, 312, 1144, 312, 519, 1145, 1146, 1371, 1143, 394, 508, 509, 510, 511,
+            512, 513, 507, 507, 312, 312, 310, 517, 312, 312, 312, 312, 312, 1139, 1138, 312, 312, 312, 1140, 1372,
+            516, 1373, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235,
+            236, 237, 238, 239, 240, 241, 242, 244, 246, 247, 248, 249, 250, 252, 254, 251, 253, 255, 243, 245,
+            256, 257, 260, 261, 262, 263, 1246, 264, 265, 266, 267, 268, 269, 270, 271, 272, 275, 276, 277, 278,
+            279, 280, 281, 282, 283, 284, 285, 286, 287, 1374, 1121, 1122, 273, 274, 1036, 202, 203, 204, 205, 206,
+            207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 0, 1, 2, 3, 4, 5, 6, 7, 8,
+            9, 10, 11, 12, 13, 14, 15, 1249, 18, 19, 20, 21, 22, 23, 0, 1, 2, 3, 4, 5,
+            6, 7, 8, 9, 10, 11, 12, 24, 25, 26, 1249, 18, 19, 35, 28, 29, 30, 31, 32, 33,
+            34, 74, 75, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 1251,
+            56, 57, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 66, 67, 68, 1251, 56,
+            57, 69, 70, 71, 21, 72, 1375, 1376, 1002, 1003, 58, 59, 60, 61, 62, 63, 64, 65, 1375, 1376,
+            1002, 1003, 13, 28, 36, 37, 1377, 76, 77, 1245, 1245, 1245, 78, 79, 522, 522, 80, 81, 82, 83,
+            84, 85, 86, 87, 88, 89, 91, 93, 94, 95, 96, 97, 99, 101, 98, 100, 102, 90, 92, 103,
+            104, 105, 106, 1378, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122,
+            123, 124, 125, 126, 127, 128, 1379, 1113, 1114, 1004, 1005, 1006, 129, 130, 131, 132, 133, 134, 135, 136,
+            137, 139, 141, 142, 143, 144, 145, 147, 149, 146, 148, 150, 138, 140, 133, 141, 259, 993, 151, 152,
+            153, 154, 1244, 155, 156, 157, 158, 159, 160, 161, 162, 163, 166, 167, 168, 169, 170, 171, 172, 173,
+            174, 175, 176, 177, 178, 1380, 1381, 1117, 1118, 1382, 1383, 164, 1384, 1385, 165, 1012, 1386, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 1245, 1245, 1245, 1245, 201, 201, 201, 201, 201, 522, 522, 522, 522, 522, 522, 312, 523, 524, 525,
+            526, 527, 528, 529, 530, 531, 532, 533, 534, 535, 536, 537, 538, 539, 540, 541, 542, 543, 544, 545,
+            546, 547, 312, 1255, 548, 549, 550, 551, 552, 553, 554, 555, 555, 556, 557, 558, 559, 560, 561, 562,
+            563, 564, 565, 566, 567, 568, 569, 570, 571, 572, 1147, 1148, 1149, 1150, 573, 574, 575, 576, 577, 578,
+            579, 580, 581, 582, 583, 584, 585, 586, 587, 588, 589, 590, 593, 591, 592, 594, 1256, 1257, 1151, 1258,
+            1259, 1260, 1037, 1038, 1039, 1040, 595, 729, 596, 597, 598, 730, 599, 600, 601, 602, 603, 604, 1387, 1388,
+            607, 608, 609, 610, 1389, 1390, 613, 611, 612, 614, 615, 616, 656, 742, 623, 624, 625, 647, 648, 649,
+            654, 1023, 1024, 749, 1391, 1392, 626, 627, 628, 629, 1153, 1154, 1155, 646, 655, 1248, 659, 660, 661, 662,
+            663, 664, 665, 666, 667, 668, 669, 670, 671, 672, 1156, 674, 675, 677, 678, 680, 681, 682, 683, 684,
+            685, 686, 687, 688, 1393, 1394, 1395, 1396, 1107, 1108, 1397, 1398, 1399, 1400, 691, 692, 693, 694, 695, 696,
+            1157, 725, 702, 708, 718, 719, 727, 710, 711, 713, 714, 716, 717, 726, 728, 720, 721, 722, 723, 706,
+            707, 1158, 1159, 1262, 1267, 1268, 1269, 1270, 1401, 1402, 1403, 1404, 1405, 1406, 1407, 1408, 1409, 1410, 1411, 1412,
+            1413, 1414, 1415, 1416, 1417, 1418, 1419, 1420, 689, 690, 697, 698, 620, 621, 622, 633, 634, 636, 1273, 1274,
+            642, 643, 644, 645, 756, 757, 1158, 1159, 758, 752, 753, 737, 746, 739, 740, 741, 747, 748, 750, 751,
+            755, 754, 733, 734, 735, 736, 745, 637, 638, 639, 743, 744, 1421, 1422, 524, 738, 1275, 1276, 1277, 1423,
+            1424, 1425, 1426, 1101, 1102, 1103, 1104, 759, 760, 761, 762, 763, 764, 765, 766, 767, 768, 769, 770, 771,
+            772, 773, 774, 775, 1427, 1279, 785, 1280, 787, 1428, 1429, 1430, 1431, 1432, 778, 779, 780, 1433, 1434, 1435,
+            1436, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+            NONE, NONE, NONE, 796, 797, 798, 799, 800, 801, 802, 803, 804, 805, 806, 807, 808, 809, 827, 828, 829,
+            830, 831, 832, 833, 834, 835, 836, 837, 838, 839, 840, 855, 856, 857, 858, 859, 860, 861, 862, 863,
+            864, 865, 866, 867, 868, 883, 884, 885, 886, 887, 888, 889, 890, 891, 892, 893, 894, 907, 908, 909,
+            910, 911, 912, 913, 914, 915, 916, 917, 918, 931, 932, 933, 934, 935, 936, 937, 938, 939, 940, 941,
+            942, 793, 789, 791, 1223, 1224, 1225, 1226, 1227, 1228, 1229, 1236, 1237, 1238, 1239, 1240, 1241, 1242, 1161, 1162,
+            1163, 1164, 1165, 1166, 1167, 1168, 1169, 1170, 1171, 1172, 1173, 1174, 1176, 1177, 1178, 1179, 1180, 1181, 1182, 1183,
+            1184, 1185, 1186, 1187, 1188, 1189, 1197, 1198, 1199, 1200, 1201, 1202, 1211, 1212, 1213, 1214, 1215, 1216, 1190, 1191,
+            1192, 1193, 1194, 1195, 1217, 1218, 1219, 1220, 1221, 1222, 1204, 1205, 1206, 1207, 1208, 1209, 1230, 1231, 1232, 1233,
+            1234, 1235, 1203, 1196, 1210, 654, 1024, 1023, 600, 596, 597, 598, 599, 523, 595, 1390, 1389, 1437, 1438, 647,
+            613, 614, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201, 201,
+            179, 180, 181, 182, 183, 184, 185, 186, 187, 189, 191, 192, 193, 194, 195, 197, 199, 196, 198, 200,
+            188, 190, 1439, 1440, 1143, 1441, 1442, 1442, 1442, 516,
         ],
         _ => &[],
     }

@@ -1,0 +1,164 @@
+//! Finds the bugs that a GPU hides. `docs/checking.md` gives the rules.
+//!
+//! The checks know no instruction by name. They see the registers that the tables list for it, the
+//! traits that its definition gives, and a log of the bytes that it touched.
+
+mod finding;
+mod order;
+mod races;
+mod shadow;
+mod trials;
+mod undefined;
+mod waits;
+
+use finding::{Event, Findings};
+pub use finding::{Finding, FindingKind};
+
+use crate::Error;
+use crate::group::Group;
+use crate::intrinsic::describe_miss;
+use crate::launch::Dispatch;
+use crate::observe::Effects;
+use crate::op::{Flow, Op};
+use crate::simd::LANES;
+use crate::wave::Wave;
+use crate::workgroup::run_ops;
+
+struct WaveState {
+    waits: waits::Waits,
+    undefined: undefined::Registers,
+    clock: order::Clock,
+}
+
+/// What the checker keeps for a workgroup while it runs.
+struct GroupState {
+    waves: Vec<WaveState>,
+    undefined_lds: undefined::Bytes,
+    races: races::Local,
+}
+
+pub(crate) struct Checker<'a> {
+    findings: Findings<'a>,
+    races: races::Races,
+    trials: trials::Trials,
+    /// Each running workgroup has its position here as its tag.
+    groups: Vec<GroupState>,
+    vacant: Vec<usize>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(dispatch: &'a Dispatch) -> Self {
+        let (races, trials) = (races::Races::new(dispatch.kernel.object.base), trials::Trials::default());
+        Self { findings: Findings::new(dispatch), races, trials, groups: Vec::new(), vacant: Vec::new() }
+    }
+
+    pub fn start(&mut self, group: &mut Group<'_>) {
+        let dispatch = self.findings.dispatch;
+        group.forgives = true;
+        group.tag = self.vacant.pop().unwrap_or_else(|| {
+            let waves = dispatch.initial.waves.iter().map(|wave| WaveState {
+                waits: waits::Waits::new(wave),
+                undefined: undefined::Registers::new(wave),
+                clock: order::Clock::default(),
+            });
+            self.groups.push(GroupState {
+                waves: waves.collect(),
+                undefined_lds: Default::default(),
+                races: Default::default(),
+            });
+            self.groups.len() - 1
+        });
+        let state = &mut self.groups[group.tag];
+        state.undefined_lds.reset(dispatch.lds);
+        state.races.reset();
+        for (index, wave) in (0..).zip(&mut state.waves) {
+            wave.waits.reset();
+            wave.undefined.reset(dispatch);
+            wave.clock = order::Clock::new(group.number, index);
+        }
+    }
+
+    pub fn finish(&mut self, group: &Group<'_>) {
+        self.vacant.push(group.tag);
+    }
+
+    /// Runs the micro-ops of one instruction.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        ops: &[Op],
+        effects: &Effects,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+    ) -> (Flow, usize) {
+        let state = &mut self.groups[group.tag].waves[wave.index as usize];
+        let exec = wave.exec();
+        if !effects.only_computes
+            || state.waits.is_involved(effects)
+            || state.undefined.is_involved(effects, exec)
+        {
+            return self.run_closely(ops, effects, wave, group);
+        }
+        state.undefined.define_results(effects, exec);
+        run_ops(ops, wave, group)
+    }
+
+    #[inline(never)]
+    fn run_closely(
+        &mut self,
+        ops: &[Op],
+        effects: &Effects,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+    ) -> (Flow, usize) {
+        let findings = &mut self.findings;
+        let GroupState { waves, undefined_lds, races: local } = &mut self.groups[group.tag];
+        let state = &mut waves[wave.index as usize];
+        let (exec, traits) = (wave.exec(), &effects.traits);
+        let event = Event { group: group.number, wave: wave.index, lane: None, address: effects.address };
+        findings.clock += 1;
+        local.resume(&mut self.races.order, &mut state.clock);
+        state.waits.before(effects, exec, event, findings);
+
+        let outcome;
+        if traits.memory.is_some() {
+            state.undefined.check_operands(effects, exec, event, findings);
+            outcome = run_ops(ops, wave, group);
+            let log = group.log.as_deref().unwrap_or_default();
+            for touch in log.iter().filter(|touch| touch.misses != 0) {
+                let lanes =
+                    if effects.is_vector { u64::from(touch.misses) << (touch.half * LANES) } else { 0 };
+                findings.add(FindingKind::OutOfBounds, event.in_lanes(lanes), None, || {
+                    describe_miss(wave, group, touch)
+                });
+            }
+            state.undefined.follow_memory(undefined_lds, effects, exec, log, event, findings);
+            self.races.access(local, &mut state.clock, effects, group, event, findings);
+        } else if state.undefined.is_involved(effects, exec) {
+            outcome = self.trials.run(ops, effects, &mut state.undefined, (wave, group), event, findings);
+        } else {
+            outcome = run_ops(ops, wave, group);
+            state.undefined.define_results(effects, exec);
+        }
+
+        if traits.counter.is_some() {
+            state.waits.issue(
+                effects,
+                exec,
+                group.log.as_deref().unwrap_or_default(),
+                event,
+                findings.dispatch,
+            );
+        }
+        local.follow(&mut self.races.order, &mut state.clock, traits);
+        outcome
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.races.refused.is_some()
+    }
+
+    pub fn findings(self) -> Result<Vec<Finding>, Error> {
+        self.races.refused.map_or(Ok(self.findings.all), |bytes| Err(Error::CheckerMemory(bytes)))
+    }
+}

@@ -1,0 +1,174 @@
+//! Which accesses happen before which: by program order, by barriers, and through atomics.
+//!
+//! A wave's run is cut into segments at each synchronization. Barriers are counted, which orders the
+//! waves of a workgroup in constant time. Atomics form a graph, which is only searched when two accesses
+//! conflict and nothing simpler orders them.
+
+use std::collections::{BinaryHeap, HashMap, HashSet};
+
+/// A position in [`Order::segments`]; 0 is none.
+pub(super) type SegmentId = u32;
+/// A position in [`Order::nodes`]; 0 is none. A node's parents are older than it.
+pub(super) type NodeId = u32;
+
+/// A stretch of one wave's run.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Segment {
+    pub group: u64,
+    pub wave: u32,
+    /// How many barriers the wave had signaled, and how many it had passed.
+    pub signals: u32,
+    pub passes: u32,
+    /// What the wave had learnt through atomics.
+    knows: NodeId,
+    /// No node before this one can publish the segment.
+    first_node: NodeId,
+}
+
+impl Segment {
+    /// Whether program order or a barrier puts another segment before this one.
+    #[inline(always)]
+    pub fn follows(&self, earlier: &Self) -> bool {
+        earlier.group == self.group && (earlier.wave == self.wave || earlier.signals < self.passes)
+    }
+}
+
+/// Publishes a segment, with all that is before it, and all that its parents publish.
+#[derive(Debug, Clone, Copy, Default)]
+struct Node {
+    segment: SegmentId,
+    parents: [NodeId; 2],
+}
+
+/// What a wave has found so far in the graph behind it, searching from the newest node.
+#[derive(Default)]
+struct Search {
+    frontier: BinaryHeap<NodeId>,
+    seen: HashSet<NodeId>,
+    /// The last segment of each wave, and the last barrier of each workgroup, that is published.
+    waves: HashMap<(u64, u32), SegmentId>,
+    groups: HashMap<u64, u32>,
+}
+
+/// Where a wave is in the order.
+#[derive(Default)]
+pub(super) struct Clock {
+    pub now: Segment,
+    /// The segment that `now` is, once an access has needed one.
+    segment: SegmentId,
+    /// The last thing that it acquired, so that spinning adds nothing.
+    acquired: (NodeId, SegmentId),
+    search: Option<Box<Search>>,
+    /// Whether it waits at a barrier, and has yet to learn what the others knew there.
+    pub is_at_barrier: bool,
+    /// The last words that it swapped atomically: the locks that it may hold.
+    pub swapped: HashSet<(crate::memory::Area, u64)>,
+}
+
+impl Clock {
+    pub fn new(group: u64, wave: u32) -> Self {
+        Self { now: Segment { group, wave, ..Segment::default() }, ..Self::default() }
+    }
+
+    pub fn cut(&mut self) {
+        self.segment = 0;
+    }
+}
+
+pub(super) struct Order {
+    pub segments: Vec<Segment>,
+    nodes: Vec<Node>,
+}
+
+impl Order {
+    pub fn new() -> Self {
+        Self { segments: vec![Segment::default()], nodes: vec![Node::default()] }
+    }
+
+    /// Whether ids are about to run out.
+    pub fn is_full(&self) -> bool {
+        self.segments.len().max(self.nodes.len()) > (u32::MAX / 2) as usize
+    }
+
+    #[inline(always)]
+    pub fn present(&mut self, clock: &mut Clock) -> SegmentId {
+        if clock.segment == 0 {
+            clock.segment = self.segments.len() as SegmentId;
+            self.segments.push(Segment { first_node: self.nodes.len() as NodeId, ..clock.now });
+        }
+        clock.segment
+    }
+
+    fn node(&mut self, segment: SegmentId, parents: [NodeId; 2]) -> NodeId {
+        match (segment, parents) {
+            (0, [0, only] | [only, 0]) => only,
+            (0, [first, second]) if first == second => first,
+            _ => {
+                self.nodes.push(Node { segment, parents });
+                (self.nodes.len() - 1) as NodeId
+            }
+        }
+    }
+
+    /// An atomic change of a word, whose earlier changes are published by `head`. Gives the new head.
+    pub fn release(&mut self, clock: &mut Clock, head: NodeId) -> NodeId {
+        let segment = self.present(clock);
+        self.node(segment, [head, clock.now.knows])
+    }
+
+    /// An atomic read of a word, whose atomic changes are published by `head`, and which was last stored in `stored`.
+    pub fn acquire(&mut self, clock: &mut Clock, head: NodeId, stored: SegmentId) {
+        if std::mem::replace(&mut clock.acquired, (head, stored)) != (head, stored) {
+            let both = self.node(stored, [head, self.segments[stored as usize].knows]);
+            clock.now.knows = self.node(0, [clock.now.knows, both]);
+        }
+    }
+
+    /// Signals a barrier at which the others have left `gathered`. Gives what is there now.
+    pub fn signal(&mut self, clock: &mut Clock, gathered: NodeId) -> NodeId {
+        clock.now.signals += 1;
+        clock.cut();
+        self.node(0, [gathered, clock.now.knows])
+    }
+
+    pub fn pass(&mut self, clock: &mut Clock, gathered: NodeId) {
+        clock.now.passes += 1;
+        clock.now.knows = self.node(0, [clock.now.knows, gathered]);
+        clock.cut();
+    }
+
+    /// Whether atomics have published a segment to a wave.
+    pub fn is_published(&self, id: SegmentId, clock: &mut Clock) -> bool {
+        if clock.now.knows == 0 {
+            return false;
+        }
+        let (wanted, search) = (&self.segments[id as usize], clock.search.get_or_insert_default());
+        if search.seen.insert(clock.now.knows) {
+            search.frontier.push(clock.now.knows);
+        }
+        loop {
+            if search.waves.get(&(wanted.group, wanted.wave)).is_some_and(|&last| last >= id)
+                || search.groups.get(&wanted.group).is_some_and(|&passes| passes > wanted.signals)
+            {
+                return true;
+            }
+            let Some(&newest) = search.frontier.peek().filter(|&&newest| newest >= wanted.first_node) else {
+                return false;
+            };
+            search.frontier.pop();
+            let Node { segment, parents } = self.nodes[newest as usize];
+            search
+                .frontier
+                .extend(parents.into_iter().filter(|&parent| parent != 0 && search.seen.insert(parent)));
+            if segment != 0 {
+                let Segment { group, wave, passes, .. } = self.segments[segment as usize];
+                search
+                    .waves
+                    .entry((group, wave))
+                    .and_modify(|last| *last = segment.max(*last))
+                    .or_insert(segment);
+                search.groups.entry(group).and_modify(|last| *last = passes.max(*last)).or_insert(passes);
+            }
+        }
+    }
+}

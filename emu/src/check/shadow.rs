@@ -1,0 +1,115 @@
+//! What each word of memory remembers of its accesses.
+//!
+//! That is its last write, and two of its reads and of its atomics: the latest, and the one least
+//! likely to be ordered before what comes. If barriers leave any read unordered with a later write, they
+//! leave one of those two, so the schedule does not decide whether a race is found.
+
+use super::order::{Order, SegmentId};
+use crate::intrinsic::Touch;
+use crate::memory::Zeroed;
+use crate::simd::set_bits;
+
+/// An access: its segment, then its instruction's dword in the code above six bits of its lane.
+pub(super) type Stamp = [u32; 2];
+
+pub(super) const NO_LANE: u32 = 1 << 31;
+
+/// The last write, then two reads. For atomics: the head of the word's graph, then two changes.
+pub(super) type Cell = [Stamp; 3];
+
+/// The cells of one area, made when it is first touched.
+#[derive(Default)]
+pub(super) struct Shadow {
+    /// A cell is `1 << shift` bytes: as many as every access so far has allowed.
+    pub shift: u32,
+    /// Whether any cell may have a write.
+    pub is_written: bool,
+    pub plain: Zeroed<Cell>,
+    pub atomic: Zeroed<Cell>,
+}
+
+impl Shadow {
+    /// Makes the cells that a touch needs. An error is a number of bytes that the host refused.
+    #[inline(always)]
+    pub fn prepare(&mut self, touch: &Touch, size: u64, is_atomic: bool) -> Result<(), u64> {
+        let offsets = match touch.lanes {
+            u32::MAX => {
+                touch.offsets.iter().fold(0, |bits, offset| bits | offset.wrapping_add(touch.base as u32))
+            }
+            lanes => set_bits(lanes.into()).fold(0, |bits, lane| bits | touch.offset(lane) as u32),
+        };
+        let shift = (offsets | touch.bytes | 4).trailing_zeros();
+        if self.plain.is_empty() || shift < self.shift || is_atomic && self.atomic.is_empty() {
+            return self.grow(size, shift, is_atomic);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn grow(&mut self, size: u64, shift: u32, is_atomic: bool) -> Result<(), u64> {
+        if self.plain.is_empty() {
+            (self.shift, self.plain) = (shift, Zeroed::new(size.div_ceil(1 << shift))?);
+        }
+        if shift < self.shift {
+            for cells in [&mut self.plain, &mut self.atomic] {
+                let mut finer = Zeroed::new((cells.len() as u64) << (self.shift - shift))?;
+                let parts = finer.chunks_mut(1 << (self.shift - shift)).zip(cells.iter());
+                parts
+                    .filter(|(_, cell)| **cell != Cell::default())
+                    .for_each(|(parts, cell)| parts.fill(*cell));
+                *cells = finer;
+            }
+            self.shift = shift;
+        }
+        if is_atomic && self.atomic.is_empty() {
+            self.atomic = Zeroed::new(self.plain.len() as u64)?;
+        }
+        Ok(())
+    }
+
+    /// Remembers a read. `stamp` is that of lane 0.
+    #[inline(always)]
+    pub fn remember_read(&mut self, touch: &Touch, stamp: Stamp, order: &Order) {
+        // Neighbouring cells mostly have the same history, and then the same verdict.
+        let (mut readers, mut keeps) = ([0; 2], false);
+        let plain = &mut self.plain[..];
+        each_cell(
+            touch,
+            self.shift,
+            #[inline(always)]
+            |at, lane| {
+                let [_, first, second] = &mut plain[at];
+                if [first[0], second[0]] != readers {
+                    readers = [first[0], second[0]];
+                    keeps = keeps_first(readers, stamp[0], order);
+                }
+                if keeps {
+                    *second = *first;
+                }
+                *first = [stamp[0], stamp[1] + lane as u32];
+            },
+        );
+    }
+}
+
+/// Calls `visit` with each cell of a touch and its lane, once for a run of lanes with one address.
+#[inline(always)]
+pub(super) fn each_cell(touch: &Touch, shift: u32, mut visit: impl FnMut(usize, usize)) {
+    let (count, mut last) = ((touch.bytes >> shift) as usize, usize::MAX);
+    for lane in set_bits(touch.lanes.into()) {
+        let first = (touch.offset(lane) >> shift) as usize;
+        if std::mem::replace(&mut last, first) != first {
+            (first..first + count).for_each(|cell| visit(cell, lane));
+        }
+    }
+}
+
+/// Whether the first of two remembered accesses should push out the second, to make room for a new one.
+pub(super) fn keeps_first([first, second]: [SegmentId; 2], new: SegmentId, order: &Order) -> bool {
+    let new = &order.segments[new as usize];
+    let worth = |segment: SegmentId| {
+        let known = &order.segments[segment as usize];
+        if segment == 0 || new.follows(known) { 0 } else { 1 + u32::from(known.group != new.group) }
+    };
+    worth(first) >= worth(second).max(1)
+}

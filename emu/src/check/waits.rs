@@ -1,0 +1,181 @@
+//! Finds registers that are used before their load is known to have completed.
+//!
+//! A counter says how many operations are outstanding, not which. Those of one class complete in order,
+//! so waiting for `n` settles all but the last `n` of the class. Scalar loads complete in any order,
+//! so only a wait for 0 settles them.
+
+use super::{Event, FindingKind, Findings};
+use crate::intrinsic::{Counter, Part, Space, Touch};
+use crate::launch::Dispatch;
+use crate::lower::Features;
+use crate::memory::Area;
+use crate::observe::{Effects, Use};
+use crate::simd::set_bits;
+use crate::wave::Wave;
+
+const COUNTERS: [Counter; 4] = [Counter::Loads, Counter::Stores, Counter::Lds, Counter::Scalars];
+
+/// The last load to a register.
+#[derive(Clone, Copy)]
+struct Load {
+    /// For each class, its number among the operations of that class; 0 if it is not one.
+    numbers: [u64; 4],
+    lanes: u64,
+    part: Part,
+    address: u64,
+}
+
+pub(super) struct Waits {
+    issued: [u64; 4],
+    settled: [u64; 4],
+    /// By [`Use::cell`].
+    loads: Vec<Load>,
+    /// The cells whose load may be outstanding, a bit each, so that most instructions look no further.
+    suspects: Vec<u64>,
+}
+
+/// The class whose order an operation keeps.
+fn class(counter: Counter, features: &Features) -> usize {
+    (if counter == Counter::Stores && !features.store_counter { Counter::Loads } else { counter }) as usize
+}
+
+fn counter_name(counter: Counter, features: &Features) -> &'static str {
+    match (counter, features.scalar_counter) {
+        (Counter::Loads | Counter::Stores, false) => "vmcnt",
+        (Counter::Lds | Counter::Scalars, false) => "lgkmcnt",
+        (Counter::Loads | Counter::Stores, true) => "loadcnt",
+        (Counter::Lds, true) => "dscnt",
+        (Counter::Scalars, true) => "kmcnt",
+    }
+}
+
+impl Waits {
+    pub fn new(wave: &Wave) -> Self {
+        let cells = Use::SCALAR_CELLS + wave.rows_per_half;
+        let none = Load { numbers: [0; 4], lanes: 0, part: Part::Whole, address: 0 };
+        Self {
+            issued: [0; 4],
+            settled: [0; 4],
+            loads: vec![none; cells],
+            suspects: vec![0; cells.div_ceil(64)],
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.settled = self.issued;
+        self.suspects.fill(0);
+    }
+
+    #[inline(always)]
+    fn is_suspect(&self, register: Use) -> bool {
+        self.suspects[register.cell() / 64] >> (register.cell() % 64) & 1 != 0
+    }
+
+    /// Whether an instruction has a register whose load may be outstanding.
+    #[inline(always)]
+    pub fn is_involved(&self, effects: &Effects) -> bool {
+        let any = |registers: &[Use]| registers.iter().any(|&register| self.is_suspect(register));
+        self.issued != self.settled && (any(&effects.reads) || any(&effects.writes))
+    }
+
+    /// Applies an instruction's waits, and checks its registers.
+    #[inline(always)]
+    pub fn before(&mut self, effects: &Effects, exec: u64, event: Event, findings: &mut Findings<'_>) {
+        if effects.is_wait {
+            self.wait(&effects.traits.waits, &findings.dispatch.program.target.features);
+        }
+        let writes = if effects.traits.is_indexed { &[][..] } else { &effects.writes };
+        for (registers, is_write) in [(&*effects.reads, false), (writes, true)] {
+            for &register in registers {
+                if self.is_suspect(register) {
+                    self.check(register, is_write, effects, exec, event, findings);
+                }
+            }
+        }
+    }
+
+    fn wait(&mut self, counts: &[Option<u32>; 4], features: &Features) {
+        for (counter, count) in COUNTERS.into_iter().zip(counts) {
+            let Some(count) = *count else { continue };
+            let class = class(counter, features);
+            if counter != Counter::Scalars {
+                self.settled[class] =
+                    self.settled[class].max(self.issued[class].saturating_sub(count.into()));
+            }
+            if count == 0
+                && (counter == Counter::Scalars || counter == Counter::Lds && !features.scalar_counter)
+            {
+                self.settled[Counter::Scalars as usize] = self.issued[Counter::Scalars as usize];
+            }
+        }
+        for (suspects, loads) in self.suspects.iter_mut().zip(self.loads.chunks(64)) {
+            for cell in set_bits(*suspects) {
+                let is_settled =
+                    loads[cell].numbers.iter().zip(&self.settled).all(|(number, settled)| number <= settled);
+                *suspects &= !(u64::from(is_settled) << cell);
+            }
+        }
+    }
+
+    fn check(
+        &mut self,
+        register: Use,
+        is_write: bool,
+        effects: &Effects,
+        exec: u64,
+        event: Event,
+        findings: &mut Findings<'_>,
+    ) {
+        let load = &self.loads[register.cell()];
+        let outstanding = || {
+            COUNTERS
+                .into_iter()
+                .filter(|&counter| load.numbers[counter as usize] > self.settled[counter as usize])
+        };
+        if let Some(counter) = outstanding().next() {
+            let lanes = if register.is_vector { load.lanes & effects.lanes(exec) } else { u64::MAX };
+            let overlaps =
+                load.part == register.part || load.part == Part::Whole || register.part == Part::Whole;
+            // A later load of the same class lands later, so it may overwrite.
+            let stays_in_order = outstanding()
+                .all(|counter| effects.traits.counter == Some(counter) && counter != Counter::Scalars);
+            let is_flat = matches!(effects.traits.memory, Some((Space::Flat, _)));
+            if lanes == 0 || !overlaps || is_write && (stays_in_order || is_flat && register.is_vector) {
+                return;
+            }
+            let target = &findings.dispatch.program.target;
+            let later = self.issued[counter as usize] - load.numbers[counter as usize];
+            let event = if register.is_vector { event.in_lanes(lanes) } else { event };
+            findings.add(FindingKind::MissingWait, event, Some(Event { address: load.address, ..event }), || {
+                let verb = if is_write { "overwritten" } else { "read" };
+                let count = if counter == Counter::Scalars { 0 } else { later };
+                let (register, counter) = (register.name(target), counter_name(counter, &target.features));
+                format!("{register} is {verb} while its load is outstanding; it needs a wait for {counter}({count})")
+            });
+        }
+        self.suspects[register.cell() / 64] &= !(1 << (register.cell() % 64));
+    }
+
+    /// Puts an instruction on its counters.
+    pub fn issue(&mut self, effects: &Effects, exec: u64, log: &[Touch], event: Event, dispatch: &Dispatch) {
+        let Some(counter) = effects.traits.counter else { return };
+        let mut numbers = [0; 4];
+        let mut count = |class: usize, is_needed: bool| {
+            self.issued[class] += 1;
+            numbers[class] = if is_needed { self.issued[class] } else { 0 };
+        };
+        let class = class(counter, &dispatch.program.target.features);
+        if matches!(effects.traits.memory, Some((Space::Flat, _))) {
+            // It is on both counters, but a lane's data comes by the one for the memory that it reached.
+            count(class, log.iter().any(|touch| touch.area != Area::Lds));
+            count(Counter::Lds as usize, log.iter().any(|touch| touch.area == Area::Lds));
+        } else {
+            count(class, true);
+        }
+        for register in &effects.writes {
+            self.loads[register.cell()] =
+                Load { numbers, lanes: exec, part: register.part, address: event.address };
+            self.suspects[register.cell() / 64] |= 1 << (register.cell() % 64);
+        }
+    }
+}

@@ -1,0 +1,378 @@
+//! Moves the bytes of a vector load or store.
+//!
+//! Most accesses have all their lanes in one allocation, and take one inlined pass. Anything else
+//! (mixed allocations, interleaved dwords, a miss, an observer) takes the general one.
+
+use super::Part;
+use super::address::{Address, Located, Window};
+use crate::error::Cause;
+use crate::group::Group;
+use crate::lower::Lowering;
+use crate::memory::{self, Area, Data, View};
+use crate::op::{Flow, Op};
+use crate::simd::{LANES, Lanes, Row, set_bits};
+use crate::wave::Wave;
+
+/// The hardware gives a workgroup its LDS in pieces of this size.
+const LDS_GRANULE: usize = 512;
+const SCRATCH_GROWTH: usize = 4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+    /// An atomic: both at once.
+    Update,
+}
+
+/// What one lane moves, and how it sits in its registers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Element {
+    pub bytes: u32,
+    pub is_signed: bool,
+    pub part: Part,
+}
+
+impl Element {
+    pub const fn plain(bytes: u32) -> Self {
+        Self { bytes, is_signed: false, part: Part::Whole }
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> u16 {
+        self.bytes.div_ceil(4) as u16
+    }
+
+    /// What a register holds after `loaded` is put into it.
+    #[inline(always)]
+    pub fn place(&self, loaded: u32, old: u32) -> u32 {
+        let spare = 32 - 8 * self.bytes.min(4);
+        let value = if self.is_signed { ((loaded << spare) as i32 >> spare) as u32 } else { loaded };
+        match self.part {
+            Part::Whole => value,
+            Part::Low => old & 0xffff_0000 | value & 0xffff,
+            Part::High => old & 0xffff | value << 16,
+        }
+    }
+}
+
+/// Part of an access, as an observer sees it: `bytes` bytes in each of `lanes`.
+#[derive(Debug, Clone)]
+pub(crate) struct Touch {
+    pub direction: Direction,
+    pub area: Area,
+    pub base: u64,
+    pub offsets: Lanes,
+    pub bytes: u32,
+    /// The lanes that are in bounds, and those that are not.
+    pub lanes: u32,
+    pub misses: u32,
+    pub half: usize,
+    /// The rows that hold the data, unless it is scalar or is changed on its way.
+    pub data: Option<(u16, Element)>,
+    /// How far into the data these bytes are.
+    pub at: u32,
+}
+
+impl Touch {
+    #[inline(always)]
+    pub fn offset(&self, lane: usize) -> u64 {
+        self.base.wrapping_add(self.offsets[lane % LANES].into())
+    }
+}
+
+/// Says how an access misses its area.
+#[cold]
+pub(crate) fn describe_miss(wave: &Wave, group: &Group<'_>, touch: &Touch) -> String {
+    let offset = touch.offset(touch.misses.trailing_zeros() as usize);
+    let verb = match touch.direction {
+        Direction::Read => "read",
+        Direction::Write => "write",
+        Direction::Update => "atomic",
+    };
+    let (name, size, offset) = match touch.area {
+        Area::Lds => ("LDS", group.lds.len() as u64, i64::from(offset as i32)),
+        Area::Scratch => {
+            let lanes = wave.lanes() as u64;
+            ("scratch", group.scratch_limit as u64 / lanes, (offset / (4 * lanes) * 4 + offset % 4) as i64)
+        }
+        Area::Global(slot) => match group.memory.name(slot) {
+            Some(name) => (name, group.memory.view(slot).size(), offset as i64),
+            None => {
+                let address = memory::address_of(slot).wrapping_add(offset);
+                return format!("{}-byte {verb} at {address:#x}, which is in no buffer", touch.bytes);
+            }
+        },
+    };
+    let bytes = |count: i128| format!("{count} byte{}", if count == 1 { "" } else { "s" });
+    let (start, size) = (i128::from(offset), i128::from(size));
+    let distance = match start < 0 {
+        true => format!("starts {} before it", bytes(-start)),
+        false => format!("ends {} past its end", bytes(start + i128::from(touch.bytes) - size)),
+    };
+    format!("{}-byte {verb} at offset {offset} of {name}, which has {}, {distance}", touch.bytes, bytes(size))
+}
+
+/// Marks the lanes of `touch` that are out of bounds, after growing scratch and LDS as far as they go.
+/// A miss in LDS is no fault, as on the hardware: it reads zero and writes nothing.
+pub(super) fn admit(wave: &mut Wave, group: &mut Group<'_>, touch: &mut Touch) -> Result<(), Flow> {
+    let end = |lane| touch.offset(lane).saturating_add(touch.bytes.into());
+    let furthest = set_bits(touch.lanes.into()).map(end).max().unwrap_or(0);
+    let furthest = usize::try_from(furthest).unwrap_or(usize::MAX);
+    if touch.area == Area::Scratch && furthest > wave.scratch.len() {
+        let wanted = furthest.min(group.scratch_limit).next_multiple_of(SCRATCH_GROWTH);
+        wave.scratch.resize(wanted.min(group.scratch_limit), 0);
+    }
+    if touch.area == Area::Lds && !group.forgives {
+        group.lds.resize(group.lds.len().next_multiple_of(LDS_GRANULE), 0);
+    }
+    let size = group.view(&mut wave.scratch, touch.area).size();
+    if furthest as u64 > size {
+        touch.misses = set_bits(touch.lanes.into())
+            .filter(|&lane| end(lane) > size)
+            .fold(0, |mask, lane| mask | 1 << lane);
+        touch.lanes &= !touch.misses;
+    }
+    if touch.misses != 0 && touch.area != Area::Lds && !group.forgives {
+        let lane = touch.half * LANES + touch.misses.trailing_zeros() as usize;
+        return Err(group.fail(Cause::BadAddress(describe_miss(wave, group, touch)), Some(lane)));
+    }
+    if let Some(log) = &mut group.log {
+        log.push(touch.clone());
+    }
+    Ok(())
+}
+
+/// A load or a store of one element in each active lane.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Transfer {
+    pub direction: Direction,
+    pub address: Address,
+    pub element: Element,
+    pub row: u16,
+    /// Added to the address.
+    pub skip: u32,
+}
+
+/// Calls a function that is generic over an element's size.
+macro_rules! sized {
+    ($bytes:expr, $($function:ident).+($($argument:expr),*)) => {
+        match $bytes {
+            1 => $($function).+::<1>($($argument),*),
+            2 => $($function).+::<2>($($argument),*),
+            4 => $($function).+::<4>($($argument),*),
+            8 => $($function).+::<8>($($argument),*),
+            12 => $($function).+::<12>($($argument),*),
+            _ => $($function).+::<16>($($argument),*),
+        }
+    };
+}
+
+impl Transfer {
+    pub fn new(direction: Direction, address: Address, element: Element, row: u16) -> Self {
+        Self { direction, address, element, row, skip: 0 }
+    }
+
+    pub fn emit(self, to: &mut Lowering<'_>) {
+        let op = match to.fast() {
+            Some(fast) => sized!(self.element.bytes, self.fast_op(fast)),
+            None => Op::closure(move |wave, group| self.run(wave, group)),
+        };
+        to.push(op);
+    }
+
+    fn fast_op<const BYTES: usize>(self, fast: crate::op::Fast) -> Op {
+        if self.direction == Direction::Read {
+            Op::fast_closure(
+                fast,
+                #[inline(always)]
+                move |wave, group| self.run_fast::<BYTES, true>(wave, group),
+            )
+        } else {
+            Op::fast_closure(
+                fast,
+                #[inline(always)]
+                move |wave, group| self.run_fast::<BYTES, false>(wave, group),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn run_fast<const BYTES: usize, const READS: bool>(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+    ) -> Flow {
+        for half in 0..wave.halves {
+            let lanes = wave.exec_half(half);
+            if lanes != 0
+                && self.try_one_pass::<BYTES, READS>(wave, group, half, lanes).is_none()
+                && let Err(flow) = self.run_half(wave, group, half, lanes)
+            {
+                return flow;
+            }
+        }
+        Flow::Next
+    }
+
+    /// What it does before it gives up, the general pass does again with the same result.
+    #[inline(always)]
+    fn try_one_pass<const BYTES: usize, const READS: bool>(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+        half: usize,
+        lanes: u32,
+    ) -> Option<()> {
+        let Located::In(window) = self.address.locate(wave, half, lanes, self.skip, BYTES as u32) else {
+            return None;
+        };
+        if window.lanes != lanes {
+            return None;
+        }
+        let first = half * wave.rows_per_half + usize::from(self.row);
+        let rows = &mut wave.rows[first..first + BYTES.div_ceil(4)];
+        let view = group.view(&mut wave.scratch, window.area);
+        if READS {
+            let mut data = [Row::splat(0); 4];
+            view.gather::<BYTES>(window.base, window.offsets.lanes(), lanes, &mut data)?;
+            if BYTES < 4 {
+                data[0] = self.placed(&data[0], &rows[0]);
+            }
+            rows.iter_mut().zip(&data).for_each(|(row, new)| row.blend::<true>(new, lanes));
+        } else if BYTES < 4 {
+            view.scatter::<BYTES>(window.base, window.offsets.lanes(), lanes, &[self.selected(&rows[0])])?;
+        } else {
+            view.scatter::<BYTES>(window.base, window.offsets.lanes(), lanes, rows)?;
+        }
+        if let Some(log) = &mut group.log {
+            log.push(self.touch(&window, half, 0, BYTES as u32));
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn placed(&self, loaded: &Row, old: &Row) -> Row {
+        let element = self.element;
+        Row::new(std::array::from_fn(|lane| element.place(loaded.lanes()[lane], old.lanes()[lane])))
+    }
+
+    #[inline(always)]
+    fn selected(&self, row: &Row) -> Row {
+        let shift = if self.element.part == Part::High { 16 } else { 0 };
+        Row::new(row.lanes().map(|value| value >> shift))
+    }
+
+    #[inline(always)]
+    fn touch(&self, window: &Window, half: usize, at: u32, bytes: u32) -> Touch {
+        let Window { lanes, area, base, .. } = *window;
+        let (offsets, data) = (*window.offsets.lanes(), Some((self.row, self.element)));
+        Touch { direction: self.direction, area, base, offsets, bytes, lanes, misses: 0, half, data, at }
+    }
+
+    pub fn run(&self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
+        let mut halves = 0..wave.halves;
+        halves
+            .try_for_each(|half| self.run_half(wave, group, half, wave.exec_half(half)))
+            .err()
+            .unwrap_or(Flow::Next)
+    }
+
+    #[inline(never)]
+    pub fn run_half(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+        half: usize,
+        lanes: u32,
+    ) -> Result<(), Flow> {
+        let mut data: Data = [Row::splat(0); 4];
+        let rows = (self.row..).take(self.element.words().into());
+        if self.direction == Direction::Write {
+            rows.clone().zip(&mut data).for_each(|(row, data)| *data = self.selected(wave.row(row, half)));
+        }
+        self.move_piece(wave, group, Piece { half, lanes, at: 0, bytes: self.element.bytes }, &mut data)?;
+        if self.direction == Direction::Read {
+            for (row, loaded) in rows.zip(&data) {
+                let row = wave.row_mut(row, half);
+                row.blend::<false>(&self.placed(loaded, row), lanes);
+            }
+        }
+        Ok(())
+    }
+
+    fn move_piece(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+        piece: Piece,
+        data: &mut Data,
+    ) -> Result<(), Flow> {
+        let Piece { half, mut lanes, at, bytes } = piece;
+        while lanes != 0 {
+            lanes &= !match self.address.locate(wave, half, lanes, self.skip + at, bytes) {
+                Located::Dropped(dropped) => dropped,
+                Located::Scattered(scattered) => {
+                    let step = if bytes > 4 { 4 } else { 1 };
+                    for at in (at..at + bytes).step_by(step as usize) {
+                        self.move_piece(
+                            wave,
+                            group,
+                            Piece { half, lanes: scattered, at, bytes: step },
+                            data,
+                        )?;
+                    }
+                    scattered
+                }
+                Located::In(window) => {
+                    let mut touch = self.touch(&window, half, at, bytes);
+                    admit(wave, group, &mut touch)?;
+                    move_bytes(
+                        group.view(&mut wave.scratch, touch.area),
+                        &touch,
+                        self.direction,
+                        &mut data[at as usize / 4..],
+                    );
+                    window.lanes
+                }
+            };
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    half: usize,
+    lanes: u32,
+    at: u32,
+    bytes: u32,
+}
+
+/// Moves the admitted lanes of `touch`. A piece that starts inside a dword is one byte.
+pub(crate) fn move_bytes(
+    view: View<'_>,
+    touch: &Touch,
+    direction: Direction,
+    data: &mut [Row],
+) -> Option<()> {
+    let Touch { base, ref offsets, lanes, bytes, .. } = *touch;
+    let shift = touch.at % 4 * 8;
+    match (direction, shift) {
+        (Direction::Read, 0) => sized!(bytes, view.gather(base, offsets, lanes, data)),
+        (Direction::Read, _) => {
+            let mut byte = [Row::splat(0)];
+            view.gather::<1>(base, offsets, lanes, &mut byte)?;
+            data[0]
+                .lanes_mut()
+                .iter_mut()
+                .zip(byte[0].lanes())
+                .for_each(|(value, byte)| *value |= byte << shift);
+            Some(())
+        }
+        (_, 0) => sized!(bytes, view.scatter(base, offsets, lanes, data)),
+        _ => {
+            view.scatter::<1>(base, offsets, lanes, &[Row::new(data[0].lanes().map(|value| value >> shift))])
+        }
+    }
+}

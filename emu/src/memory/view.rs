@@ -1,0 +1,234 @@
+//! Bounds-checked access to guest bytes. All of the emulator's raw pointers are here.
+//!
+//! Workgroups on different threads share global memory, and a kernel with a data race makes the
+//! host's copies race too. They only ever move plain bytes, and no bound depends on those, so the
+//! worst outcome is the one that a GPU has: stale or torn data.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use memmap2::MmapRaw;
+
+use crate::simd::{LANES, Lanes, Row, set_bits};
+
+/// Up to 16 bytes for each of 32 lanes, a dword to a row.
+pub(crate) type Data = [Row; 4];
+
+/// Zeroed bytes that threads share.
+pub(super) struct Storage {
+    pages: MmapRaw,
+    size: usize,
+}
+
+impl Storage {
+    pub fn zeroed(size: usize) -> Option<Self> {
+        Some(Self { pages: super::pages::zeroed(size)?.into(), size })
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        View { start: self.pages.as_mut_ptr(), size: self.size as u64, is_shared: true, bytes: PhantomData }
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the pages hold `size` initialized bytes, and `&mut self` rules out any view of them.
+        unsafe { std::slice::from_raw_parts_mut(self.pages.as_mut_ptr(), self.size) }
+    }
+}
+
+/// The bytes of an allocation, of a workgroup's LDS or of a wave's scratch.
+///
+/// Offsets wrap, so one before the start is out of bounds like one past the end.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    start: *mut u8,
+    size: u64,
+    /// Whether other threads have it too. If so, `start` is aligned to 16.
+    is_shared: bool,
+    bytes: PhantomData<&'a mut [u8]>,
+}
+
+/// How many lanes are tested at a time for a common pattern. Rows of a tile are rarely shorter.
+const RUN: usize = 8;
+
+/// Whether each offset is `stride` more than the one before.
+#[inline(always)]
+fn has_stride<const N: usize>(offsets: &[u32; N], stride: usize) -> bool {
+    let first = offsets[0];
+    let mut differences = 0;
+    for (lane, offset) in offsets.iter().enumerate() {
+        differences |= offset ^ first.wrapping_add((lane * stride) as u32);
+    }
+    differences == 0 && first <= offsets[N - 1]
+}
+
+/// The first `BYTES` of four dwords, from memory.
+#[inline(always)]
+unsafe fn load<const BYTES: usize>(from: *const u8, word: usize) -> u32 {
+    // SAFETY: the caller has `BYTES` bytes at `from`, and `word` is among them.
+    unsafe {
+        match BYTES {
+            1 => from.read().into(),
+            2 => u16::from_le(from.cast::<u16>().read_unaligned()).into(),
+            _ => u32::from_le(from.cast::<u32>().add(word).read_unaligned()),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn store<const BYTES: usize>(to: *mut u8, word: usize, value: u32) {
+    // SAFETY: as for `load`.
+    unsafe {
+        match BYTES {
+            1 => to.write(value as u8),
+            2 => to.cast::<u16>().write_unaligned((value as u16).to_le()),
+            _ => to.cast::<u32>().add(word).write_unaligned(value.to_le()),
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    #[inline(always)]
+    pub fn exclusive(bytes: &'a mut [u8]) -> Self {
+        Self { start: bytes.as_mut_ptr(), size: bytes.len() as u64, is_shared: false, bytes: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, offset: u64, bytes: usize) -> bool {
+        offset < (self.size + 1).saturating_sub(bytes as u64)
+    }
+
+    /// A pointer that is valid for `bytes` bytes.
+    #[inline(always)]
+    fn at(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
+        self.contains(offset, bytes).then(|| self.start.wrapping_add(offset as usize))
+    }
+
+    #[inline(always)]
+    pub fn read(&self, offset: u64, into: &mut [u8]) -> Option<()> {
+        let from = self.at(offset, into.len())?;
+        // SAFETY: `at` checked the range.
+        unsafe { ptr::copy(from, into.as_mut_ptr(), into.len()) };
+        Some(())
+    }
+
+    pub fn write(&self, offset: u64, from: &[u8]) -> Option<()> {
+        let to = self.at(offset, from.len())?;
+        // SAFETY: `at` checked the range.
+        unsafe { ptr::copy(from.as_ptr(), to, from.len()) };
+        Some(())
+    }
+
+    /// Replaces an aligned value of 4 or 8 bytes atomically. `change` may be called more than once.
+    #[inline(always)]
+    pub fn update(&self, offset: u64, bytes: usize, mut change: impl FnMut(u64) -> u64) -> Option<()> {
+        let is_wide = bytes == 8;
+        let bytes = if is_wide { 8 } else { 4 };
+        let at = self.at(offset, bytes).filter(|_| offset.is_multiple_of(bytes as u64))?;
+        // SAFETY: `at` checked the range, and a shared view starts aligned.
+        unsafe {
+            match (self.is_shared, is_wide) {
+                (true, true) => {
+                    _ = AtomicU64::from_ptr(at.cast()).fetch_update(SeqCst, SeqCst, |old| Some(change(old)))
+                }
+                (true, false) => {
+                    _ = AtomicU32::from_ptr(at.cast())
+                        .fetch_update(SeqCst, SeqCst, |old| Some(change(old.into()) as u32));
+                }
+                (false, true) => at.cast::<u64>().write_unaligned(change(at.cast::<u64>().read_unaligned())),
+                (false, false) => store::<4>(at, 0, change(load::<4>(at, 0).into()) as u32),
+            }
+        }
+        Some(())
+    }
+
+    /// Reads `BYTES` bytes at `base + offsets[lane]` for each lane of `mask`, unless one is out of bounds.
+    #[inline(always)]
+    pub fn gather<const BYTES: usize>(
+        &self,
+        base: u64,
+        offsets: &Lanes,
+        mask: u32,
+        data: &mut [Row],
+    ) -> Option<()> {
+        let data = &mut data[..BYTES.div_ceil(4)];
+        let at = |offset: u32, bytes| self.at(base.wrapping_add(offset.into()), bytes);
+        if mask != u32::MAX {
+            for lane in set_bits(mask.into()) {
+                let from = at(offsets[lane % LANES], BYTES)?;
+                for (word, row) in data.iter_mut().enumerate() {
+                    // SAFETY: `at` checked the range.
+                    row.lanes_mut()[lane % LANES] = unsafe { load::<BYTES>(from, word) };
+                }
+            }
+        } else if has_stride(offsets, BYTES) {
+            let from = at(offsets[0], LANES * BYTES)?;
+            for (word, row) in data.iter_mut().enumerate() {
+                // SAFETY: `at` checked the range of all lanes.
+                *row = Row::new(std::array::from_fn(|lane| unsafe {
+                    load::<BYTES>(from.add(lane * BYTES), word)
+                }));
+            }
+        } else {
+            for (run, offsets) in offsets.as_chunks::<RUN>().0.iter().enumerate() {
+                let mut put =
+                    |word: usize, values| data[word].lanes_mut().as_chunks_mut::<RUN>().0[run] = values;
+                if has_stride(offsets, 0) {
+                    let from = at(offsets[0], BYTES)?;
+                    // SAFETY: `at` checked the range.
+                    (0..BYTES.div_ceil(4))
+                        .for_each(|word| put(word, [unsafe { load::<BYTES>(from, word) }; RUN]));
+                } else if BYTES <= 4 && has_stride(offsets, BYTES) {
+                    let from = at(offsets[0], RUN * BYTES)?;
+                    // SAFETY: `at` checked the range of all lanes of the run.
+                    put(0, std::array::from_fn(|lane| unsafe { load::<BYTES>(from.add(lane * BYTES), 0) }));
+                } else {
+                    for (lane, &offset) in offsets.iter().enumerate() {
+                        let from = at(offset, BYTES)?;
+                        for (word, row) in data.iter_mut().enumerate() {
+                            // SAFETY: `at` checked the range.
+                            row.lanes_mut()[run * RUN + lane] = unsafe { load::<BYTES>(from, word) };
+                        }
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Writes as [`gather`](Self::gather) reads, lowest lane first, and stops at one that is out of bounds.
+    #[inline(always)]
+    pub fn scatter<const BYTES: usize>(
+        &self,
+        base: u64,
+        offsets: &Lanes,
+        mask: u32,
+        data: &[Row],
+    ) -> Option<()> {
+        let data = &data[..BYTES.div_ceil(4)];
+        let at = |offset: u32, bytes| self.at(base.wrapping_add(offset.into()), bytes);
+        if BYTES == 4 && mask == u32::MAX && has_stride(offsets, BYTES) {
+            let to = at(offsets[0], LANES * BYTES)?;
+            // SAFETY: `at` checked the range of all lanes.
+            unsafe { to.cast::<Lanes>().write_unaligned(data[0].lanes().map(u32::to_le)) };
+            return Some(());
+        }
+        for lane in set_bits(mask.into()) {
+            let to = at(offsets[lane % LANES], BYTES)?;
+            for (word, row) in data.iter().enumerate() {
+                // SAFETY: `at` checked the range.
+                unsafe { store::<BYTES>(to, word, row.lanes()[lane % LANES]) };
+            }
+        }
+        Some(())
+    }
+}

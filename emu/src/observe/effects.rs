@@ -1,0 +1,153 @@
+//! What an instruction reads and writes, from the generated tables.
+
+use std::ops::Range;
+
+use isakit_isa::amd::Instruction;
+
+use crate::executor::Type;
+use crate::intrinsic::{Direction, Part};
+use crate::lower::{Layout, Location, Target, Traits, constant, location};
+use crate::wave::scalar;
+
+/// What a memory instruction does with a register.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Address,
+    Data,
+}
+
+/// One register of an operand.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Use {
+    /// A row, or a scalar place.
+    pub index: u16,
+    pub is_vector: bool,
+    pub part: Part,
+    pub role: Role,
+}
+
+impl Use {
+    pub fn new(index: u16, is_vector: bool) -> Self {
+        Self { index, is_vector, part: Part::Whole, role: Role::Data }
+    }
+
+    /// Its position when the scalar places are followed by the rows.
+    #[inline(always)]
+    pub fn cell(self) -> usize {
+        usize::from(self.index) + if self.is_vector { Self::SCALAR_CELLS } else { 0 }
+    }
+
+    pub const SCALAR_CELLS: usize = scalar::SCC as usize + 1;
+
+    /// Every register of a kernel.
+    pub fn all(layout: Layout) -> impl Iterator<Item = Self> {
+        let scalars = (0..Self::SCALAR_CELLS as u16).map(|place| Self::new(place, false));
+        scalars.chain((0..layout.registers()).map(|row| Self::new(row, true)))
+    }
+
+    pub fn name(self, target: &Target) -> String {
+        let Layout { first_accumulator, accumulators, .. } = target.layout;
+        let (index, place) = (self.index, self.index as u8);
+        let mask = |name: &str, low: u8| format!("{name}_{}", if place == low { "lo" } else { "hi" });
+        match place {
+            _ if self.is_vector && accumulators > 0 && index >= first_accumulator => {
+                format!("a{}", index - first_accumulator)
+            }
+            _ if self.is_vector => format!("v{index}"),
+            _ if place == target.m0 => "m0".to_owned(),
+            scalar::SCC => "scc".to_owned(),
+            scalar::EXEC.. => mask("exec", scalar::EXEC),
+            scalar::TTMP.. => format!("ttmp{}", place - scalar::TTMP),
+            scalar::VCC.. => mask("vcc", scalar::VCC),
+            _ => format!("s{index}"),
+        }
+    }
+}
+
+pub(crate) struct Effects {
+    /// Counts the instructions of a launch in the order in which they were first reached.
+    pub serial: usize,
+    pub address: u64,
+    /// Its micro-ops, among those of its block.
+    pub ops: Range<usize>,
+    pub instruction: Option<Instruction>,
+    pub traits: Traits,
+    /// EXEC is left out where it is only the mask that the instruction runs under.
+    pub reads: Box<[Use]>,
+    pub writes: Box<[Use]>,
+    /// Whether it runs in each active lane.
+    pub is_vector: bool,
+    pub is_wait: bool,
+    /// Whether it only computes: it is no wait or barrier, and is on no counter.
+    pub only_computes: bool,
+    /// Whether it is a load that a loop repeats until the value changes, which only an atomic one can be.
+    pub polls: bool,
+    /// Its first constant source.
+    pub constant: Option<u32>,
+}
+
+impl Effects {
+    pub fn new(address: u64, instruction: Option<Instruction>, traits: Traits, target: &Target) -> Self {
+        let (mut reads, mut writes, mut is_vector) = (Vec::new(), Vec::new(), false);
+        let halves = instruction.iter().flat_map(|first| [Some(*first), first.paired()]).flatten();
+        for half in halves {
+            let has_rows =
+                half.operands().any(|operand| matches!(location(&operand, target), Some(Location::Rows(..))));
+            is_vector |= has_rows;
+            for operand in half.operands() {
+                let (indices, part, in_rows) = match location(&operand, target) {
+                    Some(Location::Rows(rows, part)) => (rows, part, true),
+                    Some(Location::Scalars(places)) => (places, Part::Whole, false),
+                    None => continue,
+                };
+                let is_data = operand.name().contains("data") || operand.name().ends_with("dst");
+                let role = if is_data { Role::Data } else { Role::Address };
+                let uses =
+                    |part| indices.clone().map(move |index| Use { index, is_vector: in_rows, part, role });
+                let is_mask =
+                    operand.is_implicit() && has_rows && !in_rows && indices.start == scalar::EXEC.into();
+                // A load keeps the rest of its register without looking at it.
+                let is_only_kept = is_data && matches!(traits.memory, Some((_, Direction::Read)));
+                let is_unused = operand.is_implicit() && traits.counter.is_some() && !traits.uses_m0;
+                if operand.is_read() && !is_mask && !is_only_kept && !is_unused {
+                    reads.extend(uses(part));
+                }
+                if operand.is_written() {
+                    writes.extend(uses(if in_rows && part == Part::Whole {
+                        traits.written_part
+                    } else {
+                        part
+                    }));
+                }
+            }
+        }
+        if traits.is_indexed {
+            writes = Use::all(target.layout).collect();
+        }
+        let is_wait = traits.waits.iter().any(Option::is_some);
+        let only_computes =
+            !(is_wait || traits.counter.is_some() || traits.signals_barrier || traits.awaits_barrier);
+        let constant = instruction
+            .and_then(|instruction| instruction.operands().find_map(|operand| constant(&operand, Type::B32)));
+        Self {
+            serial: 0,
+            address,
+            ops: 0..0,
+            polls: false,
+            instruction,
+            constant: constant.map(|constant| constant as u32),
+            is_wait,
+            only_computes,
+            traits,
+            reads: reads.into(),
+            writes: writes.into(),
+            is_vector,
+        }
+    }
+
+    /// The lanes whose registers it may use.
+    #[inline(always)]
+    pub fn lanes(&self, exec: u64) -> u64 {
+        if self.traits.crosses_lanes { u64::MAX } else { exec }
+    }
+}

@@ -1,0 +1,166 @@
+//! A kernel's code as blocks of micro-ops, each lowered when a wave first reaches it.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use isakit_isa::amd::Instruction;
+
+use crate::error::Cause;
+use crate::lower::{self, Target, Traits, Variant};
+use crate::module::Object;
+use crate::observe::{Effects, is_poll};
+use crate::op::Op;
+use crate::wave::Wave;
+
+/// A block runs on past conditional branches, so this bounds how often an instruction is lowered.
+const MAX_BLOCK_LENGTH: u32 = 128;
+/// The table of blocks has a page for this many dwords of code, made when one of them is reached.
+const PAGE: usize = 256;
+
+type Page = Box<[OnceLock<Box<Block>>; PAGE]>;
+
+/// Instructions that are entered only at the first, and may be left after any.
+pub(crate) struct Block {
+    pub ops: Box<[Op]>,
+    /// For each micro-op: how many instructions have started by then, and the address of its own.
+    pub origins: Box<[(u32, u64)]>,
+    pub length: u32,
+    /// The addresses of its first and its last instruction, and of what follows that.
+    pub start: u64,
+    pub last: u64,
+    pub end: u64,
+    /// What each instruction does, when the program is observed.
+    pub effects: Box<[Effects]>,
+}
+
+/// How a program is run, which decides what its blocks hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    Plain,
+    /// Blocks know what each of their instructions reads and writes.
+    Observed,
+    /// Each block is one instruction.
+    Stepped,
+}
+
+/// The code of one launch. All threads share it.
+pub(crate) struct Program {
+    object: Arc<Object>,
+    pub target: Target,
+    pace: Pace,
+    /// How many instructions have effects.
+    lowered: AtomicUsize,
+    /// By page, then by variant.
+    pages: Box<[OnceLock<Page>]>,
+}
+
+impl Program {
+    pub fn new(object: Arc<Object>, target: Target, pace: Pace) -> Self {
+        let pages = std::iter::repeat_with(OnceLock::new)
+            .take(object.image.len().div_ceil(4 * PAGE) * Variant::COUNT);
+        Self { pages: pages.collect(), object, target, pace, lowered: AtomicUsize::new(0) }
+    }
+
+    /// The block that a wave is about to run, unless it is outside the code.
+    #[inline(always)]
+    pub fn block(&self, wave: &Wave) -> Option<&Block> {
+        // Rotating sends a misaligned address out of the table.
+        let dword = usize::try_from(wave.pc.wrapping_sub(self.object.base).rotate_right(2)).ok()?;
+        let variant = Variant::of(wave);
+        let page = self.pages.get(dword / PAGE * Variant::COUNT + variant.number())?;
+        match page.get().and_then(|page| page[dword % PAGE].get()) {
+            Some(block) => Some(block),
+            None => self.lower_into(page, dword % PAGE, wave.pc, variant),
+        }
+    }
+
+    #[cold]
+    fn lower_into<'a>(
+        &'a self,
+        page: &'a OnceLock<Page>,
+        entry: usize,
+        start: u64,
+        variant: Variant,
+    ) -> Option<&'a Block> {
+        self.object.code_at(start - self.object.base)?;
+        let page = page.get_or_init(|| Box::new([const { OnceLock::new() }; PAGE]));
+        Some(page[entry].get_or_init(|| Box::new(self.lower(start, variant))))
+    }
+
+    fn lower(&self, start: u64, variant: Variant) -> Block {
+        let (mut ops, mut origins, mut effects, mut length, mut end) =
+            (Vec::new(), Vec::new(), Vec::new(), 0, start);
+        loop {
+            let (last, first_op) = (end, ops.len());
+            let (instruction, traits, next) = self.lower_one(last, variant, &mut ops);
+            (length, end) = (length + 1, next);
+            origins.resize(ops.len(), (length, last));
+            let is_last = traits.ends_block || self.pace == Pace::Stepped || length == MAX_BLOCK_LENGTH;
+            if self.pace == Pace::Observed {
+                let mut own = Effects::new(last, instruction, traits, &self.target);
+                (own.serial, own.ops) = (self.lowered.fetch_add(1, Relaxed), first_op..ops.len());
+                own.polls = is_poll(&own, |address| self.effects_from(address, variant));
+                effects.push(own);
+            }
+            if is_last {
+                return Block {
+                    ops: ops.into(),
+                    origins: origins.into(),
+                    length,
+                    start,
+                    last,
+                    end,
+                    effects: effects.into(),
+                };
+            }
+        }
+    }
+
+    /// Appends an instruction's micro-ops. The last result is the address that follows it.
+    fn lower_one(
+        &self,
+        address: u64,
+        variant: Variant,
+        ops: &mut Vec<Op>,
+    ) -> (Option<Instruction>, Traits, u64) {
+        match self.decode(address) {
+            Ok(instruction) => {
+                let traits = lower::lower(&self.target, variant, instruction, address, ops);
+                (Some(instruction), traits, address + instruction.size() as u64)
+            }
+            Err(cause) => (None, lower::fail(cause, ops), address.wrapping_add(4)),
+        }
+    }
+
+    /// The effects of the instructions from an address on, in the order of the code.
+    fn effects_from(&self, mut address: u64, variant: Variant) -> impl Iterator<Item = Effects> {
+        std::iter::from_fn(move || {
+            let (instruction, traits, next) = self.lower_one(address, variant, &mut Vec::new());
+            Some(Effects::new(
+                std::mem::replace(&mut address, next),
+                Some(instruction?),
+                traits,
+                &self.target,
+            ))
+        })
+    }
+
+    pub fn decode(&self, address: u64) -> Result<Instruction, Cause> {
+        let bytes = self.object.code_at(address.wrapping_sub(self.object.base));
+        let bytes =
+            bytes.ok_or_else(|| Cause::BadAddress("the wave ran past the end of the code".to_owned()))?;
+        self.target
+            .architecture
+            .decode(bytes, self.target.wave_size)
+            .map_err(|error| Cause::IllegalInstruction(error.to_string()))
+    }
+
+    pub fn disassemble(&self, address: u64) -> String {
+        let word = self.object.code_at(address.wrapping_sub(self.object.base)).and_then(<[u8]>::first_chunk);
+        match (self.decode(address), word) {
+            (Ok(instruction), _) => instruction.mnemonic().to_string(),
+            (Err(_), Some(word)) => format!(".long {:#010x}", u32::from_le_bytes(*word)),
+            (Err(_), None) => "(no code)".to_owned(),
+        }
+    }
+}

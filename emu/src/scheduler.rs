@@ -1,0 +1,143 @@
+//! Spreads workgroups over threads, and takes turns so that waves which wait for one another all run.
+//!
+//! A thread runs one workgroup at a time, which keeps its registers in the cache. Only one that
+//! seems to spin is set aside, to let another start.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::launch::Dispatch;
+use crate::memory::Memory;
+use crate::observe::Observer;
+use crate::workgroup::{Plain, Runner, Workgroup};
+use crate::{Error, Fault, Report};
+
+/// How many instructions a wave runs before the next has a turn.
+const WAVE_TURN: u64 = 1 << 13;
+/// A workgroup is set aside after this many instructions, or this many polls of memory or sleeps.
+const GROUP_TURN: u64 = 1 << 22;
+const POLLS_IN_A_TURN: u32 = 1 << 9;
+/// A thread starts no other workgroup while it has this many waves under way.
+const MAX_RESIDENT_WAVES: usize = 2048;
+/// The most workgroups that a thread claims at once.
+const MAX_CLAIM: u64 = 32;
+
+struct Shared<'a> {
+    dispatch: &'a Dispatch,
+    memory: &'a Memory,
+    claim: u64,
+    next_group: AtomicU64,
+    instructions: AtomicU64,
+    has_faulted: AtomicBool,
+    /// That of the lowest workgroup, with its number.
+    fault: Mutex<Option<(u64, Box<Fault>)>>,
+}
+
+pub(crate) fn run(dispatch: &Dispatch, memory: &Memory) -> Result<Report, Error> {
+    let launch = &dispatch.launch;
+    let wanted =
+        launch.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+    let threads = if launch.is_observed() { 1 } else { (wanted as u64).clamp(1, dispatch.groups) };
+    let shared = Shared {
+        dispatch,
+        memory,
+        claim: (dispatch.groups / threads / 16).clamp(1, MAX_CLAIM),
+        next_group: AtomicU64::new(0),
+        instructions: AtomicU64::new(0),
+        has_faulted: AtomicBool::new(false),
+        fault: Mutex::new(None),
+    };
+    let mut report = Report::default();
+    if launch.is_observed() {
+        let mut observer = Observer::new(dispatch);
+        shared.work(&mut observer);
+        report = observer.report()?;
+    } else {
+        std::thread::scope(|scope| {
+            // Should the host refuse a thread, the others do its share.
+            (1..threads).try_for_each(|_| {
+                std::thread::Builder::new().spawn_scoped(scope, || shared.work(&mut Plain)).ok().map(drop)
+            });
+            shared.work(&mut Plain);
+        });
+    }
+    match shared.fault.into_inner().ok().flatten() {
+        Some((_, fault)) => Err(Box::new(Fault { findings: report.findings, ..*fault }).into()),
+        None => Ok(Report { instructions: shared.instructions.into_inner(), ..report }),
+    }
+}
+
+impl Shared<'_> {
+    fn work(&self, runner: &mut impl Runner) {
+        let (mut waiting, mut spare) = (VecDeque::new(), Vec::new());
+        let (mut claimed, mut finished, mut instructions) = (0..0, 0, 0);
+        while !self.has_faulted.load(Relaxed) && !runner.has_failed() {
+            let has_room = waiting.len() * self.dispatch.initial.waves.len() < MAX_RESIDENT_WAVES;
+            if let Some(number) = has_room.then(|| self.next(&mut claimed)).flatten() {
+                let mut fresh =
+                    spare.pop().unwrap_or_else(|| Box::new(Workgroup::new(self.dispatch, self.memory)));
+                fresh.start(self.dispatch, number);
+                runner.start(&mut fresh);
+                waiting.push_front(fresh);
+            }
+            let Some(mut workgroup) = waiting.pop_front() else { break };
+            match self.turn(&mut workgroup, runner) {
+                Ok(count) => instructions += count,
+                Err(fault) => return self.fail(workgroup.group.number, fault),
+            }
+            if workgroup.live == 0 {
+                runner.finish(&workgroup);
+                spare.push(workgroup);
+                finished += 1;
+            } else {
+                waiting.push_back(workgroup);
+            }
+            if let Some(progress) = self.dispatch.launch.progress.as_ref().filter(|_| claimed.is_empty()) {
+                progress(std::mem::take(&mut finished));
+            }
+        }
+        self.instructions.fetch_add(instructions, Relaxed);
+    }
+
+    fn next(&self, claimed: &mut Range<u64>) -> Option<u64> {
+        if claimed.is_empty() && self.next_group.load(Relaxed) < self.dispatch.groups {
+            let first = self.next_group.fetch_add(self.claim, Relaxed);
+            *claimed = first..(first + self.claim).min(self.dispatch.groups);
+        }
+        claimed.next()
+    }
+
+    /// Runs a workgroup until it ends or its turn is over. Gives how many instructions ran.
+    fn turn(&self, workgroup: &mut Workgroup<'_>, runner: &mut impl Runner) -> Result<u64, Box<Fault>> {
+        let mut count = 0;
+        workgroup.group.polls = 0;
+        while workgroup.live != 0
+            && count < GROUP_TURN
+            && workgroup.group.polls < POLLS_IN_A_TURN
+            && !runner.has_failed()
+        {
+            let before = count;
+            for index in 0..workgroup.waves.len() {
+                if workgroup.can_run(index) {
+                    count += workgroup.run_wave(self.dispatch, runner, index, WAVE_TURN)?;
+                }
+            }
+            if count == before {
+                return Err(workgroup.deadlock(self.dispatch));
+            }
+        }
+        Ok(count)
+    }
+
+    fn fail(&self, group: u64, fault: Box<Fault>) {
+        self.has_faulted.store(true, Relaxed);
+        if let Ok(mut first) = self.fault.lock()
+            && first.as_ref().is_none_or(|(known, _)| group < *known)
+        {
+            *first = Some((group, fault));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Rebuilds the committed code objects from the sources beside them. It needs clang-22 and lld-22.
+set -eu
+cd "$(dirname "$0")"
+object=$(mktemp)
+trap 'rm -f "$object"' EXIT
+
+# build SOURCE OUTPUT FLAG...
+build() {
+    source=$1 output=$2
+    shift 2
+    clang-22 --target=amdgcn-amd-amdhsa -nogpulib -O2 -Wall -Werror -fno-ident -fno-discard-value-names \
+        -gline-tables-only -fdebug-compilation-dir=. "$@" -c "$source" -o "$object"
+    ld.lld-22 -shared --hash-style=gnu -z max-page-size=256 "$object" -o "$output"
+    chmod -x "$output"
+}
+
+for processor in gfx942 gfx1030 gfx1100 gfx1200; do
+    build programs.c "$processor.hsaco" -mcpu="$processor"
+    build bugs.c "bugs-$processor.hsaco" -mcpu="$processor"
+    build instructions.c "instructions-$processor.hsaco" -mcpu="$processor" -g0
+done
+build programs.c gfx908-v4.hsaco -mcpu=gfx908 -mcode-object-version=4
+build programs.c gfx942-preload.hsaco -mcpu=gfx942 -mllvm -amdgpu-kernarg-preload-count=8
+build programs.c gfx1100-wave64-v5.hsaco -mcpu=gfx1100 -mwavefrontsize64 -mcode-object-version=5
