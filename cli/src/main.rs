@@ -6,6 +6,7 @@ mod diff;
 mod disassemble;
 mod generate;
 mod import;
+mod run;
 mod show;
 mod specs;
 mod spirv;
@@ -32,6 +33,7 @@ enum Command {
     Disasm(disassemble::Disassemble),
     Asm(assemble::Assemble),
     Completions(completions::Completions),
+    Run(Box<run::Run>),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
         Command::Disasm(command) => command.run(),
         Command::Asm(command) => command.run(),
         Command::Completions(command) => command.run(),
+        Command::Run(command) => command.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

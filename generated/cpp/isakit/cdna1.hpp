@@ -1899,6 +1899,7 @@ inline constexpr rows::Name features[] = {
 {"gpr_indexing"},
 {"half_loads_clear"},
 {"unsigned_flat_offset"},
+{"accumulator_file"},
 };
 
 /// The instructions: mnemonic, forms, group, flags.
@@ -7351,7 +7352,7 @@ inline constexpr Architecture architecture = {
     "AMD CDNA 1",
     {tables::wave_sizes, 1},
     {tables::processors, 1},
-    {tables::features, 5},
+    {tables::features, 6},
     {tables::opcodes, 1216},
     {tables::aliases, 2},
     {tables::by_name, 1218},

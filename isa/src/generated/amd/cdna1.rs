@@ -1344,12 +1344,13 @@ Processor("gfx908", 0x30),
 ];
 
 /// The traits in which architectures differ.
-static FEATURES: [Name; 5] = [
+static FEATURES: [Name; 6] = [
 Name("cmpx_writes_sdst"),
 Name("short_forms_clear_high"),
 Name("gpr_indexing"),
 Name("half_loads_clear"),
 Name("unsigned_flat_offset"),
+Name("accumulator_file"),
 ];
 
 /// The instructions: mnemonic, forms, group, flags.

@@ -1,0 +1,207 @@
+//! `isakit run`.
+
+mod argument;
+mod array;
+mod listing;
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use argument::{Argument, Global, Output};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use isakit_emu::{Device, Error, Fault, Kernel, Launch, Module, Report, Trace};
+
+/// A run that ends sooner than this shows no progress bar.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+
+/// Run an AMD GPU kernel on the CPU. Without --kernel, list the kernels and their arguments.
+#[derive(Debug, clap::Args)]
+pub struct Run {
+    /// A code object, an offload bundle, or a program or library that holds some.
+    file: PathBuf,
+    /// The architecture (rdna3) or processor (gfx1100) to take from a file with code for several.
+    #[arg(long)]
+    target: Option<String>,
+    /// The kernel's symbol.
+    #[arg(long, value_name = "NAME", requires_all = ["grid", "block"])]
+    kernel: Option<String>,
+    /// How many workgroups to run.
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = sizes, requires = "kernel")]
+    grid: Option<[u32; 3]>,
+    /// How many work-items each workgroup has.
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = sizes, requires = "kernel")]
+    block: Option<[u32; 3]>,
+    /// The kernel's next argument: in:FILE, out:FILE:BYTES, inout:FILE:OUTFILE, u32:7, bytes:HEX or lds:BYTES.
+    #[arg(long = "arg", value_name = "A", long_help = argument::HELP, requires = "kernel")]
+    arguments: Vec<Argument>,
+    /// Fill a device variable from a file before the run.
+    #[arg(long, value_name = "NAME=FILE", requires = "kernel")]
+    set_global: Vec<Global>,
+    /// Write a device variable to a file after the run.
+    #[arg(long, value_name = "NAME=FILE", requires = "kernel")]
+    get_global: Vec<Global>,
+    /// The stack of each work-item of a kernel that recurses or calls through pointers [default: 65536].
+    #[arg(long, value_name = "BYTES")]
+    stack: Option<u32>,
+    /// How many host threads run workgroups [default: one for each core].
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// Stop when any wave has run more instructions than this.
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Do without the host's vector instructions. The results are the same.
+    #[arg(long)]
+    portable: bool,
+    /// Look for accesses out of bounds, uninitialized values, races and missing waits.
+    #[arg(long, requires = "kernel")]
+    check: bool,
+    /// Print the instruction mix, the share of active lanes, memory traffic and the hottest instructions.
+    #[arg(long, requires = "kernel")]
+    stats: bool,
+    /// Print the findings, the fault and the statistics, or the list of kernels, as JSON.
+    #[arg(long)]
+    json: bool,
+    /// Print each instruction as it runs, with the registers that it changed.
+    #[arg(long, requires = "kernel")]
+    trace: bool,
+    /// Trace only this workgroup.
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = position, requires = "kernel")]
+    trace_workgroup: Option<[u32; 3]>,
+    /// Trace only this wave of each workgroup.
+    #[arg(long, value_name = "N", requires = "kernel")]
+    trace_wave: Option<u32>,
+    /// Write the trace to this file instead of standard output.
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    trace_file: Option<PathBuf>,
+}
+
+fn triple(text: &str, default: u32) -> Result<[u32; 3], String> {
+    let mut values = [default; 3];
+    for (axis, part) in text.split(',').enumerate() {
+        let value = values.get_mut(axis).ok_or("there are only three dimensions")?;
+        *value = argument::integer(part.trim())?;
+    }
+    Ok(values)
+}
+
+fn sizes(text: &str) -> Result<[u32; 3], String> {
+    let sizes = triple(text, 1)?;
+    if sizes.contains(&0) { Err("each size must be at least 1".to_owned()) } else { Ok(sizes) }
+}
+
+fn position(text: &str) -> Result<[u32; 3], String> {
+    triple(text, 0)
+}
+
+impl Run {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut device = Device::new();
+        let in_file = || self.file.display().to_string();
+        let module =
+            device.load(&crate::read_input(&self.file)?, self.target.as_deref()).with_context(in_file)?;
+        let (Some(name), Some(grid), Some(block)) = (&self.kernel, self.grid, self.block) else {
+            return Ok(listing::print(&module, self.json)?);
+        };
+        let kernel = module.kernel(name).with_context(in_file)?;
+        let (mut launch, outputs) = self.fill(Launch::new(grid, block), &mut device, &module, &kernel)?;
+        launch = self.configure(launch)?;
+        if io::stderr().is_terminal() && !self.traces_to_stdout() {
+            launch = launch.progress(progress_bar(grid)?);
+        }
+        let result = device.launch(&kernel, &launch);
+        // The bar clears its line when it goes.
+        drop(launch);
+        match result {
+            Ok(report) => self.conclude(&report, None)?,
+            Err(Error::Fault(fault)) => {
+                let mut report = Report::default();
+                report.findings.clone_from(&fault.findings);
+                self.conclude(&report, Some(&fault))?;
+            }
+            Err(error) => return Err(error.into()),
+        }
+        outputs.iter().try_for_each(|output| output.save(&mut device))
+    }
+
+    /// Puts the arguments and the variables into the device.
+    fn fill(
+        &self,
+        mut launch: Launch,
+        device: &mut Device,
+        module: &Module,
+        kernel: &Kernel,
+    ) -> anyhow::Result<(Launch, Vec<Output>)> {
+        let (mut outputs, mut declared) = (Vec::new(), listing::explicit_arguments(kernel));
+        for argument in &self.arguments {
+            let type_name = declared.next().and_then(|declared| declared.type_name.as_deref());
+            launch = launch.arg(argument.prepare(device, type_name, &mut outputs)?);
+        }
+        self.set_global.iter().try_for_each(|global| global.fill(device, module))?;
+        for global in &self.get_global {
+            outputs.push(global.output(module)?);
+        }
+        Ok((launch, outputs))
+    }
+
+    fn traces_to_stdout(&self) -> bool {
+        self.trace_file.is_none()
+            && (self.trace || self.trace_workgroup.is_some() || self.trace_wave.is_some())
+    }
+
+    fn configure(&self, mut launch: Launch) -> anyhow::Result<Launch> {
+        launch = launch.check(self.check).stats(self.stats).portable(self.portable);
+        launch = self.stack.into_iter().fold(launch, Launch::stack);
+        launch = self.threads.map(NonZero::get).into_iter().fold(launch, Launch::threads);
+        launch = self.max_steps.into_iter().fold(launch, Launch::max_steps);
+        let output: Box<dyn Write + Send> = match (&self.trace_file, self.traces_to_stdout()) {
+            (Some(path), _) => {
+                Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
+            }
+            (_, true) if self.json => {
+                return Err(crate::usage_error("with --json, a trace needs --trace-file"));
+            }
+            (_, true) => Box::new(io::stdout()),
+            _ => return Ok(launch),
+        };
+        let trace = Trace::new(Arc::new(Mutex::new(BufWriter::new(output))));
+        let trace = self.trace_workgroup.into_iter().fold(trace, Trace::workgroup);
+        Ok(launch.trace(self.trace_wave.into_iter().fold(trace, Trace::wave)))
+    }
+
+    /// Prints what a run gave, and fails if that is a fault or a finding.
+    fn conclude(&self, report: &Report, fault: Option<&Fault>) -> anyhow::Result<()> {
+        let findings = &report.findings;
+        let printed = if self.json {
+            let json = serde_json::json!({ "findings": findings, "fault": fault, "stats": report.stats });
+            writeln!(io::stdout(), "{json:#}")
+        } else {
+            findings.iter().for_each(|finding| crate::diagnose(format_args!("{finding}\n")));
+            report.stats.iter().try_for_each(|stats| write!(io::stdout(), "{stats}"))
+        };
+        match (fault, findings.len()) {
+            (Some(fault), _) => Err(fault.clone().into()),
+            (None, 0) => Ok(printed?),
+            (None, 1) => anyhow::bail!("the check has 1 finding"),
+            (None, count) => anyhow::bail!("the check has {count} findings"),
+        }
+    }
+}
+
+/// A counter of finished workgroups, which shows itself once the run has lasted a while.
+fn progress_bar(grid: [u32; 3]) -> anyhow::Result<impl Fn(u64) + Send + Sync + 'static> {
+    let total = grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} workgroups, {eta} left")?)
+        .with_finish(ProgressFinish::AndClear);
+    Ok(move |finished| {
+        if bar.is_hidden() && bar.elapsed() > QUIET_TIME {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.inc(finished);
+    })
+}
