@@ -43,6 +43,12 @@ impl Gen {
         for spec in &self.specs {
             grammars.extend(crate::specs::load(spec)?);
         }
+        let library = isakit_specs::library();
+        for grammar in &grammars {
+            for warning in library.verify_formats(grammar)? {
+                crate::diagnose(format_args!("warning: {warning}"));
+            }
+        }
         let chosen =
             BACKENDS.iter().copied().filter(|backend| self.backend.iter().any(|name| name == backend.name()));
         let mut files = Vec::new();

@@ -48,6 +48,7 @@ struct Module<'a> {
     encodings: String,
     kinds: String,
     tables: Vec<Rows>,
+    syntax: Vec<Rows>,
 }
 
 #[derive(Serialize)]
@@ -61,6 +62,7 @@ struct Rows {
 
 impl<'a> Module<'a> {
     fn new(isa: &'a Isa) -> Result<Self, Error> {
+        let syntax = tables::lower_syntax(isa)?;
         Ok(Self {
             name: &isa.name,
             title: &isa.set.title,
@@ -70,6 +72,7 @@ impl<'a> Module<'a> {
             encodings: variants(isa.set.encodings.iter().map(|each| (&each.name, &each.description))),
             kinds: variants(isa.operand_kinds.iter().map(|each| (&each.name, &each.description))),
             tables: tables::lower(isa)?.iter().map(Rows::new).collect(),
+            syntax: syntax.printer.iter().chain(&syntax.parser).map(Rows::new).collect(),
         })
     }
 }

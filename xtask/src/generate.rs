@@ -59,6 +59,8 @@ impl Gen {
             all.grammars.extend(loaded.grammars);
             all.warnings.extend(loaded.warnings);
         }
+        let faults = all.grammars.par_iter().map(|grammar| library.verify_formats(grammar));
+        all.warnings.extend(faults.collect::<Result<Vec<_>, _>>()?.concat());
         all.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         all.grammars.sort_by(|a, b| a.name().cmp(b.name()));
         Ok(all.grammars)

@@ -16,6 +16,8 @@ const RUNTIME: &[&str] = &[
     include_str!("../../templates/amd/rows.hpp"),
     include_str!("../../templates/amd/bits.hpp"),
     include_str!("../../templates/amd/instruction.hpp"),
+    include_str!("../../templates/amd/syntax.hpp"),
+    include_str!("../../templates/amd/print.hpp"),
 ];
 
 pub(crate) fn generate(grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
@@ -45,6 +47,7 @@ struct Header<'a> {
     encodings: String,
     kinds: String,
     tables: Vec<Rows>,
+    syntax: Vec<Rows>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +72,7 @@ impl<'a> Header<'a> {
             encodings: members(isa.set.encodings.iter().map(|each| (&each.name, &each.description))),
             kinds: members(isa.operand_kinds.iter().map(|each| (&each.name, &each.description))),
             tables: tables::lower(isa)?.iter().map(Rows::new).collect(),
+            syntax: tables::lower_syntax(isa)?.printer.iter().map(Rows::new).collect(),
         })
     }
 }

@@ -81,6 +81,10 @@ constexpr Rows<Row> run(Rows<Row> table, Span span) { return {table.data + span.
 
 }  // namespace rows
 
+namespace syntax {
+struct Tables;
+}
+
 /// The tables of a generation of AMD GPUs.
 struct Architecture {
   const char* name;
@@ -111,4 +115,5 @@ struct Architecture {
   Rows<rows::u16> roots;
   Rows<rows::Probe> probes;
   Rows<rows::u16> slots;
+  const syntax::Tables* formats;
 };

@@ -50,7 +50,7 @@ pub(crate) fn import(
 /// Validates an architecture that was read from canonical JSON.
 pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
     validate::check(isa).map_err(|fault| fault.in_file(source))?;
-    crate::syntax::tables_of(isa, source.name)?;
+    crate::syntax::validate(isa, source.name)?;
     crate::semantics::validate(isa, source)?;
     Ok(())
 }

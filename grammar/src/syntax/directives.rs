@@ -6,7 +6,8 @@ use super::tables::{NO_BIT, NONE, Node, Op, Operand, Test};
 use super::verify::{Shape, Start};
 use crate::Error;
 
-const DIRECTIVES: [&str; 19] = [
+const DIRECTIVES: [&str; 20] = [
+    "among",
     "wave",
     "unprinted",
     "oilist",
@@ -63,6 +64,17 @@ impl<'a> Lowerer<'_, 'a> {
                 let operand = self.context.operand(variable.name);
                 let (position, _) = operand.ok_or_else(|| variable.span.fault("expected an operand"))?;
                 test(Node(Op::Width, position.into(), it.number::<u8>(1)?.into()))
+            }
+            "among" => {
+                it.takes(2, 2, "($FIELD, values)")?;
+                let mut taken = 0;
+                for element in it.arguments[1].iter().flatten() {
+                    let What::Number(value @ ..32) = element.what else {
+                        return Err(element.span.fault("expected a number below 32"));
+                    };
+                    taken |= 1 << value;
+                }
+                test(Node(Op::Among, self.context.bits(it.variable(0)?)?.lower(self.tables), taken))
             }
             "wave" => test(Node(Op::Wave, it.number(0)?, 0)),
             "unprinted" => test(Node(Op::IsNot, self.tables.tests.add(Test::default()), 0)),

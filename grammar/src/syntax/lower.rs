@@ -10,6 +10,7 @@ use crate::Error;
 use crate::amd::{self, Encoding, Slot};
 
 const MAX_BITS: u32 = 192;
+const LONGEST_OWN_END: usize = 3;
 const UNTESTABLE: &str = "only the first 128 bits of an instruction can be tested";
 
 /// The nodes of an element, which are a sequence, and what the verifier knows of it.
@@ -100,6 +101,15 @@ impl<'a> Lowerer<'_, 'a> {
             let fused = nodes.next_if(|next| next.0 == Op::Operand && ", ".ends_with(text));
             let node = fused.map_or(node, |operand| Node(Op::Operand, operand.1, text.len() as u32));
             children.push(self.tables.nodes.add(node));
+        }
+        // Many formats end alike after their operands, and so can share that part.
+        let is_operand =
+            |&child: &u16| self.tables.nodes.0.get_index(child.into()).is_some_and(|it| it.0 == Op::Operand);
+        if let Some(last) =
+            children.iter().rposition(is_operand).filter(|last| children.len() - last > LONGEST_OWN_END)
+        {
+            let end = self.parent(Op::Sequence, children.split_off(last + 1));
+            children.push(self.tables.nodes.add(end));
         }
         if let [only] = children[..] {
             return only;

@@ -1,36 +1,35 @@
 //! Assembly formats: the one declaration from which printers and parsers come.
 //!
 //! The files of `specs/syntax/` give each form of an AMD instruction a format. An architecture
-//! carries its formats as a [`Syntax`], and [`tables()`] turns them into rows for a backend.
+//! carries its formats as a [`Syntax`], which backends turn into rows.
 //! `docs/assembly-formats.md` describes the language.
 
 mod bits;
 mod directives;
 mod expand;
+mod formats;
 mod lexer;
 mod lower;
 mod operand;
 mod parser;
 mod rules;
 mod sources;
+#[doc(hidden)]
 pub mod tables;
 mod verify;
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::expand::{Expander, Pool};
-use self::lexer::{Kind, Lexer, Token};
+use self::formats::{Formats, candidates};
 use self::operand::Context;
-use self::rules::{Candidate, Definition, Rules, Scope};
+use self::rules::{Candidate, Rules};
 use self::tables::{BUCKETS, NONE, Tables, bucket};
-use crate::amd::{Form, Instruction, Isa};
-use crate::source::Source;
-use crate::{Error, ErrorKind, Library, Place};
+use crate::amd::Isa;
+use crate::{Error, ErrorKind, Grammar, Library};
 
 /// Bounds the nesting of blocks, groups and references, and so the recursion of every interpreter.
 const MAX_DEPTH: usize = 24;
@@ -47,136 +46,101 @@ pub struct Syntax {
     pub formats: Vec<String>,
 }
 
-/// Gives each form of `isa` its format. A form that its format does not fit gets a warning instead.
-pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>) -> Result<(), Error> {
-    let rules = Rules::read(&library.sources("syntax/", ".syntax")?, isa)?;
-    if let Some((syntax, positions)) = declare(isa, &rules, warnings)? {
-        let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
-        forms.zip(positions).for_each(|(form, position)| form.syntax = position);
-        isa.set.syntax = Some(syntax);
+/// Each distinct fault, with the first form that it leaves without syntax and the number of others.
+#[derive(Debug, Default)]
+struct Faults(Vec<(Error, String, usize)>);
+
+impl Faults {
+    fn take<'r, T>(&mut self, result: &'r Result<T, Error>, of: Candidate<'_>) -> Option<&'r T> {
+        let Err(fault) = result else { return result.as_ref().ok() };
+        match self.0.iter_mut().find(|(earlier, ..)| earlier == fault) {
+            Some((_, _, others)) => *others += 1,
+            None => {
+                self.0.push((fault.clone(), format!("{} in {}", of.instruction.name, of.encoding.name), 0))
+            }
+        }
+        None
     }
+
+    fn into_warnings(self, isa: &Isa) -> impl Iterator<Item = Error> {
+        self.0.into_iter().map(|(fault, first, others)| {
+            let others = if others == 0 { String::new() } else { format!(" and {others} more") };
+            fault.noting(format!("on {}, this leaves {first}{others} without syntax", isa.name))
+        })
+    }
+}
+
+/// Gives each form of `isa` its format. A form whose format does not parse gets a warning instead.
+pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>) -> Result<(), Error> {
+    let (rules, mut faults) = (Rules::read(&library.sources("syntax/", ".syntax")?, isa)?, Faults::default());
+    let Some((Formats { of_forms, .. }, syntax)) = Formats::declare(isa, &rules, &mut faults)? else {
+        return Ok(());
+    };
+    warnings.extend(faults.into_warnings(isa));
+    let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
+    forms.zip(of_forms).for_each(|(form, position)| form.syntax = position);
+    isa.set.syntax = Some(syntax);
     Ok(())
 }
 
-type Declared = (Syntax, Vec<Option<u32>>);
+/// Fails unless the formats that were read from `file` parse.
+pub(crate) fn validate(isa: &Isa, file: &str) -> Result<(), Error> {
+    sources::lower(&Formats::carried(isa, &format!("{file} (syntax)"))?.sources, &mut Tables::default())
+}
 
-/// The formats of `isa` and the position of each form's, unless no rule spells its sources.
-fn declare<'a>(
-    isa: &'a Isa,
-    rules: &Rules<'a>,
-    warnings: &mut Vec<Error>,
-) -> Result<Option<Declared>, Error> {
-    let (mut pool, mut tables) = (Pool::default(), Tables::default());
-    let scope = rules.scope(&rules.select(None));
-    let Some(definition) = scope.definitions.get("sources") else { return Ok(None) };
-    let sources = Expander { scope: &scope, operands: &[], pool: &mut pool }.expand(&definition.body)?;
-    sources::lower(&parser::parse(&sources.tokens, definition.name.span)?, &mut tables)?;
-
-    let (mut formats, mut positions, mut known) = (IndexSet::new(), Vec::new(), HashMap::new());
-    let mut faults: Vec<(Error, String, usize)> = Vec::new();
-    for (position, context) in forms(isa)? {
-        let (instruction, Context { encoding, form, .. }) = (&isa.instructions[position], context);
-        let selected = rules.select(Some(Candidate { instruction, encoding, form }));
-        let result = known.entry((selected, signature(form))).or_insert_with_key(|(selected, _)| {
-            let scope = rules.scope(selected);
-            let missing = || definition.name.span.fault("no rule gives a `format` to go with these sources");
-            let format = scope.definitions.get("format").ok_or_else(missing)?;
-            let expansion =
-                Expander { scope: &scope, operands: &form.operands, pool: &mut pool }.expand(&format.body)?;
-            let elements = parser::parse(&expansion.tokens, format.name.span)?;
-            lower::lower(&elements, format.name.span, context, &mut tables)?;
-            Ok::<_, Error>(formats.insert_full(expansion.text).0 as u32)
-        });
-        positions.push(result.as_ref().ok().copied());
-        if let Err(fault) = result {
-            match faults.iter_mut().find(|(earlier, ..)| earlier == fault) {
-                Some((_, _, others)) => *others += 1,
-                None => faults.push((fault.clone(), format!("{} in {}", instruction.name, encoding.name), 0)),
+impl Library {
+    /// Verifies each assembly format of `grammar` against the forms that have it, and gives a warning
+    /// for each fault. Backends leave such forms without syntax.
+    ///
+    /// A warning points into this library's files if the formats are its own, and otherwise into the format.
+    pub fn verify_formats(&self, grammar: &Grammar) -> Result<Vec<Error>, Error> {
+        let Grammar::Amd(isa) = grammar else { return Ok(Vec::new()) };
+        let (rules, mut faults) =
+            (Rules::read(&self.sources("syntax/", ".syntax")?, isa)?, Faults::default());
+        let (name, positions) = (format!("{} (syntax)", isa.name), candidates(isa).into_iter());
+        let positions: Vec<_> = positions.map(|(_, candidate)| candidate.form.syntax).collect();
+        let formats = match Formats::declare(isa, &rules, &mut Faults::default())? {
+            Some((ours, text)) if ours.of_forms == positions && Some(&text) == isa.set.syntax.as_ref() => {
+                ours
             }
-        }
+            _ => Formats::carried(isa, &name)?,
+        };
+        lower_all(isa, &formats, &mut faults)?;
+        Ok(faults.into_warnings(isa).collect())
     }
-    warnings.extend(faults.into_iter().map(|(fault, first, others)| {
-        let others = if others == 0 { String::new() } else { format!(" and {others} more") };
-        fault.noting(format!("on {}, this leaves {first}{others} without syntax", isa.name))
-    }));
-    let formats = formats.into_iter().collect();
-    Ok(Some((Syntax { sources: sources.text, definitions: pool.into_definitions(), formats }, positions)))
 }
 
-/// All that lowering reads of a form.
-fn signature(form: &Form) -> impl std::hash::Hash + Eq {
-    let operands = form.operands.iter().map(|operand| (&operand.name, &operand.kind, &operand.detail));
-    (&form.encoding, form.slot, operands.collect::<Vec<_>>())
-}
-
-/// Each form with the position of its instruction.
-fn forms(isa: &Isa) -> Result<Vec<(usize, Context<'_>)>, Error> {
-    let mut all = Vec::new();
-    for (position, instruction) in isa.instructions.iter().enumerate() {
-        for form in &instruction.detail.forms {
-            let encoding = isa.set.encoding(&form.encoding);
-            let encoding = encoding.ok_or_else(|| fault(isa, instruction, "it has an unknown encoding"))?;
-            all.push((position, Context { isa, encoding, form }));
-        }
-    }
-    Ok(all)
-}
-
-fn fault(isa: &Isa, instruction: &Instruction, cause: &str) -> Error {
-    Error::new(ErrorKind::Inconsistent, &isa.name, cause)
-        .at(Place::Item(format!("instruction {}", instruction.name)))
-}
-
-/// Verifies the formats of `isa` and lowers them. Without any, no form has a row.
+/// The formats of `isa` as rows. A form has none if it has no format, or one that does not fit it.
+#[doc(hidden)]
 pub fn tables(isa: &Isa) -> Result<Tables, Error> {
-    tables_of(isa, &isa.name)
+    lower_all(isa, &Formats::carried(isa, &format!("{} (syntax)", isa.name))?, &mut Faults::default())
 }
 
-/// As [`tables()`], with faults naming `file`.
-pub(crate) fn tables_of(isa: &Isa, file: &str) -> Result<Tables, Error> {
-    let (none, name) = (Syntax::default(), format!("{file} (syntax)"));
-    let syntax = isa.set.syntax.as_ref().unwrap_or(&none);
-    let lex = |text| {
-        let source = Source { name: &name, text };
-        let name = Token { kind: Kind::Word, ..Lexer::new(source).token()? };
-        Ok::<_, Error>(Definition { name, parameters: Vec::new(), body: Lexer::all(source)? })
-    };
-    let definitions = syntax.definitions.values().map(|text| lex(text)).collect::<Result<Vec<_>, _>>()?;
-    let definitions = syntax.definitions.keys().map(String::as_str).zip(&definitions).collect();
-    let (scope, mut pool) = (Scope { definitions, attributes: HashMap::new() }, Pool::default());
-    let mut parse = |text| {
-        let Definition { name, body, .. } = lex(text)?;
-        let tokens = Expander { scope: &scope, operands: &[], pool: &mut pool }.expand(&body)?.tokens;
-        Ok::<_, Error>((parser::parse(&tokens, name.span)?, name.span))
-    };
-    let mut tables = Tables::default();
-    sources::lower(&parse(&syntax.sources)?.0, &mut tables)?;
-    let formats = syntax.formats.iter().map(|text| parse(text)).collect::<Result<Vec<_>, _>>()?;
-
-    let (mut known, mut aliases) = (HashMap::new(), Vec::new());
-    for (position, context) in forms(isa)? {
-        let instruction = &isa.instructions[position];
+fn lower_all(isa: &Isa, formats: &Formats<'_>, faults: &mut Faults) -> Result<Tables, Error> {
+    let (mut tables, mut known, mut aliases) = (Tables::default(), HashMap::new(), Vec::new());
+    sources::lower(&formats.sources, &mut tables)?;
+    for ((position, candidate), &format) in candidates(isa).into_iter().zip(&formats.of_forms) {
+        let Candidate { instruction, encoding, form } = candidate;
         aliases.extend(instruction.aliases.iter().map(|alias| (alias.as_str(), position)));
-        let Some(format) = context.form.syntax else {
-            tables.forms.push(NONE);
-            continue;
-        };
-        let missing = || fault(isa, instruction, "its syntax is past the last format");
-        let (elements, span) = formats.get(format as usize).ok_or_else(missing)?;
-        let (row, spellings) = match known.entry((format, signature(context.form))) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(lower::lower(elements, *span, context, &mut tables)?),
-        };
-        tables.forms.push(*row);
-        aliases.extend(spellings.iter().map(|&name| (name, position)));
+        let lowered = format.and_then(|format| {
+            let (elements, span) = &formats.distinct[format as usize];
+            let operands: Vec<_> =
+                form.operands.iter().map(|one| (&one.name, &one.kind, &one.detail)).collect();
+            let lowered = known.entry((format, &form.encoding, form.slot, operands)).or_insert_with(|| {
+                lower::lower(elements, *span, Context { isa, encoding, form }, &mut tables)
+            });
+            faults.take(lowered, candidate)
+        });
+        tables.forms.push(lowered.map_or(NONE, |lowered| lowered.0));
+        aliases.extend(lowered.iter().flat_map(|lowered| &lowered.1).map(|&name| (name, position)));
     }
     index_names(isa, &aliases, &mut tables);
     let suffixes: IndexSet<_> = tables.formats.0.iter().map(|format| format.suffix).collect();
-    let length = |suffix: &u16| tables.strings.0[usize::from(*suffix)].len();
+    let length = |suffix: &u16| tables.strings.0.get_index(usize::from(*suffix)).map_or(0, String::len);
     tables.suffixes =
         suffixes.sorted_by(|a, b| length(b).cmp(&length(a))).filter(|suffix| length(suffix) > 0).collect();
     if tables.overflows() {
-        return Err(Error::new(ErrorKind::Limit, file, "a syntax table has 65,535 rows or more"));
+        return Err(Error::new(ErrorKind::Limit, &isa.name, "a syntax table has 65,535 rows or more"));
     }
     Ok(tables)
 }

@@ -95,6 +95,9 @@ impl<'g> Context<'g> {
                 row.half = bits.offset(7).unwrap_or(NO_BIT);
             }
         }
+        if row.accepts & classes(&["constant", "literal"]) == 0 {
+            row.reads_as = Type::B32;
+        }
         if row.half == NO_BIT {
             row.flags &= Operand::COUNTED | Operand::EVEN;
         }
@@ -167,7 +170,7 @@ impl<'g> Context<'g> {
     }
 }
 
-/// The classes of which `kind` has a value. Where a scalar register can stand, so can null or a special source.
+/// The classes of which `kind` has a value. Where a scalar register can stand, so can M0, EXEC, null or a special source.
 fn accepted(kind: &OperandKind, tables: &Tables) -> u16 {
     let of_ranges = kind.detail.ranges.iter().map(|range| match range.prefix.as_str() {
         "v" => tables.class_of(FIRST_VECTOR),
@@ -176,7 +179,11 @@ fn accepted(kind: &OperandKind, tables: &Tables) -> u16 {
     });
     let of_values = kind.detail.enumerants.iter().map(|value| tables.class_of(value.value));
     let accepted = of_ranges.chain(of_values).fold(0, |all, class| all | class);
-    if accepted & classes(&["scalar"]) == 0 { accepted } else { accepted | classes(&["special", "null"]) }
+    if accepted & classes(&["scalar"]) == 0 {
+        accepted
+    } else {
+        accepted | classes(&["m0", "exec", "special", "null"])
+    }
 }
 
 /// The value of a formula that reads no field.

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use indexmap::IndexSet;
-use serde::Serialize;
 
 /// Stands for no bit.
 pub const NO_BIT: u8 = u8::MAX;
@@ -15,7 +14,7 @@ pub const NO_BIT: u8 = u8::MAX;
 pub const NONE: u16 = u16::MAX;
 
 /// What a [`Node`] does, and what its `first` and `second` are. *Bits* are the position of a [`Piece`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Op {
     /// A string.
@@ -24,6 +23,8 @@ pub enum Op {
     Is,
     /// A [`Test`] that fails. The parser ignores it.
     IsNot,
+    /// Bits, and a bit for each value of them that the parser takes. The printer ignores it.
+    Among,
     /// The number of lanes that the wave has.
     Wave,
     /// Bits, in decimal.
@@ -68,16 +69,16 @@ pub enum Op {
 }
 
 /// An element of a format.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Node(pub Op, pub u16, pub u32);
 
 /// A run of bits within one dword: its offset, its width, its place in the value, whether it is stored
 /// inverted, and whether the next piece belongs to the same value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
 
 /// A mask over the first four dwords, and the value of the bits under it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Test(pub [u32; 4], pub [u32; 4]);
 
 impl Test {
@@ -94,7 +95,7 @@ impl Test {
 }
 
 /// How an operand reads a constant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the names are those of the data formats")]
 pub enum Type {
@@ -113,7 +114,7 @@ pub const CLASSES: [&str; 10] =
     ["vector", "accumulator", "scalar", "m0", "exec", "special", "lds", "constant", "literal", "null"];
 
 /// An operand that is a register or a constant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Operand {
     /// The bits that hold it, or [`NONE`].
@@ -152,7 +153,7 @@ impl Operand {
 }
 
 /// The spelling of a source, or of a run of numbered ones.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Source {
     /// The string of its name, or of what precedes its number.
@@ -168,11 +169,11 @@ pub struct Source {
 }
 
 /// An inline floating-point constant: its code and its bits as F16, BF16, F32 and F64.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 
 /// The syntax of a form.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Format {
     /// The node of everything after the mnemonic.
@@ -196,8 +197,7 @@ pub struct Format {
 }
 
 /// Rows that are each kept once.
-#[derive(Debug, Clone, Serialize)]
-#[serde(transparent, bound = "T: Serialize")]
+#[derive(Debug, Clone)]
 pub struct Rows<T: Hash + Eq>(pub IndexSet<T>);
 
 impl<T: Hash + Eq> Default for Rows<T> {
@@ -214,12 +214,10 @@ impl<T: Hash + Eq> Rows<T> {
 }
 
 /// Runs of rows that are each kept once.
-#[derive(Debug, Clone, Serialize)]
-#[serde(transparent)]
+#[derive(Debug, Clone)]
 pub struct Runs<T> {
     /// The runs, end to end.
     pub rows: Vec<T>,
-    #[serde(skip)]
     starts: HashMap<Vec<T>, u16>,
 }
 
@@ -238,8 +236,8 @@ impl<T: Hash + Eq + Clone> Runs<T> {
     }
 }
 
-/// The assembly syntax of one architecture. [`super::tables`] makes it.
-#[derive(Debug, Clone, Default, Serialize)]
+/// The assembly syntax of one architecture. [`super::tables()`] makes it.
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Tables {
     /// For each form, instruction by instruction, its format or [`NONE`].

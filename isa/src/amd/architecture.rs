@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::rows::{self, Meaning, Tables};
-use super::{Encoding, Form, Opcode, OperandKind, Register, RegisterFile};
+use super::{Encoding, Form, Opcode, OperandKind, Register, RegisterFile, text};
 
 /// The number of lanes in a wave. The widths of lane masks and matrices depend on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,12 +27,13 @@ impl WaveSize {
 /// A generation of AMD GPUs with one instruction set, such as RDNA 3.
 pub struct Architecture {
     pub(super) tables: Tables,
+    pub(super) syntax: text::tables::Tables,
 }
 
 impl Architecture {
     #[doc(hidden)]
-    pub const fn new(tables: Tables) -> Self {
-        Self { tables }
+    pub const fn new(tables: Tables, syntax: text::tables::Tables) -> Self {
+        Self { tables, syntax }
     }
 
     /// Such as `rdna3`.

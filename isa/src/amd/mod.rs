@@ -1,4 +1,4 @@
-//! AMD GPU machine code: tables, a decoder and an encoder. Each architecture has a Cargo feature, and a
+//! AMD GPU machine code: tables, a decoder, an encoder and [`text`]. Each architecture has a Cargo feature, and a
 //! module with its enums.
 //!
 //! ```
@@ -29,6 +29,7 @@ mod instruction;
 mod operand;
 #[doc(hidden)]
 pub mod rows;
+pub mod text;
 mod value;
 
 pub use architecture::{Architecture, Processor, WaveSize};

@@ -61,6 +61,7 @@ macro_rules! rows {
         }
     )*};
 }
+pub(super) use rows;
 
 rows! {
     Processor { name: &'static str, elf_mach: u8 }

@@ -8,10 +8,12 @@ mod fields;
 mod operands;
 mod pool;
 mod sources;
+mod syntax;
 
 pub use pool::{Cell, Table};
 use pool::{NONE, row};
 use sources::Sources;
+pub use syntax::{SyntaxTables, lower_syntax};
 
 use super::{Encoding, Flag, Instruction, Isa, OperandKind, Slot, Test};
 use crate::{Enumerant, Error, ErrorKind, Place};

@@ -38,7 +38,9 @@ pub(super) enum Cause {
     Alignment(u32),
     #[error("this reads more scalar registers and literals than the constant bus carries, which is {0}")]
     ConstantBus(u8),
-    #[error("the two halves of a dual issue need registers in different banks here: numbers that differ modulo {0}")]
+    #[error(
+        "the two halves of a dual issue need registers in different banks here: numbers that differ modulo {0}"
+    )]
     Bank(u8),
 }
 
@@ -59,10 +61,13 @@ impl ParseError {
 
     /// The same error, with the candidate nearest to `word` if it is near enough.
     pub(super) fn suggesting(self, word: &str, candidates: impl Iterator<Item = &'static str>) -> Self {
+        let most = 1 + word.len() / 5;
+        let candidates =
+            candidates.filter(|candidate| word.len() > 1 && candidate.len().abs_diff(word.len()) <= most);
         let scored = candidates.filter_map(|candidate| Some((distance(word, candidate)?, candidate)));
         let nearest = scored.min_by_key(|&(distance, _)| distance);
-        let is_near = |&(distance, _): &(u8, _)| (1..=1 + word.len() / 5).contains(&distance.into()) && word.len() > 1;
-        Self { suggestion: nearest.filter(is_near).map(|(_, candidate)| candidate), ..self }
+        let near = nearest.filter(|&(distance, _)| (1..=most).contains(&distance.into()));
+        Self { suggestion: near.map(|(_, candidate)| candidate), ..self }
     }
 }
 

@@ -142,8 +142,13 @@ pub trait Algebra {
     /// An operator before a value.
     fn unary(&mut self, operator: UnaryOperator, value: Self::Value) -> Self::Value;
     /// An operator between values. The span covers both.
-    fn binary(&mut self, operator: BinaryOperator, left: Self::Value, right: Self::Value, span: Range<usize>)
-    -> Self::Value;
+    fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        left: Self::Value,
+        right: Self::Value,
+        span: Range<usize>,
+    ) -> Self::Value;
     /// `name(arguments)`, with up to 32 arguments. The span is the name's.
     fn call(&mut self, name: &str, span: Range<usize>, arguments: &[Self::Value]) -> Self::Value;
 }
@@ -166,7 +171,10 @@ pub fn evaluate_with<A: Algebra>(text: &str, algebra: &mut A) -> Result<(A::Valu
 /// let symbols = |name: &str| (name == "size").then_some(16);
 /// assert_eq!(evaluate("size * 4 + 1, rest", &symbols), Ok((Some(65), 12)));
 /// ```
-pub fn evaluate(text: &str, symbols: &dyn Fn(&str) -> Option<i64>) -> Result<(Option<i64>, usize), ParseError> {
+pub fn evaluate(
+    text: &str,
+    symbols: &dyn Fn(&str) -> Option<i64>,
+) -> Result<(Option<i64>, usize), ParseError> {
     let mut cursor = Cursor { text, position: 0 };
     Ok((absolute(&mut cursor, symbols, false)?, cursor.position))
 }
@@ -181,7 +189,9 @@ pub(super) fn absolute(
     let mut reader = Reader { cursor: *cursor, algebra: &mut algebra };
     let value = if is_primary { reader.primary(0) } else { reader.expression(0, 0) }?;
     *cursor = reader.cursor;
-    algebra.division_by_zero.map_or(Ok(value), |span| Err(ParseError::new(span, Cause::Plain("division by zero"))))
+    algebra
+        .division_by_zero
+        .map_or(Ok(value), |span| Err(ParseError::new(span, Cause::Plain("division by zero"))))
 }
 
 struct Absolute<'s> {
@@ -204,7 +214,13 @@ impl Algebra for Absolute<'_> {
         Some(operator.apply(value?))
     }
 
-    fn binary(&mut self, op: BinaryOperator, left: Option<i64>, right: Option<i64>, span: Range<usize>) -> Option<i64> {
+    fn binary(
+        &mut self,
+        op: BinaryOperator,
+        left: Option<i64>,
+        right: Option<i64>,
+        span: Range<usize>,
+    ) -> Option<i64> {
         let value = op.apply(left?, right?);
         if value.is_none() {
             self.division_by_zero = Some(span);
@@ -234,7 +250,9 @@ impl<A: Algebra> Reader<'_, '_, A> {
         loop {
             let mut after = self.cursor;
             let next = BinaryOperator::starting(after.peek(), after.ahead(1));
-            let Some((operator, length, precedence)) = next.filter(|next| next.2 > above) else { return Ok(left) };
+            let Some((operator, length, precedence)) = next.filter(|next| next.2 > above) else {
+                return Ok(left);
+            };
             self.cursor.position = after.position + length;
             let right = self.expression(precedence, depth + 1)?;
             left = self.algebra.binary(operator, left, right, start..self.cursor.position);
@@ -244,7 +262,9 @@ impl<A: Algebra> Reader<'_, '_, A> {
     fn primary(&mut self, depth: u32) -> Result<A::Value, ParseError> {
         let (first, start) = (self.cursor.peek(), self.cursor.position);
         let operator = match first {
-            _ if depth > MAX_DEPTH => return self.error(Cause::Plain("the expression nests more than 64 deep")),
+            _ if depth > MAX_DEPTH => {
+                return self.error(Cause::Plain("the expression nests more than 64 deep"));
+            }
             b'0'..=b'9' => return self.integer(),
             b'\'' => return self.character(),
             b'(' => {
@@ -303,7 +323,9 @@ impl<A: Algebra> Reader<'_, '_, A> {
         };
         let cause = Cause::Plain("invalid integer, or one of more than 64 bits");
         let number = u64::from_str_radix(digits, radix);
-        Ok(self.algebra.number(number.map_err(|_| ParseError::new(start..self.cursor.position, cause))? as i64))
+        Ok(self
+            .algebra
+            .number(number.map_err(|_| ParseError::new(start..self.cursor.position, cause))? as i64))
     }
 
     fn character(&mut self) -> Result<A::Value, ParseError> {

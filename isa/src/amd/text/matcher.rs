@@ -5,11 +5,12 @@ use core::ops::Range;
 use super::cursor::{Cursor, is_word};
 use super::error::{Cause, ParseError};
 use super::expression;
-use super::link::{self, Architecture, WaveSize};
+use super::link;
 use super::parse::{Fixup, FixupKind, Mnemonic, Parsed, SECOND_HALF};
 use super::rules::{Note, Notes};
-use super::tables::{Format, Node, Op, Piece, Tables, Test};
+use super::tables::{Format, Named, Node, Op, Piece, Tables, Test};
 use super::words::Words;
+use crate::amd::{Architecture, WaveSize};
 
 /// All that an alternative which fails must put back.
 #[derive(Debug, Clone, Copy, Default)]
@@ -49,7 +50,7 @@ impl<'m> Matcher<'m> {
     ) -> Self {
         Self {
             architecture,
-            tables: link::tables(architecture),
+            tables: &architecture.syntax,
             wave_size,
             literal: 0,
             symbols,
@@ -68,13 +69,16 @@ impl<'m> Matcher<'m> {
         (self.state, self.cursor.position, self.is_rejected) = (State::default(), self.after_mnemonic, false);
         self.element = self.after_mnemonic;
         self.literal = usize::from(format.dwords % 8);
-        self.state.words = Words::from_low(self.tables.test(format.defaults).1);
+        self.state.words = Words::from_low(self.tables.test(format.defaults).value);
         self.half(form, format)?;
         if !self.cursor.is_at_end() {
             return self.unexpected(Cause::Trailing);
         }
         let instruction = self.check(form, format).filter(|_| !self.is_rejected)?;
-        Some(Parsed { instruction, fixup: self.state.fixup.map(|(kind, start, end)| Fixup { kind, span: start..end }) })
+        Some(Parsed {
+            instruction,
+            fixup: self.state.fixup.map(|(kind, start, end)| Fixup { kind, span: start..end }),
+        })
     }
 
     fn half(&mut self, form: usize, format: &Format) -> Option<()> {
@@ -85,10 +89,13 @@ impl<'m> Matcher<'m> {
     /// Why no form took the text.
     pub fn error(&self) -> ParseError {
         let error = self.furthest.map_or(ParseError::new(0..0, Cause::Trailing), |(_, error)| error);
-        if !matches!(error.cause, Cause::Trailing | Cause::UnknownName | Cause::Undefined | Cause::Expected(_)) {
+        if !matches!(
+            error.cause,
+            Cause::Trailing | Cause::UnknownName | Cause::Undefined | Cause::Expected(_)
+        ) {
             return error;
         }
-        let words = self.tables.strings.iter().flat_map(|text| text.split(|c: char| !is_word(c as u8)));
+        let words = self.tables.strings.iter().flat_map(|text| text.0.split(|c: char| !is_word(c as u8)));
         error.suggesting(self.cursor.text.get(error.span()).unwrap_or_default(), words)
     }
 
@@ -153,13 +160,26 @@ impl<'m> Matcher<'m> {
         let (tables, Node(op, first, second)) = (self.tables, node);
         match op {
             Op::Sequence => tables.children(node).iter().try_for_each(|&child| self.run(tables.node(child))),
-            Op::Choice => tables.children(node).iter().find_map(|&child| self.attempt(tables.node(child), false)),
+            Op::Choice => {
+                tables.children(node).iter().find_map(|&child| self.attempt(tables.node(child), false))
+            }
             Op::List | Op::NonEmptyList => self.list(node),
             Op::Text => self.literal_text(tables.string(first)),
             Op::Operand => self.run(node),
             Op::Is => self.give_test(tables.test(first)),
             Op::IsNot => Some(()),
-            Op::Wave if link::lanes_of(self.wave_size) == u32::from(first) => Some(()),
+            Op::Among
+                if second
+                    .checked_shr(self.state.words.get(tables, first))
+                    .is_some_and(|bits| bits & 1 == 1) =>
+            {
+                Some(())
+            }
+            Op::Among => {
+                self.element = self.after_mnemonic;
+                None
+            }
+            Op::Wave if self.wave_size.lanes() == u32::from(first) => Some(()),
             Op::Wave => self.unexpected(Cause::Plain("this is not possible at this wave size")),
             Op::Names => self.name(first, second),
             Op::Width => {
@@ -174,14 +194,19 @@ impl<'m> Matcher<'m> {
                 let span = self.element..self.cursor.position;
                 self.record(usize::MAX, ParseError::new(span, Cause::Plain(tables.string(first))))
             }
-            Op::Decimal | Op::Digits | Op::PlusOne | Op::Signed | Op::Hex | Op::SignedHex | Op::Small | Op::Branch => {
-                self.number(op, first)
-            }
+            Op::Decimal
+            | Op::Digits
+            | Op::PlusOne
+            | Op::Signed
+            | Op::Hex
+            | Op::SignedHex
+            | Op::Small
+            | Op::Branch => self.number(op, first),
         }
     }
 
     /// Makes a test hold, unless the text has given its bits otherwise.
-    fn give_test(&mut self, Test(mask, value): Test) -> Option<()> {
+    fn give_test(&mut self, Test { mask, value }: Test) -> Option<()> {
         let changed = (self.state.words.low() ^ value) & mask;
         (changed & self.state.given.low() == 0).then(|| {
             self.state.words = self.state.words.zip(Words::from_low(changed), |ours, changed| ours ^ changed);
@@ -192,7 +217,8 @@ impl<'m> Matcher<'m> {
     /// Reads `node`, or nothing at all. A clause must take some text, and end where a word does.
     fn attempt(&mut self, node: Node, is_clause: bool) -> Option<()> {
         let (state, position) = (self.state, self.cursor.position);
-        let is_whole = |cursor: Cursor<'_>| !is_clause || (cursor.position > position && !cursor.is_inside_word());
+        let is_whole =
+            |cursor: Cursor<'_>| !is_clause || (cursor.position > position && !cursor.is_inside_word());
         let result = self.run(node).filter(|()| is_whole(self.cursor));
         if result.is_none() {
             (self.state, self.cursor.position) = (state, position);
@@ -206,9 +232,12 @@ impl<'m> Matcher<'m> {
         let parts = if node.0 == Op::Sequence { self.tables.children(node) } else { &[] };
         let mut parts = parts.iter().map(|&part| self.tables.node(part));
         match parts.find(|part| !matches!(part.0, Op::Is | Op::IsNot)) {
-            Some(Node(Op::Text, literal, _)) => {
-                self.tables.string(literal).bytes().next().is_some_and(|first| is_word(first) && first | 0x20 != byte)
-            }
+            Some(Node(Op::Text, literal, _)) => self
+                .tables
+                .string(literal)
+                .bytes()
+                .next()
+                .is_some_and(|first| is_word(first) && first | 0x20 != byte),
             _ => false,
         }
     }
@@ -243,14 +272,17 @@ impl<'m> Matcher<'m> {
         };
         match mnemonic.forms().find(|(_, format)| format.rank == SECOND_HALF) {
             Some((form, format)) => self.half(form, format),
-            None => self.record(usize::MAX, mnemonic.error(Cause::Plain("this cannot be half of a dual issue"))),
+            None => {
+                self.record(usize::MAX, mnemonic.error(Cause::Plain("this cannot be half of a dual issue")))
+            }
         }
     }
 
     /// Stores a piece of `value`, unless the text has given its bits otherwise.
     #[inline]
     pub fn give_piece(&mut self, piece: Piece, value: u32) -> bool {
-        let agrees = self.state.words.store(piece, value) & self.state.given.0[usize::from(piece.0 / 32)] == 0;
+        let agrees =
+            self.state.words.store(piece, value) & self.state.given.0[usize::from(piece.0 / 32)] == 0;
         self.state.given.mark(piece);
         agrees
     }
@@ -267,17 +299,21 @@ impl<'m> Matcher<'m> {
     }
 
     pub fn conflict(&mut self, start: usize) -> Option<()> {
-        self.invalid(start, Cause::Plain("this contradicts an earlier operand or modifier, with which it shares bits"))
+        self.invalid(
+            start,
+            Cause::Plain("this contradicts an earlier operand or modifier, with which it shares bits"),
+        )
     }
 
     fn name(&mut self, bits: u16, list: u32) -> Option<()> {
         self.cursor.peek();
         let (start, tables) = (self.cursor.position, self.tables);
-        let end_of = |&(value, name): &(u32, u16)| {
+        let end_of = |&Named(value, name): &Named| {
             let mut cursor = self.cursor;
             cursor.eat_literal(tables.string(name)).then_some((cursor.position, value))
         };
-        let Some((end, value)) = tables.names(list).iter().filter_map(end_of).max_by_key(|&(end, _)| end) else {
+        let Some((end, value)) = tables.names(list).iter().filter_map(end_of).max_by_key(|&(end, _)| end)
+        else {
             return self.unexpected(Cause::UnknownName);
         };
         self.cursor.position = end;
@@ -295,7 +331,9 @@ impl<'m> Matcher<'m> {
         let (start, mask) = (self.cursor.position, i64::from(self.tables.value_mask(bits)));
         let value = match op {
             Op::Digits => self.cursor.take(|byte| byte.is_ascii_digit()).parse().ok(),
-            _ if self.register_at(start).is_some() => return self.unexpected(Cause::Plain("expected a number")),
+            _ if self.register_at(start).is_some() => {
+                return self.unexpected(Cause::Plain("expected a number"));
+            }
             _ => self.expression(false)?,
         };
         let Some(value) = value else {

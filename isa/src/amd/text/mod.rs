@@ -24,7 +24,8 @@ mod operand;
 mod parse;
 mod print;
 mod rules;
-pub(crate) mod tables;
+#[doc(hidden)]
+pub mod tables;
 mod words;
 
 pub use branch::BranchError;

@@ -3,7 +3,6 @@
 use super::constant::fits;
 use super::cursor::{Cursor, is_symbol, is_word};
 use super::error::{Cause, ParseError};
-use super::link;
 use super::matcher::Matcher;
 use super::parse::FixupKind;
 use super::rules::Note;
@@ -50,9 +49,10 @@ impl Matcher<'_> {
         if matches!(first | 0x20, b'-' | b'|' | b'n' | b'a') {
             let mut after_minus = Cursor { position: start + 1, ..self.cursor };
             if first == b'-'
-                && (after_minus.peek() == b'|'
-                    || self.register_at(after_minus.position).is_some()
-                    || { after_minus }.eat_call("abs"))
+                && (after_minus.peek() == b'|' || self.register_at(after_minus.position).is_some() || {
+                    after_minus
+                }
+                .eat_call("abs"))
             {
                 (signs.negate, self.cursor) = (true, after_minus);
             } else if self.cursor.eat_call("neg") {
@@ -64,7 +64,8 @@ impl Matcher<'_> {
             self.cursor.peek();
         }
         // Without bits for them, the modifiers of a number go into its value.
-        let has_bits = (!signs.negate || operand.negate != NO_BIT) && (!signs.absolute || operand.absolute != NO_BIT);
+        let has_bits =
+            (!signs.negate || operand.negate != NO_BIT) && (!signs.absolute || operand.absolute != NO_BIT);
         let inner = self.cursor.position;
         let register = match self.register_at(inner) {
             Some((source, end)) => Some(self.register(source, end)?),
@@ -73,7 +74,9 @@ impl Matcher<'_> {
         };
         match register {
             Some(register) if has_bits => self.place_register(operand, &register, inner)?,
-            Some(_) => return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier")),
+            Some(_) => {
+                return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier"));
+            }
             None if operand.accepts & (class::CONSTANT | class::LITERAL) == 0 && !self.is_at_number() => {
                 return self.unexpected(Cause::Plain("expected a register"));
             }
@@ -104,14 +107,17 @@ impl Matcher<'_> {
         if letters.is_empty() {
             return None;
         }
-        let (after_letters, has_digits) = (cursor.position, !cursor.take(|byte| byte.is_ascii_digit()).is_empty());
+        let (after_letters, has_digits) =
+            (cursor.position, !cursor.take(|byte| byte.is_ascii_digit()).is_empty());
         if is_word(cursor.byte()) || (is_symbol(cursor.byte()) && half_at(cursor).is_none()) {
             return None;
         }
         let (end, is_numbered) = (cursor.position, has_digits || cursor.peek() == b'[');
         self.tables.sources.iter().find_map(|source| {
-            let (is_possible, end) = if source.count == 0 { (true, end) } else { (is_numbered, after_letters) };
-            let (name, text) = (self.tables.string(source.name), self.cursor.text.as_bytes().get(position..end)?);
+            let (is_possible, end) =
+                if source.count == 0 { (true, end) } else { (is_numbered, after_letters) };
+            let (name, text) =
+                (self.tables.string(source.name), self.cursor.text.as_bytes().get(position..end)?);
             (is_possible && source.class != class::LITERAL && name.as_bytes().eq_ignore_ascii_case(text))
                 .then_some((source, end))
         })
@@ -133,14 +139,17 @@ impl Matcher<'_> {
             }
             (first, last)
         } else {
-            let number = digits.bytes().fold(0, |number: i64, digit| (number * 10 + i64::from(digit - b'0')).min(1 << 20));
+            let number = digits
+                .bytes()
+                .fold(0, |number: i64, digit| (number * 10 + i64::from(digit - b'0')).min(1 << 20));
             (number, number)
         };
         if first < 0 || last >= source.count.into() {
             return self.invalid(start, Cause::Range(0, i64::from(source.count) - 1));
         }
         if first > last {
-            return self.invalid(start, Cause::Plain("a range of registers goes from the lowest to the highest"));
+            return self
+                .invalid(start, Cause::Plain("a range of registers goes from the lowest to the highest"));
         }
         Some(Register { source, index: first as u32, dwords: (last - first + 1) as u32 })
     }
@@ -157,8 +166,12 @@ impl Matcher<'_> {
             };
             let next = self.register(source, end)?;
             let all = all.get_or_insert(Register { dwords: 0, ..next });
-            if next.dwords != 1 || next.code() != all.code() + all.dwords || next.source.class != all.source.class {
-                return self.invalid(start, Cause::Plain("a list has single registers that follow one another"));
+            if next.dwords != 1
+                || next.code() != all.code() + all.dwords
+                || next.source.class != all.source.class
+            {
+                return self
+                    .invalid(start, Cause::Plain("a list has single registers that follow one another"));
             }
             all.dwords += 1;
         }
@@ -178,7 +191,7 @@ impl Matcher<'_> {
         if source.class & operand.accepts == 0 {
             return self.invalid(start, Cause::Plain(refusal(source.class)));
         }
-        match u32::from(operand.dwords[usize::from(link::lanes_of(self.wave_size) == 64)]) {
+        match operand.dwords(self.wave_size) {
             _ if dwords == 0 => {}
             0 => {
                 let note = Note::Width { position: operand.position, dwords: dwords.min(255) as u8 };
@@ -194,14 +207,18 @@ impl Matcher<'_> {
         let mut code = register.code();
         let has_halves = operand.half != NO_BIT && source.class == class::VECTOR;
         match half {
-            Some(_) if !has_halves => return self.invalid(start, Cause::Plain("this operand is a whole register")),
+            Some(_) if !has_halves => {
+                return self.invalid(start, Cause::Plain("this operand is a whole register"));
+            }
             _ if has_halves && operand.flags & flag::HALF_IN_NUMBER != 0 => {
                 if index >= HIGH_HALF {
                     return self.invalid(start, Cause::Range(0, i64::from(HIGH_HALF) - 1));
                 }
                 code |= if half == Some(true) { HIGH_HALF } else { 0 };
             }
-            Some(is_high) if !self.give_piece(one_bit(operand.half), is_high.into()) => return self.conflict(start),
+            Some(is_high) if !self.give_piece(one_bit(operand.half), is_high.into()) => {
+                return self.conflict(start);
+            }
             _ => {}
         }
         if operand.flags & flag::COUNTED != 0
@@ -227,7 +244,11 @@ impl Matcher<'_> {
             });
         }
         if stored != code {
-            let cause = if operand.bits == NONE { "this form has one fixed register here" } else { "this operand has no encoding for that" };
+            let cause = if operand.bits == NONE {
+                "this form has one fixed register here"
+            } else {
+                "this operand has no encoding for that"
+            };
             return self.invalid(start, Cause::Plain(cause));
         }
         if agrees { Some(()) } else { self.conflict(start) }
@@ -248,7 +269,8 @@ impl Matcher<'_> {
             cursor.position += 1 + usize::from(matches!(cursor.ahead(1), b'+' | b'-'));
             cursor.take(digit);
         }
-        let value: f64 = cursor.text.get(start..cursor.position)?.parse().ok().filter(|_| !is_word(cursor.byte()))?;
+        let value: f64 =
+            cursor.text.get(start..cursor.position)?.parse().ok().filter(|_| !is_word(cursor.byte()))?;
         self.cursor = cursor;
         Some(if is_negative { -value } else { value })
     }
@@ -278,10 +300,13 @@ impl Matcher<'_> {
             Number::Integer(integer) => Some(integer),
             Number::Float(float) => reads_as.bits_of(float),
         };
-        let Some(mut bits) = bits else { return self.invalid(start, Cause::Plain("this operand cannot hold that value")) };
+        let Some(mut bits) = bits else {
+            return self.invalid(start, Cause::Plain("this operand cannot hold that value"));
+        };
         if has_signs {
             bits = if reads_as.is_long() { bits } else { bits & (reads_as.sign() * 2 - 1) };
-            bits = bits & !(reads_as.sign() * i64::from(signs.absolute)) ^ (reads_as.sign() * i64::from(signs.negate));
+            bits = bits & !(reads_as.sign() * i64::from(signs.absolute))
+                ^ (reads_as.sign() * i64::from(signs.negate));
         }
         if !is_forced && operand.accepts & class::CONSTANT != 0 {
             let as_written = match number {
@@ -300,9 +325,12 @@ impl Matcher<'_> {
         let value = match (number, reads_as) {
             (Number::Float(_), Type::F64) => bits >> 32,
             (Number::Float(_), Type::I64 | Type::I16) => {
-                return self.invalid(start, Cause::Plain("an integer operand takes only the inline fractions"));
+                return self
+                    .invalid(start, Cause::Plain("an integer operand takes only the inline fractions"));
             }
-            _ if !fits(bits, width) => return self.invalid(start, Cause::Range(-1 << (width - 1), (1 << width) - 1)),
+            _ if !fits(bits, width) => {
+                return self.invalid(start, Cause::Range(-1 << (width - 1), (1 << width) - 1));
+            }
             (_, Type::F16 | Type::Bf16) if bits < 0 && fits(bits, 16) => bits & 0xffff,
             _ => bits,
         };
@@ -310,7 +338,12 @@ impl Matcher<'_> {
     }
 
     /// Makes the operand the literal, whose value is left to the caller if it is `None`.
-    fn literal(&mut self, operand: &Operand, value: Option<u32>, span: core::ops::Range<usize>) -> Option<()> {
+    fn literal(
+        &mut self,
+        operand: &Operand,
+        value: Option<u32>,
+        span: core::ops::Range<usize>,
+    ) -> Option<()> {
         let text = self.cursor.text;
         let is_the_same = match (self.state.fixup, value) {
             (Some((_, start, end)), None) => text.get(start..end) == text.get(span.clone()),
@@ -333,7 +366,8 @@ impl Matcher<'_> {
 #[inline]
 fn half_at(cursor: Cursor<'_>) -> Option<bool> {
     let letter = cursor.ahead(1) | 0x20;
-    (cursor.byte() == b'.' && matches!(letter, b'l' | b'h') && !is_symbol(cursor.ahead(2))).then_some(letter == b'h')
+    (cursor.byte() == b'.' && matches!(letter, b'l' | b'h') && !is_symbol(cursor.ahead(2)))
+        .then_some(letter == b'h')
 }
 
 fn refusal(class: u16) -> &'static str {

@@ -4,9 +4,10 @@ use core::ops::Range;
 
 use super::cursor::{Cursor, is_word};
 use super::error::{Cause, ParseError};
-use super::link::{self, Architecture, Instruction, WaveSize};
+use super::link;
 use super::matcher::Matcher;
 use super::tables::{Format, NONE, Tables};
+use crate::amd::{Architecture, Instruction, WaveSize};
 
 /// The rank of the second half of a dual issue.
 pub(super) const SECOND_HALF: u8 = u8::MAX;
@@ -65,7 +66,9 @@ pub fn parse(
                 tried = Some((format.rank, form));
             }
             _ if tried.is_some() => return Err(matcher.error()),
-            Some(_) => return Err(mnemonic.error(Cause::Plain("this can only be the second half of a dual issue"))),
+            Some(_) => {
+                return Err(mnemonic.error(Cause::Plain("this can only be the second half of a dual issue")));
+            }
             None if mnemonic.suffix != NONE => {
                 return Err(mnemonic.error(Cause::NoSuchForm(mnemonic.tables.string(mnemonic.suffix))));
             }
@@ -84,7 +87,7 @@ pub(super) struct Mnemonic {
 
 impl Mnemonic {
     pub fn read(architecture: &'static Architecture, cursor: &mut Cursor<'_>) -> Result<Self, ParseError> {
-        let tables = link::tables(architecture);
+        let tables = &architecture.syntax;
         cursor.peek();
         let (start, word) = (cursor.position, cursor.take(is_word));
         if word.is_empty() {
@@ -99,12 +102,14 @@ impl Mnemonic {
         let instructions = link::instruction_count(architecture);
         let named = |&row: &u16| match usize::from(row).checked_sub(instructions) {
             None => (link::name(architecture, row.into()), row),
-            Some(alias) => (tables.string(tables.aliases[alias].0), tables.aliases[alias].1),
+            Some(alias) => (tables.string(tables.aliases[alias].1), tables.aliases[alias].0 as u16),
         };
         let (span, bucket) = (start..cursor.position, bucket(stem));
         let rows = &tables.mnemonics[tables.buckets[bucket].into()..tables.buckets[bucket + 1].into()];
         match rows.iter().map(named).find(|(name, _)| name.as_bytes() == stem) {
-            Some((_, found)) => Ok(Self { tables, forms: link::forms(architecture, found.into()), suffix, span }),
+            Some((_, found)) => {
+                Ok(Self { tables, forms: link::forms(architecture, found.into()), suffix, span })
+            }
             None => {
                 let error = ParseError::new(span, Cause::UnknownInstruction);
                 Err(error.suggesting(&word[..stem.len()], tables.mnemonics.iter().map(|row| named(row).0)))

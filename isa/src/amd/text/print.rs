@@ -3,11 +3,13 @@
 use core::fmt;
 
 use super::Line;
-use super::link::{self, Instruction};
+use super::link;
 use super::tables::{
-    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, Type, class, flag,
+    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, Type, class,
+    flag,
 };
 use super::words::{Words, signed};
+use crate::amd::Instruction;
 
 /// The smallest negative number that `custom<Small>` prints in decimal: that of the inline constants.
 const SMALLEST_DECIMAL: i32 = -16;
@@ -20,9 +22,10 @@ impl Line {
     /// stray bits, which makes a good comment, or nothing when an operand or a modifier has no spelling.
     pub fn print(&mut self, instruction: &Instruction) -> bool {
         (self.length, self.target) = (0, None);
-        let tables = link::tables(link::architecture(instruction));
-        let Some(format) = tables.format(link::form(instruction)) else { return false };
-        let (words, Test(opcodes, defaults)) = (link::words(instruction), tables.test(format.defaults));
+        let tables = &instruction.architecture.syntax;
+        let Some(format) = tables.format(instruction.form.into()) else { return false };
+        let (words, Test { mask: opcodes, value: defaults }) =
+            (Words(instruction.words), tables.test(format.defaults));
         let mut printer = Printer {
             line: self,
             tables,
@@ -30,7 +33,6 @@ impl Line {
             words,
             said: Words::from_low(opcodes),
             literal: usize::from(format.dwords % 8),
-            is_wave64: link::lanes(instruction) == 64,
             is_rejected: false,
         };
         let has_text = printer.instruction(instruction) && !printer.is_rejected;
@@ -49,9 +51,11 @@ impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = Line::new();
         if !line.print(self) && line.length == 0 {
-            for (position, dword) in link::words(self).0[..self.size() / 4].iter().enumerate() {
+            for (position, dword) in self.words().iter().enumerate() {
                 line.text(if position == 0 { ".long 0x" } else { ", 0x" });
-                (0..8).rev().for_each(|digit| line.byte(b"0123456789abcdef"[(dword >> (4 * digit) & 15) as usize]));
+                (0..8)
+                    .rev()
+                    .for_each(|digit| line.byte(b"0123456789abcdef"[(dword >> (4 * digit) & 15) as usize]));
             }
         }
         f.pad(line.as_str())
@@ -67,16 +71,15 @@ struct Printer<'p> {
     said: Words,
     /// The dword of the literal.
     literal: usize,
-    is_wave64: bool,
     is_rejected: bool,
 }
 
 impl Printer<'_> {
     #[inline(always)]
     fn instruction(&mut self, half: &Instruction) -> bool {
-        let Some(format) = self.tables.format(link::form(half)) else { return false };
+        let Some(format) = self.tables.format(half.form.into()) else { return false };
         self.line.text(match format.mnemonic {
-            NONE => link::mnemonic(half),
+            NONE => half.mnemonic(),
             mnemonic => self.tables.string(mnemonic),
         });
         if format.shows_suffix {
@@ -100,21 +103,30 @@ impl Printer<'_> {
             Op::Text => self.line.text(tables.string(first)),
             Op::Operand => return self.operand(node),
             Op::Is => {
-                self.said.mark_low(tables.test(first).0);
+                self.said.mark_low(tables.test(first).mask);
                 return !self.is_ruled_out(node);
             }
             Op::IsNot => return !self.is_ruled_out(node),
-            Op::Wave => return self.is_wave64 == (first == 64),
+            Op::Wave => return self.instruction.wave_size.lanes() == u32::from(first),
             Op::Width => return link::width(self.instruction, first.into()) == second,
             Op::Paired => return self.second_half(),
             Op::Names => {
                 let value = self.say(first);
-                let Some(name) = tables.names(second).iter().find(|name| name.0 == value) else { return false };
+                let Some(name) = tables.names(second).iter().find(|name| name.0 == value) else {
+                    return false;
+                };
                 self.line.text(tables.string(name.1));
             }
             Op::Reject => self.is_rejected = true,
-            Op::Bank | Op::ScalarRead => {}
-            Op::Decimal | Op::Digits | Op::PlusOne | Op::Signed | Op::Hex | Op::SignedHex | Op::Small | Op::Branch => {
+            Op::Among | Op::Bank | Op::ScalarRead => {}
+            Op::Decimal
+            | Op::Digits
+            | Op::PlusOne
+            | Op::Signed
+            | Op::Hex
+            | Op::SignedHex
+            | Op::Small
+            | Op::Branch => {
                 self.number(node);
             }
         }
@@ -123,7 +135,7 @@ impl Printer<'_> {
 
     #[inline(never)]
     fn second_half(&mut self) -> bool {
-        link::paired(self.instruction).is_some_and(|half| self.instruction(&half))
+        self.instruction.paired().is_some_and(|half| self.instruction(&half))
     }
 
     /// Tells whether any clause printed.
@@ -135,7 +147,8 @@ impl Printer<'_> {
         }
         let mut has_printed = false;
         for &clause in clauses {
-            has_printed |= self.attempt(if has_printed { self.tables.string(separator) } else { " " }, clause);
+            has_printed |=
+                self.attempt(if has_printed { self.tables.string(separator) } else { " " }, clause);
         }
         has_printed
     }
@@ -187,7 +200,9 @@ impl Printer<'_> {
         let mut value = self.say(bits);
         match op {
             Op::Signed | Op::SignedHex => value = self.line.sign(signed(value, self.tables.value_mask(bits))),
-            Op::Small if (SMALLEST_DECIMAL..0).contains(&(value as i32)) => value = self.line.sign(value as i32),
+            Op::Small if (SMALLEST_DECIMAL..0).contains(&(value as i32)) => {
+                value = self.line.sign(value as i32)
+            }
             Op::PlusOne => value = value.wrapping_add(1),
             Op::Branch => self.line.target = Some(self.line.length),
             _ => {}
@@ -202,11 +217,12 @@ impl Printer<'_> {
     fn operand(&mut self, Node(_, row, separator): Node) -> bool {
         let operand = &self.tables.operands[usize::from(row)];
         self.line.separator(separator);
-        let dwords = match operand.dwords[usize::from(self.is_wave64)] {
+        let dwords = match operand.dwords(self.instruction.wave_size) {
             0 => link::width(self.instruction, operand.position.into()),
-            dwords => dwords.into(),
+            dwords => dwords,
         };
-        let mut code = u32::from(operand.base) | if operand.bits == NONE { 0 } else { self.say(operand.bits) };
+        let mut code =
+            u32::from(operand.base) | if operand.bits == NONE { 0 } else { self.say(operand.bits) };
         if code & FIRST_VECTOR == 0 {
             // An accumulator bit that a constant shares with other operands is theirs.
             code %= ACCUMULATOR;

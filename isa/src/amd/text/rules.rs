@@ -3,9 +3,10 @@
 use core::ops::Range;
 
 use super::error::{Cause, ParseError};
-use super::link::{self, Instruction};
+use super::link;
 use super::matcher::Matcher;
 use super::tables::{FIRST_VECTOR, Format, Operand};
+use crate::amd::Instruction;
 
 const MAX_NOTES: usize = 16;
 
@@ -32,7 +33,8 @@ impl Default for Notes {
 
 impl Matcher<'_> {
     pub(super) fn note(&mut self, note: Note, span: Range<usize>) -> Option<()> {
-        *self.notes.0.get_mut(self.state.notes)? = (note, span.start.try_into().ok()?, span.end.try_into().ok()?);
+        *self.notes.0.get_mut(self.state.notes)? =
+            (note, span.start.try_into().ok()?, span.end.try_into().ok()?);
         self.state.notes += 1;
         Some(())
     }
@@ -52,7 +54,7 @@ impl Matcher<'_> {
         };
         let size = 4 * (self.literal + usize::from(self.state.has_literal));
         let decoded = link::decode(self.architecture, self.state.words, self.wave_size);
-        let Some(instruction) = decoded.filter(|it| link::form(it) == form && it.size() == size) else {
+        let Some(instruction) = decoded.filter(|it| usize::from(it.form) == form && it.size() == size) else {
             let cause = Cause::Plain("these operands have no encoding in this form");
             return self.record(2 * self.cursor.position, ParseError::new(everything(), cause));
         };

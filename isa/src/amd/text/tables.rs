@@ -1,7 +1,12 @@
 //! The rows that formats are lowered to. `isakit_grammar::syntax::tables` says what each part means.
+//! Generated code names them, and so needs this version of the crate; they are not part of the stable API.
 
-pub(crate) const NONE: u16 = u16::MAX;
-pub(crate) const NO_BIT: u8 = u8::MAX;
+#![allow(missing_docs, non_snake_case, clippy::too_many_arguments)]
+
+use crate::amd::WaveSize;
+
+pub(super) const NONE: u16 = u16::MAX;
+pub(super) const NO_BIT: u8 = u8::MAX;
 
 /// The codes of vector registers start here.
 pub(super) const FIRST_VECTOR: u32 = 256;
@@ -32,11 +37,11 @@ pub(super) mod flag {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code, reason = "the architectures that are built need not use each")]
-pub(crate) enum Op {
+pub enum Op {
     Text,
     Is,
     IsNot,
+    Among,
     Wave,
     Decimal,
     Digits,
@@ -60,8 +65,7 @@ pub(crate) enum Op {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code, reason = "the architectures that are built need not use each")]
-pub(crate) enum Type {
+pub enum Type {
     B32,
     I64,
     F64,
@@ -73,76 +77,65 @@ pub(crate) enum Type {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Node(pub Op, pub u16, pub u32);
+pub struct Node(pub Op, pub u16, pub u32);
 
 /// Its offset, width and place in the value; whether it is inverted; and whether another follows.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
+pub struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
 
 /// A mask over the first four dwords, and the value of the bits under it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Test(pub u128, pub u128);
+pub struct Test {
+    pub(super) mask: u128,
+    pub(super) value: u128,
+}
+
+pub const fn Test(mask: u64, high_mask: u64, value: u64, high_value: u64) -> Test {
+    Test { mask: mask as u128 | (high_mask as u128) << 64, value: value as u128 | (high_value as u128) << 64 }
+}
+
+/// A number, and the string of a name for it.
+#[derive(Debug, Clone, Copy)]
+pub struct Named(pub u32, pub u16);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Text(pub &'static str);
 
 /// Its code, and its bits as F16, BF16, F32 and F64.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
+pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 
-#[derive(Debug)]
-pub(crate) struct Operand {
-    pub bits: u16,
-    pub base: u16,
-    pub accepts: u16,
-    pub dwords: [u8; 2],
-    pub position: u8,
-    pub reads_as: Type,
-    pub half: u8,
-    pub negate: u8,
-    pub absolute: u8,
-    pub flags: u8,
-}
-
-#[derive(Debug)]
-pub(crate) struct Source {
-    pub name: u16,
-    pub code: u16,
-    pub count: u16,
-    pub number: u8,
-    pub class: u16,
-}
-
-#[derive(Debug)]
-pub(crate) struct Format {
-    pub body: u16,
-    pub defaults: u16,
-    pub opcode: u16,
-    pub dwords: u8,
-    pub mnemonic: u16,
-    pub suffix: u16,
-    pub shows_suffix: bool,
-    pub scalar_limit: u8,
-    pub rank: u8,
-}
-
-/// The row of an operand. Its bits are its half, its negation and its absolute value.
-pub(crate) const fn operand(place: [u16; 3], dwords: [u8; 3], reads_as: Type, bits: [u8; 3], flags: u8) -> Operand {
-    let ([half, negate, absolute], [bits, base, accepts]) = (bits, place);
-    let (dwords, position) = ([dwords[0], dwords[1]], dwords[2]);
-    Operand { bits, base, accepts, dwords, position, reads_as, half, negate, absolute, flags }
-}
-
-pub(crate) const fn source(name: u16, code: u16, count: u16, number: u8, class: u16) -> Source {
-    Source { name, code, count, number, class }
-}
-
-/// The row of a format.
-pub(crate) const fn format(rows: [u16; 5], shows_suffix: bool, numbers: [u8; 3]) -> Format {
-    let ([body, defaults, opcode, mnemonic, suffix], [dwords, scalar_limit, rank]) = (rows, numbers);
-    Format { body, defaults, opcode, dwords, mnemonic, suffix, shows_suffix, scalar_limit, rank }
+crate::amd::rows::rows! {
+    Operand {
+        bits: u16,
+        base: u16,
+        accepts: u16,
+        dwords_in_wave32: u8,
+        dwords_in_wave64: u8,
+        position: u8,
+        reads_as: Type,
+        half: u8,
+        negate: u8,
+        absolute: u8,
+        flags: u8,
+    }
+    Source { name: u16, code: u16, count: u16, number: u8, class: u16 }
+    Format {
+        body: u16,
+        defaults: u16,
+        opcode: u16,
+        dwords: u8,
+        mnemonic: u16,
+        suffix: u16,
+        shows_suffix: bool,
+        scalar_limit: u8,
+        rank: u8,
+    }
 }
 
 /// The syntax of one architecture.
 #[derive(Debug)]
-pub(crate) struct Tables {
+pub struct Tables {
     pub forms: &'static [u16],
     pub formats: &'static [Format],
     pub nodes: &'static [Node],
@@ -150,14 +143,14 @@ pub(crate) struct Tables {
     pub pieces: &'static [Piece],
     pub tests: &'static [Test],
     pub operands: &'static [Operand],
-    pub names: &'static [(u32, u16)],
+    pub names: &'static [Named],
     pub sources: &'static [Source],
     pub floats: &'static [Float],
-    pub strings: &'static [&'static str],
+    pub strings: &'static [Text],
     pub suffixes: &'static [u16],
     pub mnemonics: &'static [u16],
     pub buckets: &'static [u16],
-    pub aliases: &'static [(u16, u16)],
+    pub aliases: &'static [Named],
 }
 
 impl Tables {
@@ -173,7 +166,7 @@ impl Tables {
 
     #[inline]
     pub(super) fn string(&self, string: u16) -> &'static str {
-        self.strings[usize::from(string)]
+        self.strings[usize::from(string)].0
     }
 
     #[inline]
@@ -193,7 +186,7 @@ impl Tables {
         self.tests[usize::from(test)]
     }
 
-    pub(super) fn names(&self, list: u32) -> &'static [(u32, u16)] {
+    pub(super) fn names(&self, list: u32) -> &'static [Named] {
         &self.names[usize::from(list as u16)..][..(list >> 16) as usize]
     }
 
@@ -231,6 +224,14 @@ impl Piece {
     #[inline]
     pub(super) fn ones(self) -> u32 {
         ((1u64 << (self.1 & 63)) - 1) as u32
+    }
+}
+
+impl Operand {
+    /// Its registers, or 0 if other fields decide that.
+    #[inline]
+    pub(super) fn dwords(&self, wave_size: WaveSize) -> u32 {
+        if wave_size.lanes() == 64 { self.dwords_in_wave64.into() } else { self.dwords_in_wave32.into() }
     }
 }
 

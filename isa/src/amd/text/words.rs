@@ -19,7 +19,7 @@ impl Words {
     }
 
     #[inline]
-    pub fn passes(&self, Test(mask, value): Test) -> bool {
+    pub fn passes(&self, Test { mask, value }: Test) -> bool {
         self.low() & mask == value
     }
 
@@ -32,10 +32,6 @@ impl Words {
     #[inline]
     pub fn mark_low(&mut self, mask: u128) {
         *self = self.zip(Self::from_low(mask), |ours, theirs| ours | theirs);
-    }
-
-    pub fn to_bytes(self) -> [u8; 32] {
-        core::array::from_fn(|byte| self.0[byte / 4].to_le_bytes()[byte % 4])
     }
 
     #[inline]
