@@ -9,7 +9,7 @@ const DATA: [&str; 6] = ["targets.toml", "amd", "errata", "semantics", "spirv", 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = std::env::current_dir()?;
     let mut rows = String::new();
-    for start in DATA.into_iter().filter(|start| Path::new(start).exists()) {
+    for start in DATA {
         println!("cargo::rerun-if-changed={start}");
         for entry in walkdir::WalkDir::new(start).sort_by_file_name() {
             let path = entry?.into_path();

@@ -112,3 +112,9 @@ impl fmt::Display for Report {
         self.snippet.iter().try_for_each(|snippet| write!(f, "\n{snippet}"))
     }
 }
+
+/// Another library's error, followed by the errors beneath it.
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"))
+}

@@ -112,3 +112,34 @@ fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath, Error> {
     let written = staged.and_then(|mut file| file.write_all(bytes).map(|()| file.into_temp_path()));
     written.map_err(|error| Error::io(path, error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_difference_is_listed_and_mended() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, path) = (folder.path(), |name| folder.path().join(name));
+        let old = ["own/same", "own/stale", "own/deep/orphan", "other"].map(|name| OutputFile::new(name, "old"));
+        write(root, &old, &[]).unwrap();
+        let new = [old[0].clone(), OutputFile::new("own/stale", "new"), OutputFile::new("own/missing", "new")];
+        let expected = [
+            Difference::Stale(path("own/stale")),
+            Difference::Missing(path("own/missing")),
+            Difference::Orphaned(path("own/deep/orphan")),
+        ];
+        assert_eq!(check(root, &new, &["own"]).unwrap(), expected);
+        assert_eq!(write(root, &new, &["own"]).unwrap(), expected);
+        assert_eq!(check(root, &new, &["own"]).unwrap(), []);
+        assert!(path("other").exists());
+    }
+
+    #[test]
+    fn a_path_cannot_leave_the_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let error = write(&folder.path().join("out"), &[OutputFile::new("../escaped", "")], &[]).unwrap_err();
+        assert!(error.to_string().contains("outside the output folder"), "{error}");
+        assert!(!folder.path().join("escaped").exists());
+    }
+}

@@ -1,7 +1,6 @@
 //! Tera templates, with filters that keep a specification's text from becoming code.
 
 use std::collections::HashMap;
-use std::error::Error as _;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -9,6 +8,7 @@ use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use serde::Serialize;
 use tera::{Context, Tera, Value};
 
+use crate::error::with_causes;
 use crate::source::Source;
 use crate::{Backend, Error, ErrorKind, Grammar, OutputFile};
 
@@ -60,9 +60,7 @@ fn text_filter(change: fn(&str) -> String) -> impl tera::Filter {
 }
 
 fn template_error(name: &str, error: &tera::Error) -> Error {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    let cause = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
-    Error::new(ErrorKind::Template, name, cause)
+    Error::new(ErrorKind::Template, name, with_causes(error))
 }
 
 /// `text` on one line that cannot open, close or continue a comment.

@@ -7,6 +7,7 @@ use quick_xml::events::attributes::Attributes;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{XmlVersion, escape};
 
+use crate::error::with_causes;
 use crate::source::Source;
 use crate::{Error, ErrorKind};
 
@@ -64,7 +65,7 @@ impl<'a> Reader<'a> {
                 (_, Event::CData(text)) => parent.push_text(text.into_inner()),
                 (offset, Event::GeneralRef(name)) => {
                     let reference = format!("&{};", &*name);
-                    let text = escape::unescape(&reference).map_err(|error| self.malformed(offset, error))?;
+                    let text = escape::unescape(&reference).map_err(|error| self.malformed(offset, with_causes(&error)))?;
                     parent.push_text(text.into_owned().into());
                 }
                 (offset, Event::Eof) => {
@@ -110,7 +111,7 @@ impl<'a> Reader<'a> {
         let offset = self.events.buffer_position() as usize;
         match self.events.read_event() {
             Ok(event) => Ok((offset, event)),
-            Err(error) => Err(self.malformed(self.events.error_position() as usize, error)),
+            Err(error) => Err(self.malformed(self.events.error_position() as usize, with_causes(&error))),
         }
     }
 
@@ -167,9 +168,9 @@ impl<'a> Element<'a> {
         let mut attributes = Attributes::new(self.attributes, 0);
         attributes.with_checks(false);
         attributes.map(|attribute| {
-            let attribute = attribute.map_err(|error| self.error(ErrorKind::Malformed, error))?;
+            let attribute = attribute.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?;
             let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-            Ok((attribute.key.0, value.map_err(|error| self.error(ErrorKind::Malformed, error))?))
+            Ok((attribute.key.0, value.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?))
         })
     }
 

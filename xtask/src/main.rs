@@ -12,6 +12,12 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Gen(generate::Gen),
+    /// Download AMD's bundle of ISA files, and verify it.
+    #[command(disable_help_flag = true)]
+    Fetch {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Compare isakit with LLVM and SPIRV-Tools.
     #[command(disable_help_flag = true)]
     Conform {
@@ -29,8 +35,9 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Gen(task) => task.run(),
-        Task::Conform { arguments } => run_tool("isakit-conform", &arguments),
-        Task::Bench { arguments } => run_tool("isakit-conform", &[vec!["bench".into()], arguments].concat()),
+        Task::Fetch { arguments } => cargo("run --package isakit-fetch --features https --", &arguments),
+        Task::Conform { arguments } => run_conform(&arguments),
+        Task::Bench { arguments } => run_conform(&[vec!["bench".into()], arguments].concat()),
     };
     result.map_or_else(
         |error| {
@@ -46,15 +53,15 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
-/// Builds the workspace for release and runs one of its programs, which may use the generated code.
-fn run_tool(program: &str, arguments: &[String]) -> anyhow::Result<()> {
-    let mut build = Command::new(env!("CARGO"));
-    anyhow::ensure!(
-        build.current_dir(root()).args(["build", "--release"]).status()?.success(),
-        "the build failed"
-    );
-    let mut run = Command::new(env!("CARGO"));
-    run.current_dir(root()).args(["run", "--quiet", "--release", "--bin", program, "--"]).args(arguments);
-    anyhow::ensure!(run.status()?.success(), "{program} failed");
+/// Runs the conformance program, which needs the generated code, and `isakit` built beside it.
+fn run_conform(arguments: &[String]) -> anyhow::Result<()> {
+    cargo("build --release", &[])?;
+    cargo("run --quiet --release --bin isakit-conform --", arguments)
+}
+
+fn cargo(words: &str, arguments: &[String]) -> anyhow::Result<()> {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(root()).args(words.split(' ')).args(arguments);
+    anyhow::ensure!(command.status()?.success(), "`cargo {words}` failed");
     Ok(())
 }
