@@ -36,7 +36,8 @@ fn fetch(response: &str, out: &Path) -> Result<(), String> {
 fn follows_a_redirect_and_downloads_only_once() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("new");
-    let moved = format!("HTTP/1.1 302 Found\r\nLocation: {}\r\nContent-Length: 0\r\n\r\n", serve(GOOD.to_owned()));
+    let moved =
+        format!("HTTP/1.1 302 Found\r\nLocation: {}\r\nContent-Length: 0\r\n\r\n", serve(GOOD.to_owned()));
     assert_eq!(fetch(&moved, &out), Ok(()));
     assert_eq!(fs::read(out.join("amd-isa.zip")).unwrap(), b"abc");
     assert_eq!(fetch("HTTP/1.1 500 Error\r\n\r\n", &out), Ok(()));

@@ -121,9 +121,11 @@ mod tests {
     fn every_difference_is_listed_and_mended() {
         let folder = tempfile::tempdir().unwrap();
         let (root, path) = (folder.path(), |name| folder.path().join(name));
-        let old = ["own/same", "own/stale", "own/deep/orphan", "other"].map(|name| OutputFile::new(name, "old"));
+        let old =
+            ["own/same", "own/stale", "own/deep/orphan", "other"].map(|name| OutputFile::new(name, "old"));
         write(root, &old, &[]).unwrap();
-        let new = [old[0].clone(), OutputFile::new("own/stale", "new"), OutputFile::new("own/missing", "new")];
+        let new =
+            [old[0].clone(), OutputFile::new("own/stale", "new"), OutputFile::new("own/missing", "new")];
         let expected = [
             Difference::Stale(path("own/stale")),
             Difference::Missing(path("own/missing")),

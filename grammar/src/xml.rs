@@ -65,7 +65,8 @@ impl<'a> Reader<'a> {
                 (_, Event::CData(text)) => parent.push_text(text.into_inner()),
                 (offset, Event::GeneralRef(name)) => {
                     let reference = format!("&{};", &*name);
-                    let text = escape::unescape(&reference).map_err(|error| self.malformed(offset, with_causes(&error)))?;
+                    let text = escape::unescape(&reference)
+                        .map_err(|error| self.malformed(offset, with_causes(&error)))?;
                     parent.push_text(text.into_owned().into());
                 }
                 (offset, Event::Eof) => {
@@ -168,9 +169,13 @@ impl<'a> Element<'a> {
         let mut attributes = Attributes::new(self.attributes, 0);
         attributes.with_checks(false);
         attributes.map(|attribute| {
-            let attribute = attribute.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?;
+            let attribute =
+                attribute.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?;
             let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-            Ok((attribute.key.0, value.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?))
+            Ok((
+                attribute.key.0,
+                value.map_err(|error| self.error(ErrorKind::Malformed, with_causes(&error)))?,
+            ))
         })
     }
 

@@ -1,7 +1,8 @@
 //! Operands of decoded instructions, and the encoder. The bytes are `llvm-mc`'s for the text beside them.
 
 use isakit_isa::amd::{
-    self, DecodeError, EncodeError, Half, InlineFloat, Instruction, Register, RegisterFile, Special, Value, WaveSize, rdna3,
+    self, DecodeError, EncodeError, Half, InlineFloat, Instruction, Register, RegisterFile, Special, Value,
+    WaveSize, rdna3,
 };
 use pretty_assertions::assert_eq;
 
@@ -18,7 +19,11 @@ fn show(values: impl Iterator<Item = Value>) -> String {
         Value::Register(Register { file, index, count, half, .. }) => {
             let prefix = format!("{file:?}")[..1].to_lowercase();
             let half = half.map_or("", |half| if half == Half::High { ".h" } else { ".l" });
-            if count == 1 { format!("{prefix}{index}{half}") } else { format!("{prefix}[{index}:{}]", index + count - 1) }
+            if count == 1 {
+                format!("{prefix}{index}{half}")
+            } else {
+                format!("{prefix}[{index}:{}]", index + count - 1)
+            }
         }
         Value::Special(special) => special.name().to_owned(),
         Value::Integer(number) => number.to_string(),
@@ -98,7 +103,10 @@ fn names_lead_to_rows() {
     assert_eq!(gfx1100.opcode("v_add_f33"), None);
     assert_eq!(rdna3::Opcode::of(decode("gfx90a:xnack-", "8100927d").opcode()), None);
     let names = ["s105", "ttmp1", "m0", "exec", "v255"];
-    assert_eq!(show(names.iter().map(|name| Value::Register(gfx1100.register(name).unwrap()))), "s105 s109 s125 s[126:127] v255");
+    assert_eq!(
+        show(names.iter().map(|name| Value::Register(gfx1100.register(name).unwrap()))),
+        "s105 s109 s125 s[126:127] v255"
+    );
     assert_eq!(["s106", "acc0", "v256", "scc"].map(|name| gfx1100.register(name)), [None; 4]);
 }
 
@@ -111,7 +119,12 @@ fn short_and_unknown_bytes_are_errors() {
 }
 
 fn template(opcode: rdna3::Opcode, encoding: rdna3::Encoding) -> Instruction {
-    opcode.info().forms().find(|form| form.encoding() == encoding.info()).unwrap().instruction(WaveSize::Wave32)
+    opcode
+        .info()
+        .forms()
+        .find(|form| form.encoding() == encoding.info())
+        .unwrap()
+        .instruction(WaveSize::Wave32)
 }
 
 #[test]

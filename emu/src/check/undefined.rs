@@ -104,10 +104,13 @@ impl Registers {
             self.bits.rows[half * layout.rows()..][..self.registers.into()].fill(Row::splat(u32::MAX));
         }
         self.summary.clear();
-        self.summary
-            .extend((0..128).map(|place| {
-                if initial.defined_scalars >> place & 1 == 0 { u64::from(u32::MAX) } else { 0 }
-            }));
+        self.summary.extend(
+            (0..128).map(
+                |place| {
+                    if initial.defined_scalars >> place & 1 == 0 { u64::from(u32::MAX) } else { 0 }
+                },
+            ),
+        );
         // SCC is one bit.
         self.summary.push(1);
         self.summary.extend(

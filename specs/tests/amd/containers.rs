@@ -28,7 +28,11 @@ fn a_gz_a_zip_and_a_folder_hold_the_same_grammar() {
     }
     zip.finish().unwrap();
     for name in ["folder", "folder/toy.xml", "toy.xml.gz", "bundle.zip"] {
-        assert_eq!(toy_library("").load(path(name)).unwrap().grammars, load_toy(TOY).unwrap().grammars, "{name}");
+        assert_eq!(
+            toy_library("").load(path(name)).unwrap().grammars,
+            load_toy(TOY).unwrap().grammars,
+            "{name}"
+        );
     }
 }
 
@@ -49,7 +53,8 @@ fn other_spellings_of_the_same_xml_agree() {
         format!("\u{feff}<?xml version=\"1.0\"?>\n<!-- saved again -->\n{}", TOY.replace('\n', "\r\n")),
         TOY.replace("<BitCount>", "<BitCount>\n\t").replace("</Name>", " </Name>"),
         TOY.replace("Condtion", "Condition"),
-        TOY.replace("EncodingIdentifier ", "EncodingIdentifer ").replace("EncodingIdentifier>", "EncodingIdentifer>"),
+        TOY.replace("EncodingIdentifier ", "EncodingIdentifer ")
+            .replace("EncodingIdentifier>", "EncodingIdentifer>"),
         TOY.replace("S_COPY", "<![CDATA[S_COPY]]>").replace("\"true\"", "\"TRUE\""),
     ] {
         assert_eq!(without_provenance(&load_toy(&text).unwrap()), clean);

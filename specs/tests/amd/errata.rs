@@ -12,12 +12,16 @@ operands = [{ instructions = "S_COPY", where.name = "src0", was.bits = 32, set.b
 "#;
 
 fn with_source_bits(bits: u32) -> String {
-    TOY.replace("OPR_SSRC</OperandType><OperandSize>32", &format!("OPR_SSRC</OperandType><OperandSize>{bits}"))
+    TOY.replace(
+        "OPR_SSRC</OperandType><OperandSize>32",
+        &format!("OPR_SSRC</OperandType><OperandSize>{bits}"),
+    )
 }
 
 #[test]
 fn it_corrects_a_fault_and_does_nothing_to_a_release_with_the_fix() {
-    let [faulty, fixed] = [32, 64].map(|bits| toy_library(WIDEN).load_bytes("toy.xml", with_source_bits(bits).as_bytes()).unwrap());
+    let [faulty, fixed] = [32, 64]
+        .map(|bits| toy_library(WIDEN).load_bytes("toy.xml", with_source_bits(bits).as_bytes()).unwrap());
     assert_eq!(without_provenance(&faulty).instructions[0].detail.forms[0].operands[1].detail.bits, 64);
     assert_eq!(without_provenance(&faulty), without_provenance(&fixed));
     assert_eq!(faulty.grammars[0].provenance().errata, ["wide-source"]);
@@ -26,8 +30,12 @@ fn it_corrects_a_fault_and_does_nothing_to_a_release_with_the_fix() {
 
 #[test]
 fn it_is_an_error_where_the_file_says_a_third_thing() {
-    let error = toy_library(WIDEN).load_bytes("toy.xml", with_source_bits(128).as_bytes()).unwrap_err().to_string();
-    assert!(error.starts_with("specs/errata/toy.toml:3:") && error.contains("conflicts with toy.xml"), "{error}");
+    let error =
+        toy_library(WIDEN).load_bytes("toy.xml", with_source_bits(128).as_bytes()).unwrap_err().to_string();
+    assert!(
+        error.starts_with("specs/errata/toy.toml:3:") && error.contains("conflicts with toy.xml"),
+        "{error}"
+    );
 }
 
 #[test]

@@ -49,7 +49,10 @@ fn each_fault_is_placed_and_named() {
         let error = load_toy(&TOY.replacen(old, new, 1)).expect_err(new);
         let message = error.to_string();
         assert_eq!(error.kind(), kind, "{message}");
-        assert!(message.starts_with(&format!("toy.xml:{line}:")) && message.contains(words), "{new}: {message}");
+        assert!(
+            message.starts_with(&format!("toy.xml:{line}:")) && message.contains(words),
+            "{new}: {message}"
+        );
     }
 }
 

@@ -19,10 +19,16 @@ impl Text {
         self.replace(value_type, r#"<ty><t base="$1" size="$2"/></ty>"#);
         self.replace(r#"<Expression Type="ReturnType">(.*?)</Expression>"#, "$1");
         self.replace(r#"<Expression Type="Id"><Label>(\w+)</Label></Expression>"#, r#"<id val="$1"/>"#);
-        self.replace(r#"<Expression Type="Literal"><Value>(\d*)</Value>.*?</Expression>"#, |found: &Captures| {
-            format!(r#"<lit val="{}"/>"#, if found[1].is_empty() { "1" } else { &found[1] })
-        });
-        self.replace(r#"<Expression Type="Operator"><Operator>(.*?)</Operator><Subexpressions>"#, r#"<op type="$1">"#);
+        self.replace(
+            r#"<Expression Type="Literal"><Value>(\d*)</Value>.*?</Expression>"#,
+            |found: &Captures| {
+                format!(r#"<lit val="{}"/>"#, if found[1].is_empty() { "1" } else { &found[1] })
+            },
+        );
+        self.replace(
+            r#"<Expression Type="Operator"><Operator>(.*?)</Operator><Subexpressions>"#,
+            r#"<op type="$1">"#,
+        );
         self.replace("</Subexpressions></Expression>", "</op>");
         for (old, new) in [("==", ".within"), ("!=", ".notwithin")] {
             let list = format!(r#"<op type="{new}">$1<op type=".cons_array">$2</op>"#);
@@ -34,13 +40,17 @@ impl Text {
     fn join_fields(&mut self, low: &str, high: &str) {
         let field = |name| {
             let layout = r#"<BitLayout RangeCount="1"><Range Order="0">(.*?)</Range></BitLayout>"#;
-            Regex::new(&format!("<Field[^>]*><FieldName>{name}</FieldName><Description></Description>{layout}.*?</Field>"))
+            Regex::new(&format!(
+                "<Field[^>]*><FieldName>{name}</FieldName><Description></Description>{layout}.*?</Field>"
+            ))
         };
         let (low, high) = (field(low).unwrap(), field(high).unwrap());
         self.replace("<BitMap>.*?</BitMap>", |map: &Captures| {
             let Some(upper) = high.captures(&map[0]) else { return map[0].to_owned() };
             let both = format!(r#"</Range><Range Order="1">{}</Range>"#, &upper[1]);
-            let join = |lower: &Captures| lower[0].replacen("</Range>", &both, 1).replace(r#"Count="1""#, r#"Count="2""#);
+            let join = |lower: &Captures| {
+                lower[0].replacen("</Range>", &both, 1).replace(r#"Count="1""#, r#"Count="2""#)
+            };
             low.replace(&map[0].replace(&upper[0], ""), join).into_owned()
         });
     }
@@ -61,7 +71,10 @@ fn respell(name: &str) -> String {
         format!("<PredefinedValue><Name>{}<", found[1].to_uppercase())
     });
     text.name_dpp_conditions();
-    text.replace(r#"Input="true" Output="true" IsImplicit="false""#, r#"Input="false" Output="true" IsImplicit="false""#);
+    text.replace(
+        r#"Input="true" Output="true" IsImplicit="false""#,
+        r#"Input="false" Output="true" IsImplicit="false""#,
+    );
     let memory = "<OperandType><OperandTypeName>OPR_GPUMEM</OperandTypeName></OperandType>";
     text.replace("</OperandTypes>", format!("{memory}$0"));
     if name == "rdna2" {
