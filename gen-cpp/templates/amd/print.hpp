@@ -212,6 +212,7 @@ class Printer {
         case Type::Bf16: return integer == static_cast<std::int16_t>(bits.brain);
         case Type::PackedF16: return value == bits.half;
         case Type::PackedBf16: return value == bits.brain;
+        case Type::DoubledF16: return value == bits.half * 0x10001u;
         case Type::B32:
         case Type::I16: break;
       }
@@ -223,10 +224,12 @@ class Printer {
     const u32 value = words_[literal_];
     said_[literal_] = ~0u;
     const Type type = row.reads_as;
-    const bool is_wider = (type == Type::I16 || type == Type::F16 || type == Type::Bf16) && value > 0xffff;
+    const bool is_short = type == Type::I16 || type == Type::F16 || type == Type::Bf16;
+    const bool is_wider = is_short && value > 0xffff && row.bits != rows::kNone;
     const bool could_inline = row.accepts & kConstant && is_inline(type, value);
-    if (!could_inline && is_wider && type == Type::I16 && value >= 0xffff8000) return digits(sign(value), 10);
-    if (could_inline || (is_wider && row.bits != rows::kNone)) return put("lit(") && hex(value) && put(")");
+    // Compilers extend the sign, and LLVM prints only the bits that are read.
+    if (!could_inline && is_wider && value >= 0xffff8000) return hex(value & 0xffff);
+    if (could_inline || is_wider) return put("lit(") && hex(value) && put(")");
     return hex(value);
   }
 

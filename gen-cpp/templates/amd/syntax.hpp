@@ -8,7 +8,7 @@ enum class Op : u8 {
   Text, Is, IsNot, Among, Wave, Decimal, Digits, PlusOne, Signed, Hex, SignedHex, Small, Branch, Names, Operand,
   Width, Sequence, Choice, List, NonEmptyList, Paired, Bank, ScalarRead, Reject
 };
-enum class Type : u8 { B32, I64, F64, I16, F16, Bf16, PackedF16, PackedBf16 };
+enum class Type : u8 { B32, I64, F64, I16, F16, Bf16, PackedF16, PackedBf16, DoubledF16 };
 
 /// The bits of Operand::accepts and Source::sort.
 inline constexpr u16 kVector = 1, kScalar = 4, kConstant = 128, kLiteral = 256;

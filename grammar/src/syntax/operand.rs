@@ -11,7 +11,7 @@ use crate::amd::{self, DataType, Encoding, Form, Formula, Half, Isa, Literal, Op
 const FIRST_VECTOR: u32 = 256;
 const ACCUMULATOR_OFFSET: u32 = 512;
 
-const TYPES: [(&str, Type); 8] = [
+const TYPES: [(&str, Type); 9] = [
     ("b32", Type::B32),
     ("i64", Type::I64),
     ("f64", Type::F64),
@@ -20,6 +20,7 @@ const TYPES: [(&str, Type); 8] = [
     ("bf16", Type::Bf16),
     ("pk_f16", Type::PackedF16),
     ("pk_bf16", Type::PackedBf16),
+    ("doubled_f16", Type::DoubledF16),
 ];
 
 /// Attributes that change flags: those that each sets, and those that it clears.

@@ -107,6 +107,7 @@ pub enum Type {
     Bf16,
     PackedF16,
     PackedBf16,
+    DoubledF16,
 }
 
 /// Sorts of sources, as the bits of [`Operand::accepts`] and [`Source::class`], lowest first.

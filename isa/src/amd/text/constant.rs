@@ -17,7 +17,7 @@ impl Type {
         match self {
             Self::I64 | Self::F64 => value.is_finite().then_some(value.to_bits() as i64),
             Self::B32 | Self::I16 => narrow(value, 8, 23),
-            Self::F16 | Self::PackedF16 => narrow(value, 5, 10),
+            Self::F16 | Self::PackedF16 | Self::DoubledF16 => narrow(value, 5, 10),
             Self::Bf16 | Self::PackedBf16 => narrow(value, 8, 7),
         }
     }
@@ -70,6 +70,7 @@ impl Tables {
             Type::F16 => integer == i64::from(half as i16),
             Type::Bf16 => integer == i64::from(brain as i16),
             Type::PackedF16 => integer == i64::from(half),
+            Type::DoubledF16 => integer as u32 == u32::from(half) * 0x1_0001 && fits(value, 32),
             Type::PackedBf16 => integer == i64::from(brain),
         };
         self.inline_integer(integer).or_else(|| self.floats.iter().find(is_it).map(|float| float.0.into()))

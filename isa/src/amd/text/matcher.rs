@@ -8,7 +8,7 @@ use super::expression;
 use super::link;
 use super::parse::{Fixup, FixupKind, Mnemonic, Parsed, SECOND_HALF};
 use super::rules::{Note, Notes};
-use super::tables::{Format, Named, Node, Op, Piece, Tables, Test};
+use super::tables::{Format, NONE, Named, Node, Op, Piece, Tables, Test, class};
 use super::words::Words;
 use crate::amd::{Architecture, WaveSize};
 
@@ -33,6 +33,8 @@ pub(super) struct Matcher<'m> {
     pub cursor: Cursor<'m>,
     pub state: State,
     pub notes: Notes,
+    /// Whether the text leaves out the lane masks that a short form implies.
+    pub omits_implied: bool,
     after_mnemonic: usize,
     /// Where the last element that had text began.
     element: usize,
@@ -57,6 +59,7 @@ impl<'m> Matcher<'m> {
             cursor,
             state: State::default(),
             notes: Notes::default(),
+            omits_implied: false,
             after_mnemonic: cursor.position,
             element: cursor.position,
             furthest: None,
@@ -102,7 +105,7 @@ impl<'m> Matcher<'m> {
     /// Records a failure that came after `reach` half-bytes were understood.
     #[inline]
     pub fn record<T>(&mut self, reach: usize, error: ParseError) -> Option<T> {
-        if self.furthest.is_none_or(|(furthest, _)| reach >= furthest) {
+        if self.furthest.is_none_or(|(furthest, _)| reach >= furthest) && !self.omits_implied {
             self.furthest = Some((reach, error));
         }
         None
@@ -128,10 +131,14 @@ impl<'m> Matcher<'m> {
         if node.0 != Op::Operand {
             return self.run_other(node);
         }
+        let operand = &self.tables.operands[usize::from(node.1)];
+        if self.omits_implied && operand.bits == NONE && operand.accepts & class::SCALAR != 0 {
+            return self.implied(operand);
+        }
         if node.2 > 0 {
             self.separator()?;
         }
-        self.operand(&self.tables.operands[usize::from(node.1)])
+        self.operand(operand)
     }
 
     /// Moves over the gap before an operand or a modifier. LLVM takes a comma there, or only blanks.
@@ -153,7 +160,12 @@ impl<'m> Matcher<'m> {
         }
         let rest = rest.unwrap_or(literal);
         self.element = self.cursor.position;
-        if self.cursor.eat_literal(rest) { Some(()) } else { self.unexpected(Cause::Expected(rest)) }
+        // A number can follow a name, as in `attr0`, but `off` is no part of `offset`.
+        let ends_in_letter = rest.ends_with(|last: char| last.is_ascii_alphabetic());
+        if self.cursor.eat_literal(rest) && !(ends_in_letter && self.cursor.byte().is_ascii_alphabetic()) {
+            return Some(());
+        }
+        self.unexpected(Cause::Expected(rest))
     }
 
     fn run_other(&mut self, node: Node) -> Option<()> {
@@ -330,7 +342,12 @@ impl<'m> Matcher<'m> {
         self.cursor.peek();
         let (start, mask) = (self.cursor.position, i64::from(self.tables.value_mask(bits)));
         let value = match op {
-            Op::Digits => self.cursor.take(|byte| byte.is_ascii_digit()).parse().ok(),
+            Op::Digits => self
+                .cursor
+                .take(|byte| byte.is_ascii_digit())
+                .parse()
+                .ok()
+                .filter(|_| !self.cursor.is_inside_word()),
             _ if self.register_at(start).is_some() => {
                 return self.unexpected(Cause::Plain("expected a number"));
             }

@@ -95,6 +95,12 @@ impl Matcher<'_> {
         Some(())
     }
 
+    /// Takes an operand that the form fixes as given.
+    pub(super) fn implied(&mut self, operand: &Operand) -> Option<()> {
+        let note = Note::Scalar { code: operand.base, dwords: operand.dwords(self.wave_size) as u8 };
+        if operand.flags & flag::COUNTED == 0 { Some(()) } else { self.note(note, 0..0) }
+    }
+
     fn is_at_number(&self) -> bool {
         matches!(self.cursor.byte(), b'0'..=b'9' | b'-')
     }

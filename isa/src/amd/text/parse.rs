@@ -65,6 +65,7 @@ pub fn parse(
                 }
                 tried = Some((format.rank, form));
             }
+            _ if tried.is_some() && !matcher.omits_implied => (matcher.omits_implied, tried) = (true, None),
             _ if tried.is_some() => return Err(matcher.error()),
             Some(_) => {
                 return Err(mnemonic.error(Cause::Plain("this can only be the second half of a dual issue")));

@@ -5,8 +5,7 @@ use core::fmt;
 use super::Line;
 use super::link;
 use super::tables::{
-    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, Type, class,
-    flag,
+    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, class, flag,
 };
 use super::words::{Words, signed};
 use crate::amd::Instruction;
@@ -16,7 +15,7 @@ const SMALLEST_DECIMAL: i32 = -16;
 
 impl Line {
     /// Prints `instruction` as LLVM does, and tells whether the text is faithful: whether it says
-    /// all of the instruction's bits.
+    /// all of the instruction's bits, apart from the extended sign of a 16-bit literal.
     ///
     /// If it is not, a listing should give the bytes as data. The line then holds the text without the
     /// stray bits, which makes a good comment, or nothing when an operand or a modifier has no spelling.
@@ -287,13 +286,13 @@ impl Printer<'_> {
         let value = self.words.0[self.literal];
         self.said.0[self.literal] = u32::MAX;
         let can_inline = operand.accepts & class::CONSTANT != 0;
-        let is_wider = operand.reads_as.is_short() && value > 0xffff;
+        let is_wider = operand.reads_as.is_short() && value > 0xffff && operand.bits != NONE;
         if can_inline && self.tables.inline(operand.reads_as, value.into()).is_some() {
             self.forced_literal(value);
-        } else if is_wider && operand.reads_as == Type::I16 && i16::try_from(value as i32).is_ok() {
-            let magnitude = self.line.sign(value as i32);
-            self.line.decimal(magnitude);
-        } else if is_wider && operand.bits != NONE {
+        } else if is_wider && i16::try_from(value as i32).is_ok() {
+            // Compilers extend the sign, and LLVM prints only the bits that are read.
+            self.line.hex(value & 0xffff);
+        } else if is_wider {
             self.forced_literal(value);
         } else {
             self.line.hex(value);

@@ -74,6 +74,7 @@ pub enum Type {
     Bf16,
     PackedF16,
     PackedBf16,
+    DoubledF16,
 }
 
 #[derive(Debug, Clone, Copy)]
