@@ -179,6 +179,9 @@ impl<'a> Translator<'a> {
             if let Some((inner, ty)) = this.retyped(target) {
                 return this.assign_bits(inner, coerce::cast(value, ty)?);
             }
+            if matches!(target.id(), Some("EXEC_LO" | "EXEC_HI" | "VCC_LO" | "VCC_HI")) {
+                return this.assign_bits(target, coerce::cast(value, Type::U32)?);
+            }
             if let Some(name) = Self::name_of(target) {
                 let variable = this.written(&name, target.ty.unwrap_or(value.ty()))?;
                 let value = if variable.ty == Type::BOOL {
