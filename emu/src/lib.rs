@@ -23,6 +23,8 @@ mod check;
 mod debugger;
 mod device;
 mod error;
+#[cfg(feature = "evaluator")]
+mod evaluator;
 mod executor;
 #[rustfmt::skip]
 mod generated;
@@ -53,6 +55,8 @@ pub use observe::{Hotspot, Stats, Trace, Traffic};
 
 /// Semantics that are loaded at run time, in place of the built-in ones.
 pub mod semantics {
+    #[cfg(feature = "evaluator")]
+    pub use crate::evaluator::Evaluator;
     pub use crate::executor::custom::{Behavior, Machine, Semantics, Space};
     pub use crate::executor::{Env, Place, Signature, Slot, Type};
 }

@@ -117,7 +117,7 @@ impl Trials {
         let (outcome, branch_varies) = self.try_all(ops, effects, undefined, wave, group);
         let mut lanes_decided = 0;
         for cell in self.cells.iter().filter(|cell| cell.is_written) {
-            if !cell.register.is_vector && cell.register.index & !1 == scalar::EXEC.into() {
+            if !cell.register.is_vector && cell.register.index & !1 == u16::from(scalar::EXEC) {
                 lanes_decided |=
                     u64::from(cell.varied.lanes()[0]) << (usize::from(cell.register.index & 1) * LANES);
                 undefined.set(cell.register, cell.half, &Row::splat(0));

@@ -13,7 +13,6 @@ pub use env::Env;
 pub(crate) use frame::{Code, LaneFunction, Slots, run_fast, run_per_lane, run_scalar, scalar, vector};
 pub(crate) use signature::{MAX_INPUTS, MAX_OUTPUTS};
 pub use signature::{Place, Signature, Slot, Type};
-pub(crate) use signature::{Place::*, Type::*};
 pub(crate) use value::Values;
 
 use crate::intrinsic::Intrinsic;

@@ -1,4 +1,4 @@
-//! The instructions that are written in Rust: memory, cross-lane and control.
+//! The instructions that are written in Rust: memory, cross-lane, matrix and control.
 //!
 //! `specs/semantics/` says which instruction is which intrinsic, and declares each under the same name.
 
@@ -9,12 +9,14 @@ mod control;
 mod cross_lane;
 mod format;
 mod hardware;
+mod matrix;
 mod scalar_memory;
 mod transfer;
 mod vector_memory;
 
 pub(crate) use buffer::scratch_descriptor;
 pub(crate) use cross_lane::data_parallel;
+pub(crate) use matrix::{Arrangement, Entry, Summing};
 pub(crate) use transfer::{Direction, Element, Touch, describe_miss, move_bytes};
 
 use crate::lower::{Lowered, Lowering};
@@ -154,6 +156,9 @@ pub(crate) enum Intrinsic {
     ScalarMoveRelative(Index, Index, u32),
     SetIndexing(Indexing),
 
+    Multiply(Arrangement, u32, u32, Entry, Entry, Entry, Summing),
+    MultiplySparse(Arrangement, u32, u32, Entry, Entry, Entry, Summing),
+
     Nothing,
     Illegal,
     Branch(Condition),
@@ -237,6 +242,13 @@ impl Intrinsic {
             Self::SwapRelative => to.swap_relative(),
             Self::ScalarMoveRelative(source, target, words) => to.scalar_move_relative(source, target, words),
             Self::SetIndexing(change) => hardware::set_indexing(to, change),
+
+            Self::Multiply(arrangement, size, depth, a, b, sum, summing)
+            | Self::MultiplySparse(arrangement, size, depth, a, b, sum, summing) => {
+                let is_sparse = matches!(self, Self::MultiplySparse(..));
+                matrix::Product { arrangement, size, depth, entries: [a, b, sum], summing, is_sparse }
+                    .lower(to)
+            }
 
             Self::Nothing => Ok(()),
             Self::Illegal => Err(to.illegal("is there to stop a wave that runs into it")),

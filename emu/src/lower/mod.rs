@@ -9,7 +9,7 @@ mod modifiers;
 mod operands;
 mod relative;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::sync::Arc;
 

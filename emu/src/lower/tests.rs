@@ -9,7 +9,7 @@ use crate::group::Group;
 use crate::observe::Effects;
 use crate::workgroup::run_ops;
 
-fn target(architecture: &'static Architecture, wave_size: WaveSize) -> Target {
+pub(crate) fn target(architecture: &'static Architecture, wave_size: WaveSize) -> Target {
     Target {
         architecture,
         wave_size,

@@ -1,100 +1,203 @@
-//! The three-term adders of RDNA 3 and RDNA 4, which compute `a[0] * b[0] + a[1] * b[1] + c`.
+//! The adders that sum a few products and an addend in one step, as measured on hardware.
 //!
-//! Both cut every term to a common grid before they add, so neither result is correctly rounded.
-//! They ignore the rounding and denormal modes. A zero result is positive.
+//! They cut every term to a common grid before they add, so no result is correctly rounded. They ignore
+//! the rounding and denormal modes. This is their definition; [`quick_dot`] is the common case, faster.
 
-use super::soft::{Finite, Number};
-use super::{Format, Mode, Rounding};
+use super::soft::{Finite, INVALID, Number};
+use super::{Format, Mode, Rounding, quick_dot};
+use crate::executor::Env;
 
-/// What a NaN factor gives, whatever its own bits.
+/// What a NaN factor gives on RDNA, whatever its own bits.
 const FACTOR_NAN: Number = Number::Nan { negative: true, payload: 0x8014_7a00 << 32 };
-/// The bits that the grid keeps below the point of a product, and below the highest bit of any term.
+/// The bits that a grid keeps below the point of a product, and on RDNA below the addend's highest bit.
 const PRODUCT_BITS: i32 = 24;
-const TERM_BITS: i32 = 26;
+const ADDEND_BITS: i32 = 26;
 /// Finer than the grid of any term.
 const NO_GRID: i32 = -1000;
+const MAX_PRODUCTS: usize = 16;
 
-/// The formats of the factors, and of the addend and the result.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Formats {
-    pub factors: Format,
+/// How an adder cuts its terms.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Adder {
+    /// RDNA 3 truncates each term, and takes the ones' complement of those whose sign is not the
+    /// addend's. It flushes denormals other than `f16`'s.
+    Truncating,
+    /// RDNA 4 adds the products of each register first, and rounds every term down.
+    Flooring,
+    /// CDNA 3 truncates and adds the products, and keeps eight more bits of their sum than of the addend.
+    Guarded,
+}
+
+/// An adder with the formats of its two factors, and of its addend and result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Dot {
+    pub adder: Adder,
+    pub factors: [Format; 2],
     pub sum: Format,
-}
-
-struct Terms {
-    products: [Finite; 2],
-    addend: Finite,
-    /// The exponent of the grid that the products ask for.
-    grid: i32,
-}
-
-/// The terms, or the result if one of them is not finite.
-fn terms(formats: Formats, a: u32, b: u32, c: u32, flushes: bool) -> Result<Terms, Number> {
-    let decode = |format: Format, bits: u64| {
-        let is_flushed = flushes && format != Format::F16 && bits & format.infinity() == 0;
-        Number::decode(format, Mode::DEFAULT, if is_flushed { bits & format.sign() } else { bits })
-    };
-    let factors = [a, b, a >> 16, b >> 16].map(|bits| decode(formats.factors, (bits & 0xffff).into()));
-    if factors.iter().any(|factor| matches!(factor, Number::Nan { .. })) {
-        return Err(FACTOR_NAN);
-    }
-    match (factors[0].times(factors[1]), factors[2].times(factors[3]), decode(formats.sum, c.into())) {
-        (Number::Finite(low), Number::Finite(high), Number::Finite(addend)) => {
-            let point = |product: Finite| {
-                product.magnitude().map(|_| product.exponent + 2 * formats.factors.fraction_bits() as i32)
-            };
-            let grid = point(low).max(point(high)).map_or(NO_GRID, |point| point - PRODUCT_BITS);
-            Ok(Terms { products: [low, high], addend, grid })
-        }
-        (low, high, addend) => Err(low.plus(high, Rounding::NearestEven).plus(addend, Rounding::NearestEven)),
-    }
 }
 
 fn on_grid(units: i128, grid: i32) -> Finite {
     Finite { negative: units < 0, significand: units.unsigned_abs(), exponent: grid }
 }
 
-/// A `bf16` result is the high half of the `f32` one.
-fn encode(format: Format, mode: Mode, sum: Number) -> u32 {
-    let (format, shift) = if format == Format::BF16 { (Format::F32, 16) } else { (format, 0) };
-    let bits = sum.encode(format, mode.with_rounding(0).with_denormals(3));
-    if bits == format.sign() { 0 } else { (bits >> shift) as u32 }
+fn truncated(term: Finite, grid: i32) -> i128 {
+    term.in_units(grid).0 as i128 * if term.negative { -1 } else { 1 }
 }
 
-/// RDNA 3. It truncates each term, takes the ones' complement of those whose sign is not the addend's,
-/// and flushes denormals other than `f16`'s.
-pub(crate) fn dot2_truncating(formats: Formats, mode: Mode, a: u32, b: u32, c: u32) -> u32 {
-    let sum = terms(formats, a, b, c, true).map(|Terms { products: [low, high], addend, grid }| {
-        let all = [low, high, addend];
-        let Some(highest) = all.iter().filter_map(|term| term.magnitude()).max() else {
-            return on_grid(0, 0);
+fn floored(term: Finite, grid: i32) -> i128 {
+    truncated(term, grid) - i128::from(term.negative && term.in_units(grid).1 != 0)
+}
+
+impl Dot {
+    /// `c` plus the products of the `N` factors in `a` and in `b`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn of_words<const N: usize>(self, env: &mut Env, a: u32, b: u32, c: u32) -> u32 {
+        let mut pairs = [[0; 2]; N];
+        let mut factors = [[quick_dot::Factor::default(); 2]; N];
+        for index in 0..N {
+            let code = |word: u32| word >> (index * 32 / N) & u32::MAX >> (32 - 32 / N);
+            pairs[index] = [code(a), code(b)];
+            if env.fast {
+                factors[index] = [self.quick_factor(0, code(a)), self.quick_factor(1, code(b))];
+            }
+        }
+        if !env.fast {
+            return self.add(Mode(env.mode), &pairs, c);
+        }
+        let (sum, is_rare) = self.quick_add(&factors, self.quick_widen(c));
+        env.retry |= is_rare;
+        self.quick_narrow(sum)
+    }
+
+    /// `c` plus the products of at most 16 pairs.
+    #[inline(never)]
+    pub fn add(self, mode: Mode, pairs: &[[u32; 2]], c: u32) -> u32 {
+        let mut products = [on_grid(0, 0); MAX_PRODUCTS];
+        let products = &mut products[..pairs.len()];
+        let sum = match (self.multiply(pairs, products), self.decode(self.sum, c)) {
+            (None, Number::Finite(addend)) => Number::Finite(match self.adder {
+                Adder::Truncating => self.truncating(products, addend),
+                Adder::Flooring => self.flooring(products, addend),
+                Adder::Guarded => self.guarded(products, addend),
+            }),
+            (special, addend) => self.special_sum(special, addend),
         };
-        let floor = if formats.sum == Format::F16 { Format::F16.min_exponent() } else { NO_GRID };
-        let grid = grid.max(highest.max(floor) - TERM_BITS);
+        // A `bf16` result is the high half of the `f32` one.
+        let (format, shift) = if self.sum == Format::BF16 { (Format::F32, 16) } else { (self.sum, 0) };
+        let bits = sum.encode(format, mode.with_rounding(0).with_denormals(3));
+        if bits == format.sign() && self.adder != Adder::Guarded { 0 } else { (bits >> shift) as u32 }
+    }
+
+    /// Whether it takes the denormals of `format` as zeros.
+    #[inline(always)]
+    pub fn flushes(self, format: Format) -> bool {
+        self.adder == Adder::Truncating && format != Format::F16
+    }
+
+    #[inline(always)]
+    pub fn has_byte_factors(self) -> bool {
+        self.factors[0].bits() == 8
+    }
+
+    fn decode(self, format: Format, bits: u32) -> Number {
+        let bits = u64::from(bits);
+        let is_flushed = self.flushes(format) && bits & format.infinity() == 0;
+        Number::decode(format, Mode::DEFAULT, if is_flushed { bits & format.sign() } else { bits })
+    }
+
+    /// Fills in the finite products, and gives the sum of the others if there are any.
+    fn multiply(self, pairs: &[[u32; 2]], products: &mut [Finite]) -> Option<Number> {
+        let mut special: Option<Number> = None;
+        for (&[a, b], slot) in pairs.iter().zip(products) {
+            let (a, b) = (self.decode(self.factors[0], a), self.decode(self.factors[1], b));
+            if a.is_nan() || b.is_nan() {
+                return Some(FACTOR_NAN);
+            }
+            let product = match a.times(b) {
+                Number::Finite(product)
+                    if self.adder != Adder::Guarded || product.magnitude() < Some(128) =>
+                {
+                    *slot = product;
+                    continue;
+                }
+                Number::Finite(Finite { negative, .. }) => Number::Infinite { negative },
+                other => other,
+            };
+            special = Some(special.map_or(product, |sum| sum.plus(product, Rounding::NearestEven)));
+        }
+        special
+    }
+
+    fn special_sum(self, products: Option<Number>, addend: Number) -> Number {
+        let sum = products.map_or(addend, |products| products.plus(addend, Rounding::NearestEven));
+        let is_addend = addend.is_nan() && !products.is_some_and(Number::is_nan);
+        match self.adder {
+            _ if !sum.is_nan() => sum,
+            Adder::Guarded => INVALID,
+            _ if self.has_byte_factors() && !is_addend => FACTOR_NAN,
+            _ => sum,
+        }
+    }
+
+    /// The grid that the largest of some products asks for.
+    fn grid<'a>(self, products: impl IntoIterator<Item = &'a Finite>) -> i32 {
+        let point = (self.factors[0].fraction_bits() + self.factors[1].fraction_bits()) as i32;
+        let exponents = products.into_iter().filter(|product| product.significand != 0);
+        exponents.map(|product| product.exponent + point - PRODUCT_BITS).max().unwrap_or(NO_GRID)
+    }
+
+    /// The sum of some products, each cut to the grid of the largest.
+    fn group<'a>(
+        self,
+        products: impl Iterator<Item = &'a Finite> + Clone,
+        cut: fn(Finite, i32) -> i128,
+    ) -> Finite {
+        let grid = self.grid(products.clone());
+        on_grid(products.map(|&product| cut(product, grid)).sum(), grid)
+    }
+
+    fn truncating(self, products: &[Finite], addend: Finite) -> Finite {
+        let terms = || products.iter().chain([&addend]);
+        if terms().all(|term| term.significand == 0) {
+            return on_grid(0, 0);
+        }
+        let floor = if self.sum == Format::F16 { Format::F16.min_exponent() } else { NO_GRID };
+        let grid = self.grid(products).max(addend.magnitude().unwrap_or(floor).max(floor) - ADDEND_BITS);
         let units =
             |term: &Finite| term.in_units(grid).0 as i128 ^ -i128::from(term.negative != addend.negative);
-        let total: i128 = all.iter().map(units).sum();
+        let total: i128 = terms().map(units).sum();
         let sum = on_grid(if addend.negative { -total } else { total }, grid);
         // Underflow is judged after rounding to 24 bits, as if the exponent had no limit.
-        let raised = Number::Finite(Finite { exponent: grid + 1, negative: false, ..sum })
-            .encode(Format::F32, Mode::DEFAULT);
-        if raised >> Format::F32.fraction_bits() < 2 { on_grid(0, 0) } else { sum }
-    });
-    encode(formats.sum, mode, sum.map_or_else(|special| special, Number::Finite))
-}
+        let doubled = Number::Finite(Finite { exponent: grid + 1, negative: false, ..sum });
+        if doubled.encode(Format::F32, Mode::DEFAULT) >> Format::F32.fraction_bits() < 2 {
+            on_grid(0, 0)
+        } else {
+            sum
+        }
+    }
 
-/// RDNA 4. It adds the products first, and rounds each term down.
-pub(crate) fn dot2_flooring(formats: Formats, mode: Mode, a: u32, b: u32, c: u32) -> u32 {
-    let floored = |term: Finite, grid: i32| match term.in_units(grid) {
-        (whole, rest) if term.negative => -(whole as i128) - i128::from(rest != 0),
-        (whole, _) => whole as i128,
-    };
-    let sum = terms(formats, a, b, c, false).map(|Terms { products: [low, high], addend, grid }| {
-        let pair = on_grid(floored(low, grid) + floored(high, grid), grid);
-        let floor = formats.sum.min_exponent();
-        let grid = grid.max(addend.magnitude().unwrap_or(floor).max(floor) - TERM_BITS);
-        let is_lost = addend.in_units(grid).0 == 0 && (formats.sum != Format::F16 || grid > floor);
-        on_grid(floored(pair, grid) + if is_lost { 0 } else { floored(addend, grid) }, grid)
-    });
-    encode(formats.sum, mode, sum.map_or_else(|special| special, Number::Finite))
+    fn flooring(self, products: &[Finite], addend: Finite) -> Finite {
+        let floor = self.sum.min_exponent();
+        let grid = self.grid(products).max(addend.magnitude().unwrap_or(floor).max(floor) - ADDEND_BITS);
+        let registers = products.chunks(32 / self.factors[0].bits() as usize);
+        let total: i128 = registers.map(|register| floored(self.group(register.iter(), floored), grid)).sum();
+        let is_lost = addend.in_units(grid).0 == 0 && grid > floor;
+        on_grid(total + if is_lost { 0 } else { floored(addend, grid) }, grid)
+    }
+
+    fn guarded(self, products: &[Finite], addend: Finite) -> Finite {
+        // Bytes in even and in odd places are summed apart.
+        let groups = if self.has_byte_factors() { 2 } else { 1 };
+        let group = |first| self.group(products.iter().skip(first).step_by(groups), truncated);
+        let grid = self.grid(products);
+        let dot = on_grid((0..groups).map(|first| floored(group(first), grid)).sum(), grid);
+        let floor = self.sum.min_exponent();
+        let highest_bit = |term: Finite| term.magnitude().unwrap_or(floor).max(floor);
+        let top = highest_bit(addend).max(grid + PRODUCT_BITS);
+        let is_lost = self.has_byte_factors() && highest_bit(addend) < top - 25;
+        let kept = if is_lost { 0 } else { floored(addend, top - PRODUCT_BITS) << 8 };
+        let total = on_grid(floored(dot, top - 32) + kept, top - 32);
+        // It keeps 32 bits of the total, and only then rounds to nearest.
+        on_grid(floored(total, highest_bit(total) - 31), highest_bit(total) - 31)
+    }
 }

@@ -26,6 +26,8 @@ impl Format {
     pub const F16: Self = Self::new(5, 10, Specials::Ieee);
     pub const BF16: Self = Self::new(8, 7, Specials::Ieee);
     pub const F32: Self = Self::new(8, 23, Specials::Ieee);
+    /// The high 19 bits of an `f32`, which is what AMD's XF32 reads.
+    pub const XF32: Self = Self::new(8, 10, Specials::Ieee);
     pub const F64: Self = Self::new(11, 52, Specials::Ieee);
     pub const E4M3: Self = Self::new(4, 3, Specials::HighestIsNan);
     pub const E5M2: Self = Self::new(5, 2, Specials::Ieee);
@@ -39,28 +41,34 @@ impl Format {
         Self { exponent_bits, fraction_bits, specials }
     }
 
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         1 + self.exponent_bits as u32 + self.fraction_bits()
     }
 
+    #[inline(always)]
     pub(super) const fn fraction_bits(self) -> u32 {
         self.fraction_bits as u32
     }
 
     /// The exponent of the smallest normal number.
+    #[inline(always)]
     pub(super) const fn min_exponent(self) -> i32 {
         2 - (1 << (self.exponent_bits - 1)) - matches!(self.specials, Specials::NegativeZeroIsNan) as i32
     }
 
+    #[inline(always)]
     pub const fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
     /// The bits of the exponent, which are also those of infinity where there is one.
+    #[inline(always)]
     pub(super) const fn infinity(self) -> u64 {
         self.sign() - (1 << self.fraction_bits)
     }
 
+    #[inline(always)]
     pub(super) const fn largest(self) -> u64 {
         match self.specials {
             Specials::Ieee => self.infinity() - 1,
@@ -122,7 +130,7 @@ impl Mode {
     }
 
     #[inline]
-    pub(super) fn flushes_inputs(self, format: Format) -> bool {
+    pub fn flushes_inputs(self, format: Format) -> bool {
         self.flushes(format, 1)
     }
 

@@ -4,10 +4,14 @@
 //! [`host`] gets the same bits faster from the host's floating point.
 
 pub(crate) mod bits;
-pub(crate) mod dot;
+mod dot;
 mod format;
 pub(crate) mod host;
+pub(crate) mod quick_dot;
 pub(crate) mod soft;
+#[cfg(test)]
+mod tests;
 pub(crate) mod transcendental;
 
+pub(crate) use dot::{Adder, Dot};
 pub(crate) use format::{Format, Mode, Rounding};

@@ -146,6 +146,10 @@ impl Number {
         negative
     }
 
+    pub fn is_nan(self) -> bool {
+        matches!(self, Nan { .. })
+    }
+
     fn is_zero(self) -> bool {
         matches!(self, Self::Finite(Finite { significand: 0, .. }))
     }
@@ -277,7 +281,7 @@ pub(crate) fn exponent(format: Format, mode: Mode, a: u64) -> i32 {
 }
 
 pub(crate) fn is_nan(format: Format, a: u64) -> bool {
-    matches!(Number::decode(format, Mode::DEFAULT, a), Nan { .. })
+    Number::decode(format, Mode::DEFAULT, a).is_nan()
 }
 
 /// How `a` compares with `b`, unless one is a NaN.

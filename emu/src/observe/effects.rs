@@ -105,7 +105,7 @@ impl Effects {
                 let uses =
                     |part| indices.clone().map(move |index| Use { index, is_vector: in_rows, part, role });
                 let is_mask =
-                    operand.is_implicit() && has_rows && !in_rows && indices.start == scalar::EXEC.into();
+                    operand.is_implicit() && has_rows && !in_rows && indices.start == u16::from(scalar::EXEC);
                 // A load keeps the rest of its register without looking at it.
                 let is_only_kept = is_data && matches!(traits.memory, Some((_, Direction::Read)));
                 let is_unused = operand.is_implicit() && traits.counter.is_some() && !traits.uses_m0;

@@ -197,7 +197,9 @@ impl Writer {
                     arguments.iter().map(|argument| (self.value(argument), argument.ty())).collect();
                 self.is_cold |= node.ty().bits() > 64;
                 let value = self.operation(*op, node.ty(), &arguments);
-                self.bind(value)
+                let is_copy =
+                    value == arguments[0].0 && !self.changing.iter().any(|place| self.names[place] == value);
+                if is_copy { value } else { self.bind(value) }
             }
         }
     }

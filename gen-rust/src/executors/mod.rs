@@ -22,7 +22,7 @@ const BODIES_HEADER: &str = "\
 
 use crate::executor::{scalar, vector};
 use crate::numeric::host::{binary16, binary32, binary64};
-use crate::numeric::{Format, Mode, bits, dot, soft, transcendental};
+use crate::numeric::{Adder, Dot, Format, Mode, bits, soft, transcendental};
 
 ";
 

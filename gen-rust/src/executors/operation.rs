@@ -7,26 +7,53 @@ use super::body::{Writer, container, is_array, rust_type};
 /// A name or a constant, with its type.
 type Argument = (String, Type);
 
-/// `value` with zeros above the bits of `ty`.
-fn masked(value: String, ty: Type) -> String {
-    if ty.bits() == container(ty) { value } else { format!("({value}) & {:#x}", ty.mask()) }
+/// `value` in a form that a method call or an operator can be applied to.
+fn tight(value: &str) -> String {
+    let mut depth = 0;
+    let is_loose = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0 && matches!(c, ' ' | '!')
+    };
+    if value.contains(is_loose) { format!("({value})") } else { value.to_owned() }
 }
 
-/// The raw bits of `ty` that `value`, any Rust integer, wraps to.
-fn wrapped(value: &str, ty: Type) -> String {
+/// `value` with zeros above the bits of `ty`.
+fn masked(value: String, ty: Type) -> String {
+    if ty.bits() == container(ty) { value } else { format!("{} & {:#x}", tight(&value), ty.mask()) }
+}
+
+/// `value`, which has the Rust type `from`, as the Rust type `to`.
+fn cast(value: &str, from: &str, to: &str) -> String {
+    if from == to { value.to_owned() } else { format!("{} as {to}", tight(value)) }
+}
+
+/// The raw bits of `ty` that `value`, an integer of the Rust type `from`, wraps to.
+fn wrapped(value: &str, from: &str, ty: Type) -> String {
     match ty {
-        Type::BOOL => format!("({value}) & 1 != 0"),
-        _ => masked(format!("({value}) as {}", rust_type(ty)), ty),
+        Type::BOOL => format!("{} & 1 != 0", tight(value)),
+        _ => masked(cast(value, from, &rust_type(ty)), ty),
     }
 }
 
-/// The argument as a Rust integer of the right sign.
+/// The argument as a Rust integer of the right sign, whose type is [`number_type`].
 fn number((name, ty): &Argument) -> String {
     match container(*ty) - ty.bits() {
-        _ if *ty == Type::BOOL => format!("({name} as u32)"),
-        _ if !ty.is_signed() => name.clone(),
-        0 => format!("({name} as i{})", ty.bits()),
-        spare => format!("(({name} << {spare}) as i{} >> {spare})", container(*ty)),
+        spare @ 1.. if ty.is_signed() => format!("({name} << {spare}) as i{} >> {spare}", container(*ty)),
+        _ => cast(name, &rust_type(*ty), &number_type(*ty)),
+    }
+}
+
+fn number_type(ty: Type) -> String {
+    format!("{}{}", if ty.is_signed() { 'i' } else { 'u' }, container(ty))
+}
+
+/// `value`, an integer of `bits` bits, moved `left` or right. A long shift moves every bit out.
+fn shifted(value: &str, bits: u32, left: bool, amount: &str) -> String {
+    let (symbol, method) = if left { ("<<", "shl") } else { (">>", "shr") };
+    match amount.trim_end_matches("u32").parse::<u32>() {
+        Ok(0) => value.to_owned(),
+        Ok(amount) if amount < bits => format!("{} {symbol} {amount}", tight(value)),
+        _ => format!("{}.unbounded_{method}({amount})", tight(value)),
     }
 }
 
@@ -53,14 +80,15 @@ impl Writer {
         match (op, arguments) {
             (Op::Select, [_, (b, _), (c, _)]) => format!("if {a} {{ {b} }} else {{ {c} }}"),
             (Op::Bitcast, _) if ty == Type::BOOL || *from == Type::BOOL => {
-                wrapped(&format!("{a} as u32"), ty)
+                wrapped(&number(&arguments[0]), &number_type(*from), ty)
             }
             (Op::Bitcast, _) => a.clone(),
             (Op::Extract, [_, (at, _)]) if is_array(*from) => {
-                wrapped(&format!("bits::extract(&{a}, {at}, {})", ty.bits()), ty)
+                wrapped(&format!("bits::extract(&{a}, {at}, {})", ty.bits()), "u128", ty)
             }
             (Op::Extract, [_, (at, _)]) => {
-                wrapped(&format!("({a} as u{}).unbounded_shr({at})", container(*from)), ty)
+                let raw = format!("u{}", container(*from));
+                wrapped(&shifted(&cast(a, &rust_type(*from), &raw), container(*from), false, at), &raw, ty)
             }
             (Op::Insert, [_, (at, _), (part, size)]) if is_array(ty) => {
                 format!(
@@ -71,17 +99,14 @@ impl Writer {
             }
             (Op::Insert, [_, (at, _), (part, size)]) => {
                 let whole = rust_type(ty);
-                masked(
-                    format!(
-                        "{a} & !{:#x}{whole}.unbounded_shl({at}) | ({part} as {whole}).unbounded_shl({at})",
-                        size.mask()
-                    ),
-                    ty,
-                )
+                let moved = |value: &str| tight(&shifted(value, container(ty), true, at));
+                let hole = moved(&format!("{:#x}{whole}", size.mask()));
+                masked(format!("{a} & !{hole} | {}", moved(&cast(part, &rust_type(*size), &whole))), ty)
             }
             (Op::Pack, _) => {
                 let place = |(index, (part, _)): (u32, &Argument)| {
-                    format!("({part} as {}) << {}", rust_type(ty), index * from.bits())
+                    let part = cast(part, &rust_type(*from), &rust_type(ty));
+                    shifted(&part, container(ty), true, &(index * from.bits()).to_string())
                 };
                 (0..).zip(arguments).map(place).collect::<Vec<_>>().join(" | ")
             }
@@ -90,11 +115,12 @@ impl Writer {
                 self.is_cold = true;
                 format!("transcendental::{}({a})", op.name())
             }
-            (Op::Dot2Truncating | Op::Dot2Flooring, _) => {
-                self.is_cold = true;
-                let formats =
-                    format!("dot::Formats {{ factors: {}, sum: {} }}", format_of(*from), format_of(ty));
-                format!("dot::{}({formats}, Mode(env.mode), {})", op.name(), listed(arguments, number))
+            (Op::DotTruncating | Op::DotFlooring, [_, (_, second), _]) => {
+                let adder = if op == Op::DotTruncating { "Truncating" } else { "Flooring" };
+                let factors = format!("[{}, {}]", format_of(*from), format_of(*second));
+                let dot =
+                    format!("Dot {{ adder: Adder::{adder}, factors: {factors}, sum: {} }}", format_of(ty));
+                format!("{dot}.of_words::<{}>(&mut env, {})", from.count(), listed(arguments, number))
             }
             (Op::RoundStochastic, [_, (random, _)]) => {
                 self.is_cold = true;
@@ -152,10 +178,15 @@ impl Writer {
         let (a, from) = value;
         match (from.float(), to.float()) {
             (None, None) if to == Type::BOOL => format!("{} != 0", number(value)),
-            (None, None) => wrapped(&number(value), to),
+            (None, None) if !from.is_signed() && to.bits() >= from.bits() => {
+                cast(a, &rust_type(*from), &rust_type(to))
+            }
+            (None, None) => wrapped(&number(value), &number_type(*from), to),
             (Some(_), None) => {
                 match host_module(*from).filter(|_| to.bits() >= 8 && to.bits().is_power_of_two()) {
-                    Some(module) => wrapped(&format!("{module}::input(Mode::DEFAULT, {a}) as {to}"), to),
+                    Some(module) => {
+                        wrapped(&format!("{module}::input(Mode::DEFAULT, {a}) as {to}"), &to.to_string(), to)
+                    }
                     None => {
                         self.is_cold = true;
                         wrapped(
@@ -165,6 +196,7 @@ impl Writer {
                                 to.is_signed(),
                                 to.bits()
                             ),
+                            "i128",
                             to,
                         )
                     }
@@ -174,7 +206,11 @@ impl Writer {
                 let (host, soft) = match from_format {
                     None => (
                         Some(number(value)),
-                        format!("soft::from_integer({}, mode, {} as i128)", format_of(to), number(value)),
+                        format!(
+                            "soft::from_integer({}, mode, {} as i128)",
+                            format_of(to),
+                            tight(&number(value))
+                        ),
                     ),
                     Some(_) => {
                         // The host would round an `f64` twice on the way to an `f16`.
@@ -188,7 +224,7 @@ impl Writer {
                     }
                 };
                 let converted = host_module(to).zip(host).map(|(module, host)| {
-                    format!("{module}::converted(&mut env, {host} as _, |mode| {soft})")
+                    format!("{module}::converted(&mut env, {} as _, |mode| {soft})", tight(&host))
                 });
                 self.reads_mode = true;
                 self.is_cold |= converted.is_none();
@@ -213,29 +249,32 @@ fn comparison(op: Op) -> Option<&'static str> {
 fn integer(op: Op, ty: Type, arguments: &[Argument]) -> String {
     let (first, last) = (&arguments[0], &arguments[arguments.len() - 1]);
     let ((a, from), (b, _)) = (first, last);
-    let (x, y, spare) = (number(first), number(last), container(*from) - from.bits());
+    let (x, y, spare) = (tight(&number(first)), number(last), container(*from) - from.bits());
+    let result = |value: String| wrapped(&value, &number_type(*from), ty);
     match op {
         Op::Add | Op::Sub | Op::Mul => masked(format!("{a}.wrapping_{}({b})", op.name()), ty),
-        Op::Div => wrapped(&format!("if {b} == 0 {{ 0 }} else {{ {x}.wrapping_div({y}) }}"), ty),
-        Op::Rem => wrapped(&format!("if {b} == 0 {{ {x} }} else {{ {x}.wrapping_rem({y}) }}"), ty),
-        Op::Min | Op::Max => wrapped(&format!("{x}.{}({y})", op.name()), ty),
+        Op::Div => result(format!("if {b} == 0 {{ 0 }} else {{ {x}.wrapping_div({y}) }}")),
+        Op::Rem => result(format!("if {b} == 0 {{ {} }} else {{ {x}.wrapping_rem({y}) }}", number(first))),
+        Op::Min | Op::Max => result(format!("{x}.{}({y})", op.name())),
         Op::Neg => masked(format!("{a}.wrapping_neg()"), ty),
-        Op::Abs if ty.is_signed() => wrapped(&format!("{x}.wrapping_abs()"), ty),
+        Op::Abs if ty.is_signed() => result(format!("{x}.wrapping_abs()")),
         Op::Abs => a.clone(),
         Op::And => format!("{a} & {b}"),
         Op::Or => format!("{a} | {b}"),
         Op::Xor => format!("{a} ^ {b}"),
         Op::Not if ty == Type::BOOL => format!("!{a}"),
         Op::Not => masked(format!("!{a}"), ty),
-        Op::Shl => masked(format!("{a}.unbounded_shl({b})"), ty),
-        Op::Shr => wrapped(&format!("{x}.unbounded_shr({b})"), ty),
+        Op::Shl => masked(shifted(a, container(ty), true, b), ty),
+        Op::Shr if ty.is_signed() => result(shifted(&number(first), container(ty), false, b)),
+        Op::Shr => shifted(a, container(ty), false, b),
         Op::CountOnes => format!("{a}.count_ones()"),
+        Op::LeadingZeros if spare == 0 => format!("{a}.leading_zeros()"),
         Op::LeadingZeros => format!("{a}.leading_zeros() - {spare}"),
         Op::TrailingZeros => format!("{a}.trailing_zeros().min({})", from.bits()),
-        Op::ReverseBits => format!("{a}.reverse_bits() >> {spare}"),
+        Op::ReverseBits => shifted(&format!("{a}.reverse_bits()"), container(ty), false, &spare.to_string()),
         Op::Eq => format!("{a} == {b}"),
-        Op::Lt => format!("{x} < {y}"),
-        Op::Le => format!("{x} <= {y}"),
+        Op::Lt => format!("{x} < {}", tight(&y)),
+        Op::Le => format!("{x} <= {}", tight(&y)),
         _ => unreachable!("in a pure program, the tree's type check admits no integer `{}`", op.name()),
     }
 }

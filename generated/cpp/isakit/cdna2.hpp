@@ -2135,6 +2135,7 @@ inline constexpr rows::Processor processors[] = {
 /// The traits in which architectures differ.
 inline constexpr rows::Name features[] = {
 {"cmpx_writes_sdst"},
+{"flushing_matrix_sums"},
 {"short_forms_clear_high"},
 {"gpr_indexing"},
 {"half_loads_clear"},
@@ -9688,7 +9689,7 @@ inline constexpr Architecture architecture = {
     "AMD CDNA 2",
     {tables::wave_sizes, 1},
     {tables::processors, 1},
-    {tables::features, 6},
+    {tables::features, 7},
     {tables::opcodes, 1135},
     {tables::aliases, 2},
     {tables::by_name, 1137},

@@ -2155,6 +2155,7 @@ inline constexpr rows::Processor processors[] = {
 inline constexpr rows::Name features[] = {
 {"cmpx_writes_sdst"},
 {"fp8_fnuz"},
+{"guarded_matrix_sums"},
 {"short_forms_clear_high"},
 {"gpr_indexing"},
 {"half_loads_clear"},
@@ -9869,7 +9870,7 @@ inline constexpr Architecture architecture = {
     "AMD CDNA 3",
     {tables::wave_sizes, 1},
     {tables::processors, 4},
-    {tables::features, 7},
+    {tables::features, 8},
     {tables::opcodes, 1152},
     {tables::aliases, 37},
     {tables::by_name, 1189},

@@ -120,10 +120,10 @@ operations! {
     RoundStochastic "round_stochastic",
     /// The 64 bits of 2/π that follow the first `a` bits after the point, where `a` is a `u32`.
     TwoOverPi "two_over_pi",
-    /// `a[0] * b[0] + a[1] * b[1] + c` for pairs of 16-bit floats, as RDNA 3's adder computes it.
-    Dot2Truncating "dot2_truncating",
+    /// `c` plus the products of two 16-bit or four 8-bit floats, as RDNA 3's adder computes it.
+    DotTruncating "dot_truncating",
     /// The same, as RDNA 4's adder computes it.
-    Dot2Flooring "dot2_flooring",
+    DotFlooring "dot_flooring",
     /// The value of the node's type at a `u64` address in global memory.
     LoadGlobal "load_global",
     /// The value of the node's type at a `u64` address in the local data share.
@@ -191,16 +191,14 @@ impl Op {
             (Exponent, None, &[a]) => (float(a), Type::I32),
             (Exp2 | Log2 | SinTurns | CosTurns, None, &[Type::F64]) => (true, Type::F64),
             (RoundStochastic, Some(to), &[from, Type::U32]) => (float(from) && to.float().is_some(), to),
-            (Dot2Truncating | Dot2Flooring, None, &[a, b, c]) => {
-                let factor = Type::single(a.element());
-                (
-                    a == b
-                        && a.count() == 2
-                        && float(factor)
-                        && factor.bits() == 16
-                        && [factor, Type::F32].contains(&c),
-                    c,
-                )
+            (DotTruncating | DotFlooring, None, &[a, b, c]) => {
+                let factor = |ty: Type| Type::single(ty.element());
+                let are_floats = |ty: Type| ty.bits() == 32 && factor(ty).float().is_some();
+                let is_shaped = match (a.count(), b.count()) {
+                    (2, 2) => a == b && [factor(a), Type::F32].contains(&c),
+                    counts => counts == (4, 4) && c == Type::F32,
+                };
+                (are_floats(a) && are_floats(b) && is_shaped, c)
             }
             (TwoOverPi, None, &[Type::U32]) => (true, Type::U64),
             (LoadGlobal | LoadLds | LoadVgpr | LoadSgpr, Some(to), &[Type::U64]) => (to.bits() % 8 == 0, to),

@@ -1259,8 +1259,9 @@ Processor("gfx90a", 0x3f),
 ];
 
 /// The traits in which architectures differ.
-static FEATURES: [Name; 6] = [
+static FEATURES: [Name; 7] = [
 Name("cmpx_writes_sdst"),
+Name("flushing_matrix_sums"),
 Name("short_forms_clear_high"),
 Name("gpr_indexing"),
 Name("half_loads_clear"),

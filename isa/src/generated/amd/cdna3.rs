@@ -1278,9 +1278,10 @@ Processor("gfx9-4-generic", 0x5f),
 ];
 
 /// The traits in which architectures differ.
-static FEATURES: [Name; 7] = [
+static FEATURES: [Name; 8] = [
 Name("cmpx_writes_sdst"),
 Name("fp8_fnuz"),
+Name("guarded_matrix_sums"),
 Name("short_forms_clear_high"),
 Name("gpr_indexing"),
 Name("half_loads_clear"),

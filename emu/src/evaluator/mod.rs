@@ -1,0 +1,123 @@
+//! The reference evaluator, which walks a semantics tree for one lane at a time.
+//!
+//! It is plain on purpose. It shares only the integer arithmetic of `numeric` with the generated
+//! executors, which are tested against it, and it runs the semantics that a user loads.
+
+mod binding;
+mod operation;
+#[cfg(test)]
+mod tests;
+mod value;
+mod walk;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use isakit_grammar::semantics::{Definition, Overrides, Program, Scope};
+use isakit_isa::amd::Instruction;
+
+use crate::executor::custom::{Behavior, Machine, Semantics};
+use crate::executor::{Env, Signature, Slot};
+
+/// Runs definitions from a file, with no code generated for them.
+///
+/// ```no_run
+/// use std::sync::Arc;
+///
+/// use isakit_emu::Launch;
+/// use isakit_emu::semantics::Evaluator;
+///
+/// # fn main() -> Result<(), isakit_grammar::Error> {
+/// let library = isakit_grammar::Library::from_dir("specs")?;
+/// let loaded = library.load("rdna3")?;
+/// let isa = loaded.grammars[0].as_amd().expect("an AMD architecture");
+/// let text = "[vector]\nv_add_f32: vdst = src0.f32 - src1.f32";
+/// let overrides = library.load_semantics_bytes(isa, "mine.sem", text.as_bytes())?;
+/// let launch = Launch::new([1, 1, 1], [64, 1, 1]).semantics(Arc::new(Evaluator::new(overrides)));
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+pub struct Evaluator {
+    /// By the instruction's name in lower case. An error is why it cannot be executed.
+    programs: HashMap<String, Result<Arc<Program>, String>>,
+}
+
+impl Evaluator {
+    /// The instructions that `overrides` does not define keep their built-in executors.
+    pub fn new(overrides: Overrides) -> Self {
+        let entry = |(name, definition): (String, Definition)| {
+            let program = match definition {
+                Definition::Program(program) => Ok(Arc::new(program)),
+                other => Err(other.to_string()),
+            };
+            (name.to_ascii_lowercase(), program)
+        };
+        Self { programs: overrides.definitions.into_iter().map(entry).collect() }
+    }
+}
+
+impl Semantics for Evaluator {
+    fn define(&self, instruction: &Instruction) -> Option<Arc<dyn Behavior>> {
+        let name = instruction.mnemonic().to_ascii_lowercase();
+        let program = self.programs.get(&name)?.clone();
+        let bound = program.and_then(|program| {
+            let slots = |ports| binding::slots(ports, instruction);
+            Ok((slots(program.inputs())?, slots(program.outputs())?, program.clone()))
+        });
+        Some(match bound {
+            Ok((inputs, outputs, program)) => Arc::new(Bound { program, inputs, outputs }),
+            Err(reason) => Arc::new(Refused(format!("{name} is {reason}"))),
+        })
+    }
+}
+
+/// A program with the operands of one instruction.
+struct Bound {
+    program: Arc<Program>,
+    inputs: Vec<Slot<'static>>,
+    outputs: Vec<Slot<'static>>,
+}
+
+impl Behavior for Bound {
+    fn signature(&self) -> Signature<'_> {
+        binding::signature(&self.program, &self.inputs, &self.outputs)
+    }
+
+    fn per_lane(&self) -> bool {
+        self.program.scope() == Scope::Vector
+    }
+
+    fn evaluate(
+        &self,
+        env: Env,
+        inputs: &[[u32; 32]],
+        outputs: &mut [[u32; 32]],
+        machine: &mut dyn Machine,
+    ) -> Result<(), String> {
+        walk::run(&self.program, env, inputs, outputs, Some(machine))
+    }
+}
+
+/// An instruction that stops the kernel with this text.
+struct Refused(String);
+
+impl Behavior for Refused {
+    fn signature(&self) -> Signature<'_> {
+        Signature { inputs: &[], outputs: &[], saturates: false, zeroes_high: false }
+    }
+
+    fn per_lane(&self) -> bool {
+        false
+    }
+
+    fn evaluate(
+        &self,
+        _: Env,
+        _: &[[u32; 32]],
+        _: &mut [[u32; 32]],
+        _: &mut dyn Machine,
+    ) -> Result<(), String> {
+        Err(self.0.clone())
+    }
+}

@@ -1,0 +1,422 @@
+//! Runs a matrix instruction. Each loop over the columns of a strip is written to be vectorized.
+
+use std::cell::Cell;
+
+use super::layout::{Strip, WIDTH};
+use super::packing::{POSITIONS, Packing, Plane, strip_of};
+use crate::numeric::quick_dot::Factor;
+use crate::numeric::{Adder, Dot, Format, Mode, soft};
+use crate::wave::{Wave, join, mode};
+
+/// The most elements in a row of a sparse A, and how many elements share a scale.
+const MAX_STORED: usize = 64;
+const SCALED_TOGETHER: usize = 32;
+/// What any NaN result is, other than those of the measured adders.
+const NAN: u32 = 0xffc0_0000;
+const WIDE_NAN: u64 = 0xfff8 << 48;
+
+/// How the products of a row and a column are added to their element of C.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Arithmetic {
+    /// With `clamps`, or without it in the FP16_OVFL mode, it saturates after each `step` products.
+    Integer {
+        signed: [bool; 2],
+        step: usize,
+        clamps: Option<bool>,
+    },
+    /// One fused multiply-add after another.
+    Single,
+    Double,
+    /// In an `f64`, which is rounded at the end.
+    Once {
+        factors: [Format; 2],
+        flushes: bool,
+    },
+    /// This many at a time.
+    Measured(Dot, usize),
+}
+
+pub(super) struct Plan {
+    pub arithmetic: Arithmetic,
+    pub factors: [Packing; 2],
+    pub c: Packing,
+    pub d: Packing,
+    pub picks: Option<Packing>,
+    pub scales: Option<[Packing; 2]>,
+    /// From the first element of a row of A, and of a column of B, to each of its elements.
+    pub offsets: [Vec<u16>; 2],
+    pub strips: Vec<Strip>,
+    /// Those of a strip, and the rows of a block.
+    pub columns: usize,
+    pub size: usize,
+}
+
+/// A plane for each part of a [`Factor`].
+#[derive(Clone)]
+struct Factors {
+    significands: Plane<i32>,
+    exponents: Plane<i32>,
+    signs: Plane<i32>,
+}
+
+/// Working memory, of which an instruction touches only the start of a few planes.
+#[repr(align(64))]
+struct Planes {
+    codes: [Plane<u32>; 2],
+    sums: Plane<u32>,
+    /// The picks of a sparse A, or scales.
+    extra: Plane<u32>,
+    factors: [Factors; 2],
+    wide: [Plane<f64>; 2],
+}
+
+thread_local! {
+    static PLANES: Cell<Option<Box<Planes>>> = const { Cell::new(None) };
+}
+
+impl Planes {
+    #[cold]
+    fn new() -> Box<Self> {
+        let (words, integers, wide) = ([0; _], [0; _], [0.0; _]);
+        let factors = Factors { significands: integers, exponents: integers, signs: integers };
+        Box::new(Self {
+            codes: [words; 2],
+            sums: words,
+            extra: words,
+            factors: [factors.clone(), factors],
+            wide: [wide; 2],
+        })
+    }
+}
+
+/// The products of one strip.
+struct Terms<'a> {
+    strip: Strip,
+    a: &'a [u16],
+    b: &'a [u16],
+}
+
+impl Terms<'_> {
+    /// The positions of the element of A and of the first element of B in product `k`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn at(&self, k: usize) -> (usize, u16) {
+        (usize::from(self.strip.a + self.a[k]) % POSITIONS, self.strip.b + self.b[k])
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn flushed(bits: u32, flushes: bool) -> u32 {
+    if flushes && bits & 0x7f80_0000 == 0 { bits & 1 << 31 } else { bits }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn settled(sum: f32) -> u32 {
+    if sum.is_nan() { NAN } else { sum.to_bits() }
+}
+
+impl Plan {
+    /// Without `FAST`, the measured adders run by their definitions alone.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn run<const FAST: bool>(&self, wave: &mut Wave) {
+        let mut planes = PLANES.take().unwrap_or_else(Planes::new);
+        for (side, factor) in self.factors.iter().enumerate() {
+            let count = factor.unpack(wave, &mut planes.codes[side]);
+            self.prepare::<FAST>(wave, &mut planes, side, count);
+        }
+        self.c.unpack(wave, &mut planes.sums);
+        if let Some(picks) = &self.picks {
+            picks.unpack(wave, &mut planes.extra);
+        }
+        let mut picked = [0; MAX_STORED];
+        for &strip in &self.strips {
+            let mut terms = Terms { strip, a: &self.offsets[0], b: &self.offsets[1] };
+            if self.picks.is_some() {
+                for (k, (picked, &offset)) in picked.iter_mut().zip(terms.a).enumerate() {
+                    *picked = terms.b[k / 2 * 4 + planes.extra[usize::from(strip.a + offset)] as usize];
+                }
+                terms.b = &picked;
+            }
+            let sums = self.multiply::<FAST>(&mut planes, &terms, wave);
+            self.keep(&mut planes.sums, strip.d, &sums);
+        }
+        self.d.pack(&planes.sums, wave);
+        PLANES.set(Some(planes));
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn keep(&self, plane: &mut Plane<u32>, position: u16, sums: &[u32; WIDTH]) {
+        let place = &mut plane[position.into()..];
+        // Apart, so that the usual copy has a constant length.
+        match self.columns {
+            WIDTH => place[..WIDTH].copy_from_slice(sums),
+            columns => place[..columns].copy_from_slice(&sums[..columns]),
+        }
+    }
+
+    /// Turns the first `count` codes of A or B into what the arithmetic takes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn prepare<const FAST: bool>(&self, wave: &Wave, planes: &mut Planes, side: usize, count: usize) {
+        let codes = &mut planes.codes[side][..count];
+        match self.arithmetic {
+            Arithmetic::Integer { signed, .. } => {
+                let sign = u32::from(signed[side]) << (self.factors[side].bits - 1);
+                for code in codes {
+                    *code = (*code ^ sign).wrapping_sub(sign);
+                }
+            }
+            Arithmetic::Single if Mode(wave.mode).flushes_inputs(Format::F32) => {
+                for code in codes {
+                    *code = flushed(*code, true);
+                }
+            }
+            Arithmetic::Once { factors, flushes } => {
+                let (format, values) = (factors[side], &mut planes.wide[side][..count]);
+                let mut has_specials = false;
+                for position in 0..count {
+                    values[position] = Factor::decode(format, flushes, codes[position]).to_f64();
+                    has_specials |= values[position].is_nan();
+                }
+                if has_specials {
+                    for (value, &code) in values.iter_mut().zip(&*codes).filter(|(value, _)| value.is_nan()) {
+                        *value =
+                            f64::from_bits(soft::convert(format, Format::F64, Mode::DEFAULT, code.into()));
+                    }
+                }
+                if let Some(scales) = &self.scales {
+                    scales[side].unpack(wave, &mut planes.extra);
+                    self.scale(&mut planes.wide[side], &self.offsets[side], &planes.extra);
+                }
+            }
+            Arithmetic::Measured(dot, _) if FAST => {
+                let (format, Factors { significands, exponents, signs }) =
+                    (dot.factors[side], &mut planes.factors[side]);
+                let flushes = dot.flushes(format);
+                for position in 0..count.min(POSITIONS) {
+                    let Factor { significand, exponent, sign } =
+                        Factor::decode(format, flushes, codes[position]);
+                    (significands[position], exponents[position], signs[position]) =
+                        (significand, exponent, sign);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Line `i` finds the scale of its `n`th run of elements in lane `n * size + i`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn scale(&self, values: &mut Plane<f64>, offsets: &[u16], scales: &Plane<u32>) {
+        for (k, &offset) in offsets.iter().enumerate() {
+            let scales = &scales[k / SCALED_TOGETHER * self.size..][..self.size];
+            for (value, &scale) in values[offset.into()..].iter_mut().zip(scales) {
+                *value *= if scale == 0xff {
+                    f64::NAN
+                } else {
+                    f64::from_bits(u64::from(scale + 1023 - 127) << 52)
+                };
+            }
+        }
+    }
+
+    /// One strip of D. The high words of `f64`s go straight to their plane.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn multiply<const FAST: bool>(
+        &self,
+        planes: &mut Planes,
+        terms: &Terms<'_>,
+        wave: &Wave,
+    ) -> [u32; WIDTH] {
+        let mut sums = *strip_of(&planes.sums, terms.strip.d);
+        let saturates = wave.mode & mode::FP16_OVERFLOW != 0;
+        match self.arithmetic {
+            Arithmetic::Integer { step, clamps, .. } => {
+                integer(planes, terms, step, clamps.unwrap_or(saturates), &mut sums)
+            }
+            Arithmetic::Single => single(planes, terms, &mut sums),
+            Arithmetic::Double => {
+                let high = double(planes, terms, wave.lanes(), &mut sums);
+                self.keep(&mut planes.sums, terms.strip.d + wave.lanes() as u16, &high);
+            }
+            Arithmetic::Once { flushes, .. } => once(planes, terms, flushes, saturates, &mut sums),
+            Arithmetic::Measured(dot, step) => {
+                let (addends, mut are_rare) = (sums, [1; WIDTH]);
+                if FAST {
+                    quickly(dot, step, planes, terms, &mut sums, &mut are_rare);
+                }
+                if are_rare != [0; WIDTH] {
+                    for column in (0..self.columns).filter(|&column| are_rare[column] != 0) {
+                        sums[column] =
+                            by_definition(dot, step, Mode(wave.mode), planes, terms, column, addends[column]);
+                    }
+                }
+            }
+        }
+        sums
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn integer(planes: &Planes, terms: &Terms<'_>, step: usize, clamps: bool, sums: &mut [u32; WIDTH]) {
+    let step = if clamps { step } else { terms.a.len() };
+    for first in (0..terms.a.len()).step_by(step) {
+        let mut parts = [0i32; WIDTH];
+        for k in first..first + step {
+            let (a, b) = terms.at(k);
+            let (a, b) = (planes.codes[0][a] as i32, strip_of(&planes.codes[1], b));
+            for column in 0..WIDTH {
+                parts[column] = parts[column].wrapping_add(a.wrapping_mul(b[column] as i32));
+            }
+        }
+        for column in 0..WIDTH {
+            let (sum, part) = (sums[column] as i32, parts[column]);
+            sums[column] = if clamps { sum.saturating_add(part) } else { sum.wrapping_add(part) } as u32;
+        }
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn single(planes: &Planes, terms: &Terms<'_>, sums: &mut [u32; WIDTH]) {
+    for k in 0..terms.a.len() {
+        let (a, b) = terms.at(k);
+        let (a, b) = (f32::from_bits(planes.codes[0][a]), strip_of(&planes.codes[1], b));
+        for column in 0..WIDTH {
+            sums[column] = settled(a.mul_add(f32::from_bits(b[column]), f32::from_bits(sums[column])));
+        }
+    }
+}
+
+/// `low` has the low words of the strip, and the result is the high ones, which lie `lanes` further on.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn double(planes: &Planes, terms: &Terms<'_>, lanes: usize, low: &mut [u32; WIDTH]) -> [u32; WIDTH] {
+    let mut high = *strip_of(&planes.sums, terms.strip.d + lanes as u16);
+    for k in 0..terms.a.len() {
+        let (a, b) = terms.at(k);
+        let a = f64::from_bits(join(planes.codes[0][a], planes.codes[0][a + lanes]));
+        let (b_low, b_high) = (strip_of(&planes.codes[1], b), strip_of(&planes.codes[1], b + lanes as u16));
+        for column in 0..WIDTH {
+            let b = f64::from_bits(join(b_low[column], b_high[column]));
+            let sum = a.mul_add(b, f64::from_bits(join(low[column], high[column])));
+            let bits = if sum.is_nan() { WIDE_NAN } else { sum.to_bits() };
+            (low[column], high[column]) = (bits as u32, (bits >> 32) as u32);
+        }
+    }
+    high
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn once(planes: &Planes, terms: &Terms<'_>, flushes: bool, saturates: bool, sums: &mut [u32; WIDTH]) {
+    let mut totals = [0.0; WIDTH];
+    for column in 0..WIDTH {
+        totals[column] = f64::from(f32::from_bits(flushed(sums[column], flushes)));
+    }
+    for k in 0..terms.a.len() {
+        let (a, b) = terms.at(k);
+        let (a, b) = (planes.wide[0][a], strip_of(&planes.wide[1], b));
+        for column in 0..WIDTH {
+            totals[column] += a * b[column];
+        }
+    }
+    for column in 0..WIDTH {
+        let rounded = totals[column] as f32;
+        let overflows = saturates & rounded.is_infinite() & totals[column].is_finite();
+        sums[column] = flushed(settled(rounded) - u32::from(overflows), flushes);
+    }
+}
+
+#[inline(never)]
+fn by_definition(
+    dot: Dot,
+    step: usize,
+    mode: Mode,
+    planes: &Planes,
+    terms: &Terms<'_>,
+    column: usize,
+    addend: u32,
+) -> u32 {
+    (0..terms.a.len()).step_by(step).fold(addend, |sum, first| {
+        let mut pairs = [[0; 2]; WIDTH];
+        for (index, pair) in pairs[..step].iter_mut().enumerate() {
+            let (a, b) = terms.at(first + index);
+            *pair = [planes.codes[0][a], strip_of(&planes.codes[1], b)[column]];
+        }
+        dot.add(mode, &pairs[..step], sum)
+    })
+}
+
+/// Has a copy of [`steps`] for each adder and step that an instruction has. Any other stays rare.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn quickly(
+    dot: Dot,
+    step: usize,
+    planes: &Planes,
+    terms: &Terms<'_>,
+    sums: &mut [u32; WIDTH],
+    are_rare: &mut [u32; WIDTH],
+) {
+    macro_rules! copies {
+        ($($adder:ident $step:literal of $factor:ident into $sum:ident,)*) => {
+            match (dot.adder, step, dot.sum) {
+                $((Adder::$adder, $step, Format::$sum) if dot.has_byte_factors() == (Format::$factor.bits() == 8) => {
+                    let dot = Dot { adder: Adder::$adder, factors: [Format::$factor; 2], sum: Format::$sum };
+                    steps::<$step>(dot, planes, terms, sums, are_rare);
+                })*
+                _ => {}
+            }
+        };
+    }
+    // Once factors are decoded, only the width of their format matters.
+    copies! {
+        Truncating 2 of F16 into F32,
+        Truncating 2 of F16 into F16,
+        Truncating 2 of F16 into BF16,
+        Flooring 4 of F16 into F32,
+        Flooring 4 of F16 into F16,
+        Flooring 4 of F16 into BF16,
+        Flooring 8 of E4M3 into F32,
+        Guarded 4 of F16 into F32,
+        Guarded 8 of F16 into F32,
+        Guarded 16 of E4M3 into F32,
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn steps<const N: usize>(
+    dot: Dot,
+    planes: &Planes,
+    terms: &Terms<'_>,
+    sums: &mut [u32; WIDTH],
+    are_rare: &mut [u32; WIDTH],
+) {
+    let [left, right] = &planes.factors;
+    for column in 0..WIDTH {
+        (sums[column], are_rare[column]) = (dot.quick_widen(sums[column]), 0);
+    }
+    for first in (0..terms.a.len() / N).map(|step| step * N) {
+        let (mut row, mut columns) = ([Factor::default(); N], [0; N]);
+        for index in 0..N {
+            let (a, b) = terms.at(first + index);
+            row[index] = Factor {
+                significand: left.significands[a],
+                exponent: left.exponents[a],
+                sign: left.signs[a],
+            };
+            columns[index] = usize::from(b) % POSITIONS;
+        }
+        for column in 0..WIDTH {
+            let mut pairs = [[Factor::default(); 2]; N];
+            for index in 0..N {
+                let b = columns[index] + column;
+                let b = Factor {
+                    significand: right.significands[b],
+                    exponent: right.exponents[b],
+                    sign: right.signs[b],
+                };
+                pairs[index] = [row[index], b];
+            }
+            let (sum, is_rare) = dot.quick_add(&pairs, sums[column]);
+            (sums[column], are_rare[column]) = (sum, are_rare[column] | u32::from(is_rare));
+        }
+    }
+    for sum in sums {
+        *sum = dot.quick_narrow(*sum);
+    }
+}

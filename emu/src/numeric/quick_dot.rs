@@ -1,0 +1,208 @@
+//! The adders of [`Dot`] in 32-bit integers and without branches, so that the compiler vectorizes them.
+//!
+//! They hold for terms well inside the range of the result, and say when a case is too rare for them.
+//! A sum passes from step to step as the bits of an `f32`, whatever its own format.
+
+use super::format::Specials;
+use super::host::binary16;
+use super::{Adder, Dot, Format, Mode};
+
+/// The exponents that mark a zero, and an infinity or a NaN. Each outweighs any real exponent.
+const ZERO: i32 = -10_000;
+const SPECIAL: i32 = 30_000;
+/// With the largest term between these exponents, a sum is zero or a normal `f32`.
+const LOWEST: i32 = -90;
+const HIGHEST: i32 = 120;
+/// The bits after the point of a factor's significand, and of a product's.
+const FACTOR_BITS: i32 = 12;
+const PRODUCT_BITS: i32 = 2 * FACTOR_BITS;
+
+/// A number of at most 12 fraction bits.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Factor {
+    /// With its sign.
+    pub significand: i32,
+    pub exponent: i32,
+    /// All ones if it is negative, even as a zero.
+    pub sign: i32,
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn signed(magnitude: i32, sign: i32) -> i32 {
+    (magnitude ^ sign) - sign
+}
+
+/// Divides by `2^count`, and rounds down.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn lowered(value: i32, count: i32) -> i32 {
+    value >> (count as u32).min(31)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn power_of_two(exponent: i32) -> f32 {
+    f32::from_bits(((exponent + 127) as u32) << 23)
+}
+
+impl Factor {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn decode(format: Format, flushes: bool, code: u32) -> Self {
+        let (fraction_bits, sign_bit) = (format.fraction_bits(), format.sign() as u32);
+        let magnitude = code & (sign_bit - 1);
+        let (field, fraction) = (magnitude >> fraction_bits, magnitude & !(format.infinity() as u32));
+        let denormal = if flushes { 0 } else { fraction };
+        let size = if field == 0 { denormal } else { fraction | 1 << fraction_bits };
+        let is_nan = matches!(format.specials, Specials::NegativeZeroIsNan) & (code == sign_bit);
+        let exponent = if size == 0 { ZERO } else { field.max(1) as i32 - 1 + format.min_exponent() };
+        let exponent = if is_nan | (magnitude > format.largest() as u32) { SPECIAL } else { exponent };
+        let sign = -i32::from(code & sign_bit != 0);
+        Self {
+            significand: signed((size << (FACTOR_BITS as u32 - fraction_bits)) as i32, sign),
+            exponent,
+            sign,
+        }
+    }
+
+    /// Its value, or a NaN if it is not finite.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn to_f64(self) -> f64 {
+        let scale = f64::from_bits(((self.exponent.max(-200) - FACTOR_BITS + 1023) as u64) << 52);
+        if self.exponent == SPECIAL { f64::NAN } else { f64::from(self.significand) * scale }
+    }
+}
+
+/// The sum of the products `first`, `first + stride` and so on, with the exponent of the largest.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn group<const N: usize>(
+    pairs: &[[Factor; 2]; N],
+    first: usize,
+    stride: usize,
+    count: usize,
+    truncates: bool,
+) -> (i32, i32) {
+    let (mut sum, mut top) = (0, 2 * ZERO);
+    for index in 0..count {
+        let [a, b] = pairs[first + index * stride];
+        top = top.max(a.exponent + b.exponent);
+    }
+    for index in 0..count {
+        let [a, b] = pairs[first + index * stride];
+        let (product, below) = (a.significand * b.significand, top - (a.exponent + b.exponent));
+        sum += if truncates {
+            signed(lowered(product.abs(), below), product >> 31)
+        } else {
+            lowered(product, below)
+        };
+    }
+    (sum, top)
+}
+
+impl Dot {
+    /// The first or the second factor of a product.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn quick_factor(self, side: usize, code: u32) -> Factor {
+        Factor::decode(self.factors[side], self.flushes(self.factors[side]), code)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn quick_widen(self, code: u32) -> u32 {
+        match self.sum {
+            Format::F16 => binary16::input(Mode::DEFAULT, code).to_bits(),
+            Format::BF16 => code << 16,
+            _ => code,
+        }
+    }
+
+    /// Undoes [`Dot::quick_widen`] for what [`Dot::quick_add`] gave.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn quick_narrow(self, sum: u32) -> u32 {
+        match self.sum {
+            Format::F16 => sum >> 16 & 0x8000 | (sum << 1 >> 14).saturating_sub(112 << 10),
+            Format::BF16 => sum >> 16,
+            _ => sum,
+        }
+    }
+
+    /// `c` plus the products, and whether that may be wrong.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn quick_add<const N: usize>(self, pairs: &[[Factor; 2]; N], c: u32) -> (u32, bool) {
+        let floor = if self.sum == Format::F16 { Format::F16.min_exponent() } else { LOWEST };
+        let (is_zero, own_exponent, sign) = (c << 1 == 0, (c >> 23 & 0xff) as i32 - 127, c as i32 >> 31);
+        let exponent = own_exponent.max(floor);
+        // The addend's size, with 26 bits after its point.
+        let size = if is_zero { 0 } else { ((c & 0x7f_ffff | 0x80_0000) << 3) as i32 };
+
+        let groups = match self.adder {
+            Adder::Truncating => 1,
+            Adder::Flooring => N.div_ceil(if self.has_byte_factors() { 4 } else { 2 }),
+            Adder::Guarded => 1 + usize::from(self.has_byte_factors()),
+        };
+        let part = |index: usize| match self.adder {
+            Adder::Guarded => (index, groups, N / groups, true),
+            _ => (index * N / groups, 1, N / groups, false),
+        };
+        let mut sums = [(0, 2 * ZERO); 2];
+        for (index, sum) in sums[..groups].iter_mut().enumerate() {
+            let (first, stride, count, truncates) = part(index);
+            *sum = group(pairs, first, stride, count, truncates);
+        }
+        let [(low, low_top), (high, high_top)] = sums;
+        let products = low_top.max(high_top);
+        let are_zeros = products < ZERO / 2;
+        let top = products.max(if self.adder == Adder::Guarded { exponent } else { exponent - 2 });
+        let is_rare = (top > HIGHEST) | !are_zeros & (products < LOWEST) | !is_zero & (own_exponent < floor);
+
+        let below = top + 2 - exponent;
+        let total = match self.adder {
+            Adder::Truncating => {
+                let mut total = lowered(size, below);
+                for &[a, b] in pairs {
+                    let size =
+                        lowered((a.significand * b.significand).abs(), top - (a.exponent + b.exponent));
+                    total += size ^ a.sign ^ b.sign ^ sign;
+                }
+                if are_zeros & is_zero { 0 } else { signed(total, sign) }
+            }
+            Adder::Flooring => {
+                let addend = if below > 26 { 0 } else { lowered(signed(size, sign), below) };
+                addend + lowered(low, top - low_top) + lowered(high, top - high_top)
+            }
+            Adder::Guarded => {
+                let dot = lowered(low, products - low_top) + lowered(high, products - high_top);
+                let is_lost = self.has_byte_factors() & (below > 27);
+                let addend = if is_lost { 0 } else { lowered(signed(size, sign), below) };
+                let sum = guarded(dot, top - products, addend) * power_of_two(top - PRODUCT_BITS);
+                return (sum.to_bits(), is_rare);
+            }
+        };
+        let (sum, leaves_range) = self.rounded(total, power_of_two(top - PRODUCT_BITS));
+        (sum, is_rare | leaves_range)
+    }
+
+    /// `total` times `unit` in the format of the sum, and whether that is too large or too small for it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn rounded(self, total: i32, unit: f32) -> (u32, bool) {
+        if self.sum != Format::F16 {
+            let bits = (total as f32 * unit).to_bits();
+            return (if self.sum == Format::BF16 { bits & 0xffff_0000 } else { bits }, false);
+        }
+        // Rounded to odd, so that the conversion is exact and only the next step counts.
+        let short = if total.abs() < 1 << 24 { total } else { (total | ((total & 63) + 63)) & !63 };
+        let bits = (short as f32 * unit).to_bits();
+        let bits = bits.wrapping_add(0xfff + (bits >> 13 & 1)) & !0x1fff;
+        (bits, (total != 0) & ((bits >> 23 & 0xff).wrapping_sub(127 - 14) > 29))
+    }
+}
+
+/// `dot / 2^below + addend` as CDNA 3 rounds it: down to 8 bits after the point and to 32 in all, and
+/// then to the nearest `f32`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn guarded(dot: i32, below: i32, addend: i32) -> f32 {
+    let whole = lowered(dot, below) + addend;
+    let guard = lowered(dot << (8 - below.clamp(0, 8)), below.max(8) - 8) & 0xff;
+    let mut excess = (whole ^ whole >> 31) >> 24;
+    excess |= excess >> 1;
+    excess |= excess >> 2;
+    excess |= excess >> 4;
+    // Both parts convert exactly, so their sum is rounded once.
+    (whole & !0xff) as f32 + ((whole & 0xff) << 8 | guard & !excess) as f32 / 256.0
+}
