@@ -95,7 +95,7 @@ impl Rows {
             Cell::Member(owner, name) => format!("{owner}::{name}"),
             Cell::Span(first, count) => format!("({first}, {count})"),
         };
-        let lines = table.lines(cell, |row_type, cells| format!("{row_type}({cells})"));
+        let lines = table.lines(cell, |row_type, cells| format!("{row_type}({cells})"), "NO");
         Self {
             name: table.name,
             row_type: table.row_type.unwrap_or("u16"),

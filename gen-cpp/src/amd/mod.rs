@@ -95,7 +95,7 @@ impl Rows {
             Cell::Flag(flag) => flag.to_string(),
             Cell::Member(owner, name) => format!("{owner}::{name}"),
         };
-        let mut lines = table.lines(cell, |_, cells| format!("{{{cells}}}"));
+        let mut lines = table.lines(cell, |_, cells| format!("{{{cells}}}"), "kNo");
         // C++ has no empty arrays.
         lines.extend(lines.is_empty().then(|| "{}".to_owned()));
         Self {

@@ -26,6 +26,8 @@ using Words = std::array<u32, 8>;
 
 /// The index that stands for no row.
 inline constexpr u16 kNone = 0xffff;
+/// The same, as lists of numbers spell it.
+inline constexpr u16 kNo = kNone;
 /// In Operand::half, what stands for none and for the top bit of the register. Others are bits of OP_SEL.
 inline constexpr u8 kNoHalf = 255, kTopBit = 254;
 /// The bits of Kind::accepted.

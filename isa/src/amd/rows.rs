@@ -7,6 +7,8 @@ use super::WaveSize;
 
 /// The index that stands for no row.
 pub(super) const NONE: u16 = u16::MAX;
+/// The same, as lists of numbers spell it.
+pub const NO: u16 = NONE;
 
 /// The first index and the count of a run of rows.
 pub type Span = (u16, u16);

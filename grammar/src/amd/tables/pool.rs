@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 /// The index that stands for no row.
 pub(super) const NONE: usize = u16::MAX as usize;
+const NUMBERS_A_LINE: usize = 24;
 
 /// A value in a row.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -96,12 +97,14 @@ impl Table {
         self.span_of(numbers.into_iter().map(|number| row![number]).collect())
     }
 
-    /// The table as lines of source code: one row a line, or sixteen plain numbers.
-    pub fn lines(&self, cell: impl Fn(&Cell) -> String, row: impl Fn(&str, String) -> String) -> Vec<String> {
-        let list = |rows: &[Vec<Cell>]| rows.iter().flatten().map(&cell).collect::<Vec<_>>().join(", ");
-        match self.row_type {
-            Some(row_type) => self.rows.chunks(1).map(|one| row(row_type, list(one))).collect(),
-            None => self.rows.chunks(16).map(list).collect(),
-        }
+    /// The table as lines of source code: one row a line, or many plain numbers, with `none` for no row.
+    pub fn lines(&self, cell: impl Fn(&Cell) -> String, row: impl Fn(&str, String) -> String, none: &str) -> Vec<String> {
+        let Some(row_type) = self.row_type else {
+            let number = |each: &Cell| if *each == Cell::Number(NONE) { none.to_owned() } else { cell(each) };
+            let line = |rows: &[Vec<Cell>]| rows.iter().flatten().map(number).collect::<Vec<_>>().join(",");
+            return self.rows.chunks(NUMBERS_A_LINE).map(line).collect();
+        };
+        let line = |cells: &Vec<Cell>| row(row_type, cells.iter().map(&cell).collect::<Vec<_>>().join(", "));
+        self.rows.iter().map(line).collect()
     }
 }
