@@ -93,7 +93,7 @@ impl Rows {
             Cell::Flag(flag) => flag.to_string(),
             Cell::Text(text) => format!("{text:?}"),
             Cell::Member(owner, name) => format!("{owner}::{name}"),
-            Cell::Span(first, count) => format!("({first}, {count})"),
+            Cell::Span(first, count) => format!("({first},{count})"),
         };
         let lines = table.lines(cell, |row_type, cells| format!("{row_type}({cells})"), "NO");
         Self {

@@ -89,7 +89,7 @@ impl Rows {
     fn new(table: &Table) -> Self {
         let cell = |cell: &Cell| match cell {
             Cell::Text(text) => c_string(text),
-            Cell::Span(first, count) => format!("{{{first}, {count}}}"),
+            Cell::Span(first, count) => format!("{{{first},{count}}}"),
             Cell::Number(number) => number.to_string(),
             Cell::Bits(bits) => format!("{bits:#x}"),
             Cell::Flag(flag) => flag.to_string(),

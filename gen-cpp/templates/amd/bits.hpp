@@ -78,29 +78,41 @@ inline Found measure(const Architecture& tables, u16 form, u16 partner, const Wo
   return {form, partner, static_cast<u8>(tables.encodings[tables.forms[form].encoding].dwords + literal)};
 }
 
-/// Walks a chain of probes. Each compares fixed bits, and takes opcode bits as the key to its slots.
-inline Found find(const Architecture& tables, u16 first_probe, const Words& words) {
-  const u64 head = words[0] | u64{words[1]} << 32, tail = words[2] | u64{words[3]} << 32;
-  for (std::size_t next = first_probe; next != kNone; next = tables.probes[next].has_next ? next + 1 : kNone) {
-    const Probe& probe = tables.probes[next];
-    const u32 offset = (words[probe.key_dword] >> probe.key_shift & probe.key_mask) - probe.first_key;
-    const bool is_fixed = (head & probe.mask) == probe.value && (tail & probe.tail_mask) == probe.tail_value;
-    const u16 form = is_fixed && offset < probe.slots.count ? run(tables.slots, probe.slots)[offset] : kNone;
-    if (form == kNone) continue;
-    // Adding carries into the top bit of each watched run whose other bits differ.
-    const u64 differing = head ^ probe.watched, carried = (differing & probe.watched_rest) + probe.watched_rest;
-    if (probe.plain_dwords && !(probe.watched_tops & ~(carried | differing))) return {form, kNone, probe.plain_dwords};
-    const auto tests = run(tables.tests, tables.encodings[tables.forms[form].encoding].condition);
-    const auto holds = [&](const Test& test) { return passes(tables, test, get(tables, test.field, words)); };
-    if (!std::all_of(tests.begin(), tests.end(), holds)) continue;
-    const u16 partner = find(tables, probe.partners, words).form;
-    if (probe.partners == kNone || partner != kNone) return measure(tables, form, partner, words);
-  }
-  return {};
+inline bool is_of_form(const Architecture& tables, const Form& form, const Words& words) {
+  const Encoding& encoding = tables.encodings[form.encoding];
+  for (Span span : {encoding.condition, encoding.identifier})
+    for (const Test& test : run(tables.tests, span))
+      if (!passes(tables, test, get(tables, test.field, words))) return false;
+  const auto fields = run(tables.links, encoding.opcode_fields);
+  return !fields.size() || get(tables, fields[tables.shapes[form.shape].slot], words) == form.number;
 }
 
+/// The first form to try, and then its shortcut.
+inline const u16* slot(const Architecture& tables, u16 key, const Words& words) {
+  const Key& row = tables.keys[key];
+  return &tables.slots[2 * (row.first_slot + (words[0] >> row.shift & row.mask))];
+}
+
+inline u16 search(const Architecture& tables, u16 form, const Words& words) {
+  while (form != kNone && !is_of_form(tables, tables.forms[form], words)) form = tables.successors[form];
+  return form;
+}
+
+/// The top nine bits pick a key, and the key picks the first of a chain of forms that begin alike.
 inline Found find(const Architecture& tables, const Words& words) {
-  return find(tables, tables.roots[words[0] >> 23], words);
+  const u16* first = slot(tables, tables.roots[words[0] >> 23], words);
+  if (first[1] != kNone) {
+    const Shortcut& shortcut = tables.shortcuts[first[1]];
+    const u64 head = words[0] | u64{words[1]} << 32, differing = head ^ shortcut.selecting;
+    // Subtracting 1 sets the top bit of a source field, where that was clear, only if it equals the selector.
+    const bool has_literal = (differing - shortcut.lows) & ~differing & shortcut.tops;
+    if ((head & shortcut.near_mask) != shortcut.near_value) return {*first, kNone, static_cast<u8>(shortcut.dwords + has_literal)};
+  }
+  const u16 form = search(tables, *first, words);
+  if (form == kNone) return {};
+  const u16 key = tables.partner_keys[tables.forms[form].encoding];
+  const u16 partner = key == kNone ? kNone : search(tables, *slot(tables, key, words), words);
+  return key != kNone && partner == kNone ? Found{} : measure(tables, form, partner, words);
 }
 
 }  // namespace detail

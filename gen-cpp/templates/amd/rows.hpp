@@ -66,16 +66,8 @@ struct Piece { u8 dword, shift, position; u32 mask; };
 struct Kind { const char* name; u8 accepted; Span enumerants, sub_fields; };
 struct SubField { u16 field; Span enumerants; };
 struct Source { u16 code, count; Meaning meaning; const char* name; u64 number; };
-struct Probe {
-  u64 mask, value, tail_mask, tail_value;
-  u8 key_dword, key_shift;
-  u32 key_mask, first_key;
-  Span slots;
-  u64 watched, watched_tops, watched_rest;
-  u8 plain_dwords;
-  u16 partners;
-  bool has_next;
-};
+struct Key { u8 shift; u32 mask, first_slot; };
+struct Shortcut { u64 near_mask, near_value, excluded, selecting, tops, lows; u8 shift, dwords; };
 
 /// The rows of `table` in a span.
 template <typename Row>
@@ -115,7 +107,10 @@ struct Architecture {
   Rows<rows::Name> names;
   Rows<rows::u16> links;
   Rows<rows::u16> roots;
-  Rows<rows::Probe> probes;
+  Rows<rows::u16> partner_keys;
+  Rows<rows::Key> keys;
   Rows<rows::u16> slots;
+  Rows<rows::u16> successors;
+  Rows<rows::Shortcut> shortcuts;
   const syntax::Tables* formats;
 };

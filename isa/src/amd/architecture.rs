@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::decode::Dispatch;
 use super::rows::{self, Meaning, Tables};
 use super::{Encoding, Form, Opcode, OperandKind, Register, RegisterFile, text};
 
@@ -27,13 +28,14 @@ impl WaveSize {
 /// A generation of AMD GPUs with one instruction set, such as RDNA 3.
 pub struct Architecture {
     pub(super) tables: Tables,
+    pub(super) dispatch: Dispatch,
     pub(super) syntax: text::tables::Tables,
 }
 
 impl Architecture {
     #[doc(hidden)]
     pub const fn new(tables: Tables, syntax: text::tables::Tables) -> Self {
-        Self { tables, syntax }
+        Self { dispatch: Dispatch::new(&tables), tables, syntax }
     }
 
     /// Such as `rdna3`.

@@ -3,7 +3,7 @@
 use super::WaveSize;
 use super::rows::{Operator, Span, Tables, run};
 
-/// The dwords of an instruction, then those of its literal, then zeros.
+/// The dwords of an instruction, then those of its literal. The rest mean nothing.
 pub(super) type Words = [u32; 8];
 
 impl Tables {

@@ -1,24 +1,13 @@
 //! From bytes to an instruction, in a bounded number of steps.
 
 use super::bits::Words;
-use super::rows::{NONE, Probe, run};
+use super::rows::{Key, NONE, Shortcut, Tables, run};
 use super::{Architecture, Form, Instruction, WaveSize};
 
 /// The length of the longest instruction that the tables can describe.
 const MAX_BYTES: usize = size_of::<Words>();
-/// Where the bits that pick the first probe start.
+/// Where the bits that pick a key start.
 const ROOT_SHIFT: u32 = 23;
-
-/// For each count of dwords, the mask that keeps them.
-static KEPT: [Words; 16] = {
-    let mut masks = [[0; 8]; 16];
-    let mut cell = 0;
-    while cell < 16 * 8 {
-        masks[cell / 8][cell % 8] = if cell % 8 < cell / 8 { u32::MAX } else { 0 };
-        cell += 1;
-    }
-    masks
-};
 
 /// Why bytes are not an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -43,24 +32,51 @@ pub enum DecodeError {
 /// The form, the other half of a dual issue, and the length in dwords.
 pub(super) type Found = (u16, u16, u8);
 
-#[inline]
-fn pair(low: u32, high: u32) -> u64 {
-    u64::from(low) | u64::from(high) << 32
+/// The tables of the quick way, at sizes that need no bounds check.
+pub(super) struct Dispatch {
+    roots: [Key; 1 << (32 - ROOT_SHIFT)],
+    /// Those past the last exclude every value.
+    shortcuts: [Shortcut; 1 << u8::BITS],
+    slots: &'static [[u16; 2]],
 }
 
-#[inline]
-fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
-    core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]))
-}
+impl Dispatch {
+    pub const fn new(tables: &Tables) -> Self {
+        let (mut roots, mut shortcuts) = ([Key(0, 0, 0); _], [Shortcut(0, 0, u64::MAX, 0, 0, 0, 0, 0); _]);
+        shortcuts.split_at_mut(tables.shortcuts.len()).0.copy_from_slice(tables.shortcuts);
+        let mut top = 0;
+        while top < roots.len() {
+            roots[top] = tables.keys[tables.roots[top] as usize];
+            top += 1;
+        }
+        Self { roots, shortcuts, slots: tables.slots.as_chunks().0 }
+    }
 
-impl Probe {
-    /// Whether no condition and no literal can matter. Adding carries into the top bit of each run
-    /// whose other bits differ.
     #[inline]
-    fn is_plain(&self, head: u64) -> bool {
-        let differing = head ^ self.watched;
-        let carried = (differing & self.watched_rest).wrapping_add(self.watched_rest);
-        self.watched_tops & !(carried | differing) == 0 && self.plain_dwords != 0
+    fn root(&self, word: u32) -> &Key {
+        &self.roots[(word >> ROOT_SHIFT) as usize]
+    }
+
+    /// The first form to try, and its shortcut.
+    #[inline]
+    fn slot(&self, key: &Key, word: u32) -> Option<(u16, &Shortcut)> {
+        let index = key.first_slot.wrapping_add(word.wrapping_shr(key.shift.into()) & key.mask);
+        let &[form, shortcut] = self.slots.get(index as usize)?;
+        Some((form, &self.shortcuts[usize::from(shortcut as u8)]))
+    }
+}
+
+impl Shortcut {
+    /// Subtracting 1 sets the top bit of a run, where that was clear, only if the run was 0.
+    #[inline]
+    fn length(&self, head: u64) -> u8 {
+        let differing = head ^ self.selecting;
+        self.dwords.wrapping_add((differing.wrapping_sub(self.lows) & !differing & self.tops != 0).into())
+    }
+
+    #[inline]
+    fn excludes(&self, head: u64) -> bool {
+        self.excluded.wrapping_shr(head.wrapping_shr(self.shift.into()) as u32) & 1 != 0
     }
 }
 
@@ -68,12 +84,19 @@ impl Architecture {
     /// The instruction at the start of `bytes`. Reserved bits are kept as they are, and not checked.
     #[inline]
     pub fn decode(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
-        let Some(bytes) = bytes.first_chunk() else { return self.decode_near_end(bytes, wave_size) };
-        let words = words_of(bytes);
-        match self.find(&words) {
-            Some(found) => Ok(self.instruction(&words, found, wave_size)),
-            None => Err(DecodeError::Unknown { word: words[0] }),
-        }
+        let Some(bytes) = bytes.first_chunk::<MAX_BYTES>() else {
+            return self.decode_near_end(bytes, wave_size);
+        };
+        let words = || core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]));
+        let head = u64::from_le_bytes(bytes.as_chunks().0[0]);
+        let found = |found| Ok(self.instruction(&words(), found, wave_size));
+        self.find_or_else(head, found, || self.decode_slowly(words(), wave_size))
+    }
+
+    #[cold]
+    fn decode_slowly(&'static self, words: Words, wave_size: WaveSize) -> Result<Instruction, DecodeError> {
+        let found = self.search(&words).ok_or(DecodeError::Unknown { word: words[0] })?;
+        Ok(self.instruction(&words, found, wave_size))
     }
 
     #[cold]
@@ -95,65 +118,67 @@ impl Architecture {
         wave_size: WaveSize,
     ) -> Instruction {
         let (form, partner, dwords) = found;
-        let kept = &KEPT[usize::from(dwords % 16)];
-        let words = core::array::from_fn(|index| words[index] & kept[index]);
-        Instruction { architecture: self, words, form, partner, dwords, wave_size }
+        Instruction { architecture: self, words: *words, form, partner, dwords, wave_size }
     }
 
     #[inline]
     pub(super) fn find(&'static self, words: &Words) -> Option<Found> {
-        let head = pair(words[0], words[1]);
-        let mut next = usize::from(self.tables.roots[(words[0] >> ROOT_SHIFT) as usize]);
-        loop {
-            let probe = self.tables.probes.get(next)?;
-            if let Some(form) = self.slot(probe, words) {
-                if probe.is_plain(head) {
-                    return Some((form, NONE, probe.plain_dwords));
-                }
-                if let Some(found) = self.look_closer(probe, form, words) {
-                    return Some(found);
-                }
-            }
-            next = probe.has_next.then_some(next + 1)?;
-        }
+        self.find_or_else(u64::from(words[0]) | u64::from(words[1]) << 32, Some, || self.search(words))
     }
 
     #[inline]
-    fn slot(&self, probe: &Probe, words: &Words) -> Option<u16> {
-        if pair(words[0], words[1]) & probe.mask != probe.value {
-            return None;
-        }
-        let key = (words[usize::from(probe.key_dword % 8)] >> probe.key_shift) & probe.key_mask;
-        let offset = key.wrapping_sub(probe.first_key);
-        if offset >= probe.slots.1.into() {
-            return None;
-        }
-        self.tables
-            .slots
-            .get(usize::from(probe.slots.0) + offset as usize)
-            .copied()
-            .filter(|&form| form != NONE)
+    fn partner_key(&self, form: u16) -> Option<&Key> {
+        let encoding = self.tables.forms.get(usize::from(form))?.encoding;
+        self.tables.keys.get(usize::from(*self.tables.partner_keys.get(usize::from(encoding))?))
     }
 
-    #[inline(never)]
-    fn look_closer(&'static self, probe: &Probe, form: u16, words: &Words) -> Option<Found> {
-        let has_tail = |probe: &Probe| pair(words[2], words[3]) & probe.tail_mask == probe.tail_value;
-        let encoding = Form::new(self, form).encoding().row();
-        if !has_tail(probe) || !self.tables.passes(encoding.condition, words) {
-            return None;
+    /// Finds the usual forms from the first two dwords, and leaves the rest to `search`. The result goes to
+    /// a closure, because an `Option` of it would be packed into a register and unpacked again.
+    #[inline(always)]
+    fn find_or_else<T>(&self, head: u64, found: impl Fn(Found) -> T, search: impl Fn() -> T) -> T {
+        let word = head as u32;
+        let Some((form, shortcut)) = self.dispatch.slot(self.dispatch.root(word), word) else {
+            return search();
+        };
+        if head & shortcut.near_mask == shortcut.near_value {
+            if shortcut.excludes(head) {
+                return search();
+            }
+            if shortcut.near_mask == 0 {
+                let slot = self.partner_key(form).and_then(|key| self.dispatch.slot(key, word));
+                let Some((partner, second)) = slot.filter(|(_, second)| !second.excludes(head)) else {
+                    return search();
+                };
+                return found((form, partner, shortcut.length(head).max(second.length(head))));
+            }
         }
+        found((form, NONE, shortcut.length(head)))
+    }
+
+    fn search(&'static self, words: &Words) -> Option<Found> {
+        let form = self.search_chain(self.dispatch.root(words[0]), words)?;
         let (mut partner, mut literal) = (NONE, self.literal_dwords(form, words));
-        if probe.partners != NONE {
-            let chain =
-                self.tables.probes[usize::from(probe.partners)..].split_inclusive(|each| !each.has_next);
-            let mut partners = chain.take(1).flatten().filter(|&each| has_tail(each));
-            partner = partners.find_map(|each| self.slot(each, words))?;
+        if let Some(key) = self.partner_key(form) {
+            partner = self.search_chain(key, words)?;
             literal = literal.max(self.literal_dwords(partner, words));
         }
-        Some((form, partner, encoding.dwords + literal))
+        Some((form, partner, Form::new(self, form).encoding().row().dwords + literal))
     }
 
-    #[inline]
+    fn search_chain(&'static self, key: &Key, words: &Words) -> Option<u16> {
+        let tables = &self.tables;
+        let chain = core::iter::successors(Some(self.dispatch.slot(key, words[0])?.0), |&form| {
+            tables.successors.get(usize::from(form)).copied()
+        });
+        chain.take_while(|&form| form != NONE).find(|&form| {
+            let form = Form::new(self, form);
+            let encoding = form.encoding().row();
+            tables.passes(encoding.condition, words)
+                && tables.passes(encoding.identifier, words)
+                && form.opcode_field().is_none_or(|field| tables.get(field, words) == form.number())
+        })
+    }
+
     pub(super) fn literal_dwords(&'static self, form: u16, words: &Words) -> u8 {
         let shape = Form::new(self, form).shape();
         let selectors = run(self.tables.selectors, shape.selectors).iter();

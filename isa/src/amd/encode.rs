@@ -52,13 +52,12 @@ impl Form {
         let tables = &architecture.tables;
         let is_partner =
             |other: &Form| other.encoding() == self.encoding() && other.shape().slot != self.shape().slot;
-        let opcode_fields = run(tables.links, encoding.opcode_fields);
-        let partner = if opcode_fields.len() > 1 { architecture.forms().find(is_partner) } else { None };
+        let partner = if encoding.opcode_fields.1 > 1 { architecture.forms().find(is_partner) } else { None };
         let (mut words, mut literal) = (Words::default(), 0);
         tables.satisfy(encoding.identifier, &mut words);
         tables.satisfy(encoding.condition, &mut words);
         for half in [Some(self), partner].into_iter().flatten() {
-            if let Some(&field) = opcode_fields.get(usize::from(half.shape().slot)) {
+            if let Some(field) = half.opcode_field() {
                 tables.set(field, &mut words, half.number());
             }
             literal = literal.max(architecture.literal_dwords(half.index, &words));
@@ -72,7 +71,7 @@ impl Instruction {
     /// Its machine code.
     #[inline]
     pub fn encode(&self) -> Bytes {
-        Bytes { bytes: self.words.map(u32::to_le_bytes), dwords: self.dwords }
+        Bytes { bytes: self.own_words().map(u32::to_le_bytes), dwords: self.dwords }
     }
 
     /// Sets a field or view. The instruction gains or loses its literal as the new value asks.
@@ -161,7 +160,7 @@ impl Instruction {
     }
 
     fn store(&mut self, field: u16, value: u32, name: &'static str) -> Result<(), EncodeError> {
-        let mut words = self.words;
+        let mut words = self.own_words();
         if !self.architecture.tables.set(field, &mut words, value) {
             return Err(EncodeError::Unencodable(name));
         }

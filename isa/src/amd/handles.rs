@@ -146,6 +146,11 @@ impl Form {
         &self.architecture.tables.shapes[usize::from(self.row().shape)]
     }
 
+    pub(super) fn opcode_field(self) -> Option<u16> {
+        let fields = run(self.architecture.tables.links, self.encoding().row().opcode_fields);
+        fields.get(usize::from(self.shape().slot)).copied()
+    }
+
     fn names(self) -> (&'static str, &'static str) {
         (self.mnemonic(), self.encoding().name())
     }

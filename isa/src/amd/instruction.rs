@@ -1,6 +1,7 @@
 //! A decoded instruction.
 
 use core::fmt;
+use core::hash::{Hash, Hasher};
 
 use super::bits::Words;
 use super::rows::{NONE, run};
@@ -10,7 +11,7 @@ use super::{Architecture, Field, Form, Opcode, Operand, Value, WaveSize};
 ///
 /// A dual issue is two halves that share their bits. Decoding gives the first, and
 /// [`paired`](Self::paired) the second.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct Instruction {
     pub(super) architecture: &'static Architecture,
     pub(super) words: Words,
@@ -120,8 +121,32 @@ impl Instruction {
         })
     }
 
+    /// Its dwords, and then zeros in place of what followed it.
+    #[inline]
+    pub(super) fn own_words(&self) -> Words {
+        core::array::from_fn(|index| if index < self.dwords.into() { self.words[index] } else { 0 })
+    }
+
+    fn identity(&self) -> (Form, &[u32], WaveSize) {
+        (self.form(), self.words(), self.wave_size)
+    }
+
     pub(super) fn operand_rows(&self) -> &'static [u16] {
         run(self.architecture.tables.links, self.form().shape().operands)
+    }
+}
+
+impl PartialEq for Instruction {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Instruction {}
+
+impl Hash for Instruction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
     }
 }
 

@@ -46,8 +46,11 @@ pub struct Tables {
     pub names: &'static [Name],
     pub links: &'static [u16],
     pub roots: &'static [u16; 512],
-    pub probes: &'static [Probe],
+    pub partner_keys: &'static [u16],
+    pub keys: &'static [Key],
     pub slots: &'static [u16],
+    pub successors: &'static [u16],
+    pub shortcuts: &'static [Shortcut],
 }
 
 /// Declares each row with a function of the same name, which keeps the generated rows short.
@@ -111,28 +114,21 @@ rows! {
     Kind { name: &'static str, accepted: u8, enumerants: Span, sub_fields: Span }
     SubField { field: u16, enumerants: Span }
     Source { code: u16, count: u16, meaning: Meaning, name: &'static str, number: u64 }
-    Probe {
-        mask: u64,
-        value: u64,
-        /// Of the third and fourth dword.
-        tail_mask: u64,
-        tail_value: u64,
-        key_dword: u8,
-        key_shift: u8,
-        key_mask: u32,
-        first_key: u32,
-        slots: Span,
-        /// An instruction is plain if it differs from this in each run of watched bits.
-        watched: u64,
+    Key { shift: u8, mask: u32, first_slot: u32 }
+    Shortcut {
+        /// Where the first two dwords have `near_value` under this, look at `excluded` and for a second half.
+        near_mask: u64,
+        near_value: u64,
+        /// A bit for each value of the six bits at `shift` that belongs to another form.
+        excluded: u64,
+        /// A literal follows if the first two dwords equal this in one of some runs of bits.
+        selecting: u64,
         /// The top bit of each run.
-        watched_tops: u64,
-        /// The other bits of the runs.
-        watched_rest: u64,
-        /// The length of a plain instruction, or 0 if none is plain.
-        plain_dwords: u8,
-        /// The first probe for the second half of a dual issue.
-        partners: u16,
-        has_next: bool,
+        tops: u64,
+        /// The lowest bit of each run.
+        lows: u64,
+        shift: u8,
+        dwords: u8,
     }
 }
 

@@ -1,184 +1,126 @@
 //! The decoder's way from bits to a form.
 //!
-//! The top nine bits pick a short chain of probes. A probe compares the bits that its forms all
-//! fix, and takes a run of opcode bits as the key to its slots. It also watches the fields that
-//! conditions and literals depend on, so that most instructions need no closer look.
+//! The top nine bits pick a key, which is a run of lower bits, and the key picks a slot. The slot has the
+//! first of a chain of forms that begin alike, such as an instruction's plain, DPP and SDWA forms.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use indexmap::IndexMap;
 
 use super::fields::ones;
-use super::operands::literal_dwords;
 use super::pool::{NONE, row};
 use super::{Cell, Lowered, Lowering};
-use crate::amd::{Encoding, Form, Piece, Slot, Test};
+use crate::amd::{Encoding, Form, Slot, Test};
 
 const ROOT_SHIFT: u32 = 23;
-const ROOTS: u32 = 1 << (32 - ROOT_SHIFT);
+const ROOT_MASK: u32 = u32::MAX << ROOT_SHIFT;
+const MAX_KEY_BITS: u32 = 10;
 
-/// What the forms of a probe have in common.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Probe {
-    encoding: usize,
-    slot: Option<Slot>,
-    has_literal: bool,
-    mask: u128,
-    value: u128,
-    key_offset: u32,
-    key_bits: u32,
+/// A form, with the bits of its first dword that are fixed.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    index: usize,
+    form: &'a Form,
+    encoding: &'a Encoding,
+    mask: u32,
+    value: u32,
+    /// The last dword in which it has fixed bits.
+    reach: u32,
 }
 
-/// The form for each key.
-type Slots = BTreeMap<u32, usize>;
-
-impl Probe {
-    /// The probe of a form, and its key there.
-    fn of(form: &Form, position: usize, encoding: &Encoding) -> Lowered<(Self, u32)> {
-        let opcode = encoding.opcode_field(form.slot);
+impl<'a> Candidate<'a> {
+    fn new(index: usize, form: &'a Form, encoding: &'a Encoding) -> Self {
         let identifier = encoding.identifier.iter();
         let identifier = identifier.filter_map(|(name, &value)| Some((encoding.field(name)?, value)));
-        let (mut mask, mut value) = (0, 0);
-        for (field, number) in identifier.chain(opcode.map(|field| (field, form.opcode))) {
-            for (offset, is_set) in field.bits_of(number) {
-                let bit = 1u128.checked_shl(offset).ok_or_else(|| {
-                    format!(
-                        "field {} identifies {} from beyond its first 128 bits",
-                        field.name, encoding.name
-                    )
-                })?;
-                mask |= bit;
-                value |= if is_set { bit } else { 0 };
-            }
+        let opcode = encoding.opcode_field(form.slot).map(|field| (field, form.opcode));
+        let mut candidate = Self { index, form, encoding, mask: 0, value: 0, reach: 0 };
+        for (offset, is_set) in identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value)) {
+            let bit = 1u32.checked_shl(offset).unwrap_or(0);
+            candidate.mask |= bit;
+            candidate.value |= if is_set { bit } else { 0 };
+            candidate.reach = candidate.reach.max(offset / 32);
         }
-        let run = opcode
-            .and_then(|field| field.pieces.iter().map(|piece| piece.stored()).find(|run| !run.is_empty()));
-        let (key_offset, key_bits) =
-            run.map_or((0, 0), |run| (run.start, (run.end - run.start).min(32 - run.start % 32)));
-        let key_mask = u128::from(ones(key_bits)) << key_offset;
-        let probe = Self {
-            encoding: position,
-            slot: form.slot,
-            has_literal: literal_dwords(form) != 0,
-            mask: mask & !key_mask,
-            value: value & !key_mask,
-            key_offset,
-            key_bits,
-        };
-        Ok((probe, ((value & key_mask) >> key_offset) as u32))
+        candidate
     }
 
-    fn is_under(&self, root: u32, slots: &Slots) -> bool {
-        let mask = (self.mask | u128::from(ones(self.key_bits)) << self.key_offset) as u32 >> ROOT_SHIFT;
-        let top = |key: u32| (self.value | u128::from(key) << self.key_offset) as u32 >> ROOT_SHIFT;
-        slots.keys().any(|&key| top(key) == root & mask)
+    fn allows(&self, mask: u32, value: u32) -> bool {
+        (self.value ^ value) & self.mask & mask == 0
     }
 }
 
-/// Runs of bits in the first two dwords. An instruction is plain if each run differs from `pattern`.
-#[derive(Default)]
-struct Watch {
-    pattern: u64,
-    /// The top bit of each run.
-    tops: u64,
-    /// The other bits of the runs.
-    rest: u64,
-}
+/// For each form, another in its chain, down to the one that stands for the chain.
+struct Chains(Vec<usize>);
 
-impl Watch {
-    /// Each run is the high bits that all of a field's telling values share. `None` if that cannot work.
-    fn of(encoding: &Encoding) -> Option<Self> {
-        let mut telling: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
-        for constraint in &encoding.condition {
-            let Test::NoneOf(values) = &constraint.test else { return None };
-            telling.entry(&constraint.field).or_default().extend(values);
+impl Chains {
+    fn leader(&self, mut form: usize) -> usize {
+        while self.0[form] != form {
+            form = self.0[form];
         }
-        for literal in &encoding.literals {
-            literal.fields.iter().for_each(|field| telling.entry(field).or_default().push(literal.selector));
-        }
-        let mut watch = Self::default();
-        for (field, values) in telling {
-            let &[Piece::Bits(offset, count)] = encoding.field(field)?.pieces.as_slice() else { return None };
-            let first = *values.first()?;
-            let varying = 32 - values.iter().fold(0, |all, value| all | (value ^ first)).leading_zeros();
-            if varying >= count || offset + count > 64 {
-                return None;
-            }
-            let (run, top) = ((ones(count) & !ones(varying)) << offset, 1 << (offset + count - 1));
-            if run & (watch.tops | watch.rest) != 0 {
-                return None;
-            }
-            watch.pattern |= (u64::from(first) << offset) & run;
-            watch.tops |= top;
-            watch.rest |= run & !top;
-        }
-        Some(watch)
+        form
+    }
+
+    fn join(&mut self, first: usize, second: usize) {
+        let (first, second) = (self.leader(first), self.leader(second));
+        self.0[first.max(second)] = first.min(second);
     }
 }
 
 impl Lowering<'_> {
     pub(super) fn add_dispatch(&mut self) -> Lowered<()> {
-        let mut probes: IndexMap<Probe, Slots> = IndexMap::new();
-        for (index, form) in self.isa.instructions.iter().flat_map(|each| &each.detail.forms).enumerate() {
-            let (position, encoding) = self.encoding(&form.encoding)?;
-            let (probe, key) = Probe::of(form, position, encoding)?;
-            probes.entry(probe).or_default().insert(key, index);
-        }
+        let forms = self.isa.instructions.iter().flat_map(|each| &each.detail.forms).enumerate();
+        let all =
+            forms.map(|(index, form)| Ok(Candidate::new(index, form, self.encoding(&form.encoding)?.1)));
+        let all = all.collect::<Lowered<Vec<_>>>()?;
+        let count = all.len();
+        let mut chains = Chains((0..count).collect());
         // An instruction that begins like a shorter one must be tried first. After that, likely ones are.
-        probes.sort_by_cached_key(|probe, slots| {
-            let is_special = Watch::of(&self.isa.set.encodings[probe.encoding]).is_none();
-            let reach = (128 - probe.mask.leading_zeros()).div_ceil(32);
-            (Reverse(reach), is_special, Reverse(slots.len()))
+        let mut ranked = all;
+        ranked.sort_by_key(|each| {
+            let is_rare = each.encoding.condition.iter().any(|each| matches!(each.test, Test::OneOf(_)));
+            (Reverse(each.reach), is_rare)
         });
-        let mut chains = IndexMap::new();
-        for root in 0..ROOTS {
-            let is_in = |probe: &Probe, slots| probe.slot != Some(Slot::Y) && probe.is_under(root, slots);
-            let members = members(&probes, is_in);
-            let start = *chains.entry(members).or_insert_with_key(|members| self.chain(&probes, members));
-            self.roots.rows.push(row![start]);
+        let (seconds, firsts): (Vec<_>, Vec<_>) =
+            ranked.iter().partition(|each| each.form.slot == Some(Slot::Y));
+        for top in (0..=ROOT_MASK).step_by(1 << ROOT_SHIFT) {
+            let under: Vec<_> =
+                firsts.iter().copied().filter(|each: &&Candidate<'_>| each.allows(ROOT_MASK, top)).collect();
+            let key = self.key(&under, ROOT_MASK, &mut chains);
+            self.roots.rows.push(row![key]);
         }
+        for encoding in &self.isa.set.encodings {
+            let halves: Vec<_> =
+                seconds.iter().copied().filter(|each| each.encoding.name == encoding.name).collect();
+            // The first half has compared the identifier.
+            let identifier = encoding.identifier.keys().filter_map(|name| encoding.field(name));
+            let offsets = identifier.flat_map(|field| field.bits_of(0)).map(|(offset, _)| offset);
+            let known = offsets.filter_map(|offset| 1u32.checked_shl(offset)).sum();
+            let key = if halves.is_empty() { NONE } else { self.key(&halves, known, &mut chains) };
+            self.partner_keys.rows.push(row![key]);
+        }
+        let (mut successors, mut heads) = (vec![NONE; count], vec![NONE; count]);
+        for each in ranked.iter().rev() {
+            successors[each.index] = std::mem::replace(&mut heads[chains.leader(each.index)], each.index);
+        }
+        self.successors.rows = successors.into_iter().map(|next| row![next]).collect();
         Ok(())
     }
 
-    /// Adds the probes at `positions`, and gives the index of the first.
-    fn chain(&mut self, probes: &IndexMap<Probe, Slots>, positions: &[usize]) -> usize {
-        let mut rows = Vec::new();
-        for (count, (probe, slots)) in (1..).zip(positions.iter().filter_map(|&at| probes.get_index(at))) {
-            let encoding = &self.isa.set.encodings[probe.encoding];
-            let is_partner = |other: &Probe, _| {
-                probe.slot == Some(Slot::X) && other.slot == Some(Slot::Y) && other.encoding == probe.encoding
-            };
-            let partners = self.chain(probes, &members(probes, is_partner));
-            let is_simple = !probe.has_literal && probe.slot.is_none() && probe.mask >> 64 == 0;
-            let watch = Watch::of(encoding).filter(|_| is_simple);
-            let plain_dwords = if watch.is_some() { encoding.bits / 32 } else { 0 };
-            let watch = watch.unwrap_or_default();
-            let (first, last) =
-                slots.keys().fold((u32::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)));
-            let forms = (first..=last).map(|key| slots.get(&key).copied().unwrap_or(NONE));
-            let fixed = [probe.mask, probe.value, probe.mask >> 64, probe.value >> 64];
-            let mut row = fixed.map(|bits| Cell::Bits(bits as u64)).to_vec();
-            row.extend(row![
-                probe.key_offset / 32,
-                probe.key_offset % 32,
-                Cell::Bits(ones(probe.key_bits)),
-                first,
-                self.slots.span_of_numbers(forms),
-                Cell::Bits(watch.pattern),
-                Cell::Bits(watch.tops),
-                Cell::Bits(watch.rest),
-                plain_dwords,
-                partners,
-                count < positions.len(),
-            ]);
-            rows.push(row);
+    /// Adds a key that tells `candidates` apart, given that the bits in `known` suit them all.
+    fn key(&mut self, candidates: &[&Candidate<'_>], known: u32, chains: &mut Chains) -> usize {
+        let telling = candidates.iter().fold(0, |all, each| all | each.mask) & !known;
+        let end = u32::BITS - telling.leading_zeros();
+        let shift = (telling & !(ones(end.saturating_sub(MAX_KEY_BITS)) as u32)).trailing_zeros() % u32::BITS;
+        let mask = ones(end - shift) as u32;
+        let mut slots = Vec::new();
+        for key in 0..=mask {
+            let mut possible = candidates.iter().filter(|each| each.allows(mask << shift, key << shift));
+            let first = possible.next();
+            let form = first.map_or(NONE, |first| first.index);
+            possible.for_each(|other| chains.join(form, other.index));
+            let certain =
+                first.filter(|first| first.reach == 0 && first.mask & !(known | mask << shift) == 0);
+            let shortcut = certain.and_then(|first| self.shortcut(first.form, first.encoding));
+            slots.extend([row![form], row![shortcut.unwrap_or(NONE)]]);
         }
-        if rows.is_empty() { NONE } else { self.probes.start_of(rows) }
+        let first_slot = self.slots.start_of(slots) / 2;
+        self.keys.index_of(row![shift, Cell::Bits(mask.into()), first_slot])
     }
-}
-
-fn members<'a>(probes: &'a IndexMap<Probe, Slots>, is_in: impl Fn(&Probe, &'a Slots) -> bool) -> Vec<usize> {
-    let all = probes.iter().enumerate();
-    all.filter(|(_, (probe, slots))| is_in(probe, slots)).map(|(position, _)| position).collect()
 }

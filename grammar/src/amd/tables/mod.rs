@@ -7,6 +7,7 @@ mod dispatch;
 mod fields;
 mod operands;
 mod pool;
+mod shortcuts;
 mod sources;
 mod syntax;
 
@@ -71,9 +72,12 @@ lowering! {
     sources: new("Source", "What operand codes mean: first code, count, meaning, name, first number."),
     names: new("Name", "The names of groups and data formats."),
     links: of_numbers("Runs of indices into other tables."),
-    roots: of_numbers("The first probe for each value of the top nine bits."),
-    probes: new("Probe", "Fixed bits; the key and its slots; bits that ask for a closer look; the next probes."),
-    slots: of_numbers("The form for each key."),
+    roots: of_numbers("The key for each value of the top nine bits."),
+    partner_keys: of_numbers("For each encoding, the key to the second half of a dual issue."),
+    keys: new("Key", "Runs of bits in the first dword: shift, mask, first slot."),
+    slots: of_numbers("For each value of a key, two numbers: the first form to try, and its shortcut."),
+    successors: of_numbers("For each form, the one to try next."),
+    shortcuts: new("Shortcut", "Masks for excluded values and for the literal; shift, dwords."),
 }
 
 impl Lowering<'_> {

@@ -61,19 +61,29 @@ impl Lowering<'_> {
         Ok(self.operands.index_of(row))
     }
 
-    /// A field selects the literal only where the form has a source in it.
+    /// A field selects a literal only where the form has a source in it.
+    pub(super) fn selecting_fields<'e>(
+        &self,
+        form: &Form,
+        encoding: &'e Encoding,
+    ) -> Vec<(&'e str, &'e Literal)> {
+        let has_source = |field: &&String| {
+            let operand = form.operands.iter().find(|operand| operand.detail.field.as_ref() == Some(field));
+            let kind = operand.and_then(|operand| self.isa.operand_kind(&operand.kind));
+            kind.is_some_and(|kind| self.codes.accepted(kind) != 0)
+        };
+        let fields = |literal: &'e Literal| {
+            literal.fields.iter().filter(has_source).map(move |field| (field.as_str(), literal))
+        };
+        encoding.literals.iter().flat_map(fields).collect()
+    }
+
     pub(super) fn selectors_of(&mut self, form: &Form, encoding: &Encoding) -> Cell {
-        let mut rows = Vec::new();
-        for literal in &encoding.literals {
-            for field in &literal.fields {
-                let operand =
-                    form.operands.iter().find(|operand| operand.detail.field.as_ref() == Some(field));
-                let kind = operand.and_then(|operand| self.isa.operand_kind(&operand.kind));
-                if kind.is_some_and(|kind| self.codes.accepted(kind) != 0) {
-                    rows.push(row![self.field_of(encoding, field), literal.selector, literal.bits / 32]);
-                }
-            }
-        }
+        let fields = self.selecting_fields(form, encoding).into_iter();
+        let rows = fields.map(|(field, literal)| {
+            row![self.field_of(encoding, field), literal.selector, literal.bits / 32]
+        });
+        let rows = rows.collect();
         self.selectors.span_of(rows)
     }
 }

@@ -98,13 +98,18 @@ impl Table {
     }
 
     /// The table as lines of source code: one row a line, or many plain numbers, with `none` for no row.
-    pub fn lines(&self, cell: impl Fn(&Cell) -> String, row: impl Fn(&str, String) -> String, none: &str) -> Vec<String> {
+    pub fn lines(
+        &self,
+        cell: impl Fn(&Cell) -> String,
+        row: impl Fn(&str, String) -> String,
+        none: &str,
+    ) -> Vec<String> {
         let Some(row_type) = self.row_type else {
             let number = |each: &Cell| if *each == Cell::Number(NONE) { none.to_owned() } else { cell(each) };
             let line = |rows: &[Vec<Cell>]| rows.iter().flatten().map(number).collect::<Vec<_>>().join(",");
             return self.rows.chunks(NUMBERS_A_LINE).map(line).collect();
         };
-        let line = |cells: &Vec<Cell>| row(row_type, cells.iter().map(&cell).collect::<Vec<_>>().join(", "));
+        let line = |cells: &Vec<Cell>| row(row_type, cells.iter().map(&cell).collect::<Vec<_>>().join(","));
         self.rows.iter().map(line).collect()
     }
 }

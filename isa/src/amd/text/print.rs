@@ -24,7 +24,7 @@ impl Line {
         let tables = &instruction.architecture.syntax;
         let Some(format) = tables.format(instruction.form.into()) else { return false };
         let (words, Test { mask: opcodes, value: defaults }) =
-            (Words(instruction.words), tables.test(format.defaults));
+            (Words(instruction.own_words()), tables.test(format.defaults));
         let mut printer = Printer {
             line: self,
             tables,

@@ -5,7 +5,9 @@
 
 use crate::amd::WaveSize;
 
-pub(super) const NONE: u16 = u16::MAX;
+pub use crate::amd::rows::NO;
+
+pub(super) const NONE: u16 = NO;
 pub(super) const NO_BIT: u8 = u8::MAX;
 
 /// The codes of vector registers start here.

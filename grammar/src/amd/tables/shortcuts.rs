@@ -1,0 +1,61 @@
+//! A form's condition and literal as a few masks over its first two dwords, where they are that simple.
+
+use super::fields::ones;
+use super::operands::literal_dwords;
+use super::pool::row;
+use super::{Cell, Lowering};
+use crate::amd::{Encoding, Form, Piece, Test};
+
+/// Excluded values may differ in this many low bits, so that a set of them fits in 64 bits.
+const WINDOW_BITS: u32 = 6;
+/// The Rust decoder indexes them with a byte.
+const MAX_SHORTCUTS: usize = 255;
+
+/// The offset and the width of a field that is one run in the first two dwords.
+fn run(encoding: &Encoding, field: &str) -> Option<(u32, u32)> {
+    match *encoding.field(field)?.pieces {
+        [Piece::Bits(offset, count)] if offset + count <= 64 => Some((offset, count)),
+        _ => None,
+    }
+}
+
+/// A mask and a value that tell when to consult the set of excluded values; its shift; and the set.
+fn exclusion(form: &Form, encoding: &Encoding) -> Option<([u64; 2], u32, u64)> {
+    let constraint = match &encoding.condition[..] {
+        // A half of a dual issue always takes the longer way, and other forms never do.
+        [] => return Some(([0, form.slot.is_none().into()], 0, 0)),
+        [constraint] if form.slot.is_none() => constraint,
+        _ => return None,
+    };
+    let Test::NoneOf(values) = &constraint.test else { return None };
+    let (offset, count) = run(encoding, &constraint.field)?;
+    let window = values.first()? >> WINDOW_BITS;
+    (count > WINDOW_BITS && values.iter().all(|value| value >> WINDOW_BITS == window)).then(|| {
+        let near = [ones(count) & !ones(WINDOW_BITS), u64::from(window) << WINDOW_BITS];
+        let set = values.iter().fold(0, |set, value| set | 1 << (value % (1 << WINDOW_BITS)));
+        (near.map(|bits| bits << offset), offset, set)
+    })
+}
+
+impl Lowering<'_> {
+    pub(super) fn shortcut(&mut self, form: &Form, encoding: &Encoding) -> Option<usize> {
+        let (near, shift, excluded) = exclusion(form, encoding)?;
+        let always = literal_dwords(form);
+        let (mut selecting, mut tops, mut lows, mut taken) = (0, 0, 0, 0);
+        for (field, literal) in self.selecting_fields(form, encoding) {
+            let (offset, count) = run(encoding, field)?;
+            if literal.bits != 32 || taken & ones(count) << offset != 0 {
+                return None;
+            }
+            taken |= ones(count) << offset;
+            if always == 0 {
+                selecting |= u64::from(literal.selector) << offset;
+                tops |= 1 << (offset + count - 1);
+                lows |= 1 << offset;
+            }
+        }
+        let mut row = [near[0], near[1], excluded, selecting, tops, lows].map(Cell::Bits).to_vec();
+        row.extend(row![shift, encoding.bits / 32 + always]);
+        (self.shortcuts.rows.len() < MAX_SHORTCUTS).then(|| self.shortcuts.index_of(row))
+    }
+}
