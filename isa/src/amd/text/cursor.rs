@@ -48,9 +48,12 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let is_there = self.peek() == byte;
-        self.position += usize::from(is_there);
-        is_there
+        // Rust 1.95.0 miscompiles the shorter way, of adding the result of the comparison and returning it.
+        if self.peek() != byte {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
     /// Moves over the bytes that `belongs` takes, which must be ASCII.
