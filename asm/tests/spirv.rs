@@ -66,6 +66,8 @@ fn text_as_editors_save_it_gives_the_same_module() {
     for variant in [
         format!("\u{feff}{text}"),
         text.replace('\n', "\r\n"),
+        text.replace('\n', "\r"),
+        text.replace("Khronos Glslang", "Khronos\u{a0}Glslang"),
         text.replace(" = ", "\t=\t"),
         text.trim_end().replace(" = ", "="),
     ] {

@@ -73,6 +73,8 @@ fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
 
 /// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads on.
 fn diagnose(line: impl std::fmt::Display) {
+    // It can quote an input, which must not steer the terminal.
+    let line = line.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
     _ = writeln!(io::stderr(), "{line}");
 }
 

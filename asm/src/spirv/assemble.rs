@@ -9,7 +9,7 @@ use super::error::{quoted, unknown};
 use super::expected::{Expected, describe};
 use super::header::{HEADER_WORDS, Header};
 use super::ids::Ids;
-use super::lexer::{Lexer, Token, parse_string};
+use super::lexer::{Lexer, Token, is_line_break, parse_string};
 use super::number::{NumberType, parse_id, parse_integer};
 use super::{Error, OPCODE_PREFIX};
 
@@ -218,7 +218,7 @@ impl<'a> Parser<'a> {
         }
         self.words[current.start - 1] = u32::from(count) << 16 | instruction.opcode();
         let next = self.lexer.peek();
-        let is_same_line = || !text[opcode.offset..next.offset].contains(&b'\n');
+        let is_same_line = || !text[opcode.offset..next.offset].iter().any(is_line_break);
         if !self.lexer.is_between_instructions() && !next.text.starts_with(b"!") && is_same_line() {
             return Err(fault(next, format!("{} is one operand too many", quoted(next.text))));
         }

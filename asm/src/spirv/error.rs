@@ -42,7 +42,7 @@ impl Error {
 
     #[cold]
     pub(super) fn in_text(text: &[u8], offset: usize, cause: impl fmt::Display) -> Self {
-        let before = String::from_utf8_lossy(&text[..offset]);
+        let before = String::from_utf8_lossy(&text[..offset]).replace("\r\n", "\n").replace('\r', "\n");
         let (line, column) =
             (1 + before.matches('\n').count(), 1 + before.chars().rev().take_while(|&c| c != '\n').count());
         Self { place: Place::Text { line, column }, cause: cause.to_string() }

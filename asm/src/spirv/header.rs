@@ -5,6 +5,7 @@ use std::io::Write;
 use isakit_isa::spirv::{MAGIC_NUMBER, SpirvVersion, TEXT_RULES, VERSION};
 
 use super::Error;
+use super::lexer::is_line_break;
 
 pub(super) const HEADER_WORDS: usize = 5;
 
@@ -92,10 +93,12 @@ impl Header {
     pub fn from_comments(text: &[u8]) -> Result<Self, Error> {
         let mut header = Self { version: VERSION, generator: 0, bound: 1, schema: 0 };
         let mut offset = 0;
-        for line in text.split_inclusive(|&byte| byte == b'\n') {
+        for line in text.split_inclusive(is_line_break) {
             let comment = match line.trim_ascii() {
-                [] => "".into(),
-                [b';', comment @ ..] => String::from_utf8_lossy(comment),
+                [] => String::new(),
+                [b';', comment @ ..] => {
+                    String::from_utf8_lossy(comment).split_whitespace().collect::<Vec<_>>().join(" ")
+                }
                 _ => break,
             };
             match comment.split_once(':').map(|(key, value)| (key.trim(), value.trim())) {

@@ -60,8 +60,7 @@ impl<'a> Lexer<'a> {
     fn scan(&mut self) -> Token<'a> {
         let mut rest = self.text[self.at..].trim_ascii_start();
         while rest.starts_with(b";") {
-            rest =
-                rest[rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len())..].trim_ascii_start();
+            rest = rest[rest.iter().position(is_line_break).unwrap_or(rest.len())..].trim_ascii_start();
         }
         let is_mark = |byte: u8| matches!(byte, b'=' | b'(' | b')' | b',');
         let length = match rest.first() {
@@ -74,6 +73,11 @@ impl<'a> Lexer<'a> {
         self.at = token.offset + token.text.len();
         token
     }
+}
+
+/// A line can end in LF, CR or both.
+pub(super) fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
 }
 
 /// The length of the string that starts `text`, with its quotes, if it ends.
