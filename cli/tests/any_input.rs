@@ -11,7 +11,7 @@ use pretty_assertions::assert_eq;
 use proc_macro2::{TokenStream, TokenTree};
 use serde_json::Value;
 
-const TOY: &str = include_str!("../../specs/tests/amd_grammars/toy.xml");
+const TOY: &str = include_str!("../../specs/tests/amd/minimal.xml");
 const CORE: &str = include_str!("../../specs/tests/spirv_grammars/core_2019.json");
 const SET: &str =
     r#"{"revision": 1, "copyright": ["Ours"], "instructions": [{"opname": "Only", "opcode": 1}]}"#;

@@ -7,7 +7,7 @@ use folder::Folder;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
-const TOY: &str = include_str!("../../specs/tests/amd_grammars/toy.xml");
+const TOY: &str = include_str!("../../specs/tests/amd/minimal.xml");
 const CORE: &str = include_str!("../../specs/tests/spirv_grammars/core_2019.json");
 
 /// A folder with the toy architecture, and a successor in which one of everything differs.
@@ -29,10 +29,10 @@ fn generations() -> Folder {
 
 #[test]
 fn show_draws_the_bits_with_operands_and_semantics() {
-    let text = Folder::new().run("isakit show gfx1100 V_ADD_F32_e32 --encoding vop2");
+    let text = Folder::new().run("isakit show gfx1100 V_ADD_F32_e32");
     let expected = "\
 VOP2, opcode 3
-  v_add_f32 vdst, src0, src1
+  v_add_f32_e32 vdst, src0, src1
       31    30       25 24           17 16            9 8               0
   ┌────────┬───────────┬───────────────┬───────────────┬─────────────────┐
   │ENCODING│    OP     │     VDST      │     VSRC1     │      SRC0       │
@@ -41,7 +41,9 @@ VOP2, opcode 3
   operand  kind  access  format  bits  field
   vdst     VGPR  write   F32     32    VDST
 ";
-    for part in [expected, "vdst.f32 = src0.f32 + src1.f32", "literal follows when SRC0 is 255"] {
+    for part in
+        [expected, "vdst.f32 = src0.f32 + src1.f32", "literal follows when SRC0 is 255", "$vdst `, ` $src0"]
+    {
         assert!(text.contains(part), "{text}");
     }
     assert!(!text.contains("VOP3"), "{text}");

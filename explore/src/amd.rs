@@ -4,12 +4,13 @@ use isakit_grammar::Enumerant;
 use isakit_grammar::amd::{Encoding, Form, Half, Instruction, Isa, Operand, OperandKind};
 
 use crate::notation::{self, alternatives, spelling};
-use crate::{Fact, KindPage, Layout, OperandRow, Page, diagram};
+use crate::{Fact, KindPage, Layout, OperandRow, Page, diagram, format};
 
 pub(crate) fn page(isa: &Isa, instruction: &Instruction) -> Page {
     let (name, detail) = (instruction.name.to_ascii_lowercase(), &instruction.detail);
     let flags: Vec<_> = detail.flags.iter().map(|flag| spelling(flag).replace('_', " ")).collect();
-    let layout = |form: &Form| Some(layout(&name, isa.set.encoding(&form.encoding)?, form));
+    let layout =
+        |form: &Form| Some(layout(&name, isa.set.encoding(&form.encoding)?, form, format::of(isa, form)));
     Page {
         aliases: instruction.aliases.iter().map(|alias| alias.to_ascii_lowercase()).collect(),
         group: instruction.group.clone(),
@@ -22,16 +23,18 @@ pub(crate) fn page(isa: &Isa, instruction: &Instruction) -> Page {
     }
 }
 
-fn layout(name: &str, encoding: &Encoding, form: &Form) -> Layout {
+fn layout(name: &str, encoding: &Encoding, form: &Form, format: Option<String>) -> Layout {
     let mut title = encoding.name.clone();
     title.extend(form.slot.map(|slot| format!(" slot {}", spelling(&slot).to_ascii_uppercase())));
     title.extend(encoding.opcode_field(form.slot).map(|_| format!(", opcode {}", form.opcode)));
     let operands: Vec<_> = form.operands.iter().map(|operand| operand.name.as_str()).collect();
+    let suffix = format.as_deref().and_then(format::suffix);
+    let suffix = suffix.and_then(|(suffix, is_printed)| is_printed.then_some(suffix)).unwrap_or_default();
     Layout {
         encoding: encoding.name.clone(),
         title,
-        syntax: format!("{name} {}", operands.join(", ")).trim_end().to_owned(),
-        format: Vec::new(),
+        syntax: format!("{name}{suffix} {}", operands.join(", ")).trim_end().to_owned(),
+        format,
         words: diagram::words(encoding, form),
         operands: form.operands.iter().map(row).collect(),
         notes: notes(encoding, form),

@@ -203,11 +203,24 @@ impl Display for Item {
     }
 }
 
+/// Two texts with `...` for the words that they share at either end, if there are many.
+fn abridged(old: &str, new: &str) -> [String; 2] {
+    const CONTEXT_WORDS: usize = 4;
+    let [old, new] = [old, new].map(|text| text.split(' ').collect::<Vec<_>>());
+    let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let [head, tail] =
+        [head, tail].map(|shared| if shared > 2 * CONTEXT_WORDS { shared - CONTEXT_WORDS } else { 0 });
+    let gap = |words: usize| if words > 0 { &["..."][..] } else { &[] };
+    [old, new].map(|words| [gap(head), &words[head..words.len() - tail], gap(tail)].concat().join(" "))
+}
+
 impl Display for Detail {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let value = |value: &Option<String>| value.as_deref().unwrap_or("none").replace('\n', "; ");
-        let change =
-            self.property.iter().map(|key| format!("{key}: {} -> {}", value(&self.old), value(&self.new)));
+        let [old, new] =
+            [&self.old, &self.new].map(|text| text.as_deref().unwrap_or("none").replace('\n', "; "));
+        let [old, new] = abridged(&old, &new);
+        let change = self.property.iter().map(|key| format!("{key}: {old} -> {new}"));
         let words: Vec<_> = self.path.iter().cloned().chain(change).collect();
         write!(f, "{} {}", self.edit.mark(), printable(&words.join(", ")))
     }

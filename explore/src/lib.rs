@@ -12,6 +12,7 @@
 mod amd;
 mod diagram;
 mod diff;
+mod format;
 mod notation;
 mod outline;
 mod page;

@@ -8,7 +8,7 @@ use isakit_grammar::amd::{Constraint, Formula, Piece};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Item, notation};
+use crate::{Item, format, notation};
 
 /// What says nothing of the machine code or the module: prose, and the layout of the vendor's file.
 const LEFT_OUT: [&str; 5] = ["description", "rows", "hex_digits", "subgroups", "header"];
@@ -50,10 +50,14 @@ pub(crate) fn items(grammar: &Grammar) -> Nodes<Item> {
     if let Some(isa) = grammar.as_amd() {
         // Positions in a pool differ between grammars that agree.
         for (index, instruction) in isa.instructions.iter().enumerate() {
-            json["instructions"][index]["semantics"] =
-                isa.definition(instruction).map(ToString::to_string).into();
+            let row = &mut json["instructions"][index];
+            row["semantics"] = isa.definition(instruction).map(ToString::to_string).into();
+            for (index, form) in instruction.detail.forms.iter().enumerate() {
+                row["forms"][index]["syntax"] = format::of(isa, form).into();
+            }
         }
         json["set"]["semantics"].take();
+        json["set"]["syntax"].take();
     }
     let mut items = IndexMap::new();
     let lists = [

@@ -47,8 +47,8 @@ pub struct Layout {
     pub title: String,
     /// The instruction's name and operands in the order of its text, without modifiers.
     pub syntax: String,
-    /// Its declaration in the assembly format language, and then each definition that this refers to.
-    pub format: Vec<String>,
+    /// Its declaration in the assembly format language, if it has one.
+    pub format: Option<String>,
     /// Its 32-bit words in the order of memory, each from bit 31 down.
     pub words: Vec<Vec<Cell>>,
     /// Its explicit operands.

@@ -1,16 +1,17 @@
 //! Finds an instruction by the name that a person types.
 
+use isakit_grammar::amd::Isa;
 use isakit_grammar::spirv::OPCODE_PREFIX;
 use isakit_grammar::{Grammar, Instruction, Spec};
 
 use crate::notation::alternatives;
-use crate::{Page, amd, spirv};
+use crate::{Page, amd, format, spirv};
 
 const MOST_SUGGESTIONS: usize = 5;
+/// The longest suffix is `_e64_dpp`.
+const MOST_SUFFIX_WORDS: usize = 2;
 /// No name is near anything longer, and comparing would take long.
 const LONGEST_NAME: usize = 200;
-/// What LLVM adds to a mnemonic to choose one of its encodings.
-const ENCODING_SUFFIXES: [&str; 5] = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
 
 /// A grammar has no instruction of some name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -35,15 +36,14 @@ fn hint(suggestions: &[String]) -> String {
 
 impl Page {
     /// The page of the instruction with this name or alias, in any letter case. An AMD name can end
-    /// in a suffix such as `_e32`, and a SPIR-V name can lack its `Op`.
+    /// in a suffix such as `_e32`, which narrows the page, and a SPIR-V name can lack its `Op`.
     pub fn find(grammar: &Grammar, name: &str) -> Result<Self, NotFound> {
         let wanted = name.trim().to_ascii_lowercase();
         let found = match grammar {
             Grammar::Amd(isa) => {
-                let bare = ENCODING_SUFFIXES.iter().find_map(|suffix| wanted.strip_suffix(suffix));
-                let found = search(isa, &wanted, bare.unwrap_or(&wanted));
                 let lower = |names: Vec<String>| names.iter().map(|name| name.to_ascii_lowercase()).collect();
-                found.map(|instruction| amd::page(isa, instruction)).map_err(lower)
+                let found = search(isa, &wanted, &wanted).map(|instruction| amd::page(isa, instruction));
+                found.or_else(|near| with_suffix(isa, &wanted).ok_or_else(|| lower(near)))
             }
             Grammar::Spirv(isa) => {
                 let prefixed = format!("{OPCODE_PREFIX}{wanted}").to_ascii_lowercase();
@@ -57,6 +57,21 @@ impl Page {
             suggestions,
         })
     }
+}
+
+/// The page for a name such as `v_add_f32_e64`, with only the layouts that take that suffix.
+fn with_suffix(isa: &Isa, typed: &str) -> Option<Page> {
+    typed.rmatch_indices('_').take(MOST_SUFFIX_WORDS).find_map(|(at, _)| {
+        let mut page = amd::page(isa, isa.instruction(&typed[..at])?);
+        page.layouts.retain(|layout| {
+            layout
+                .format
+                .as_deref()
+                .and_then(format::suffix)
+                .is_some_and(|(suffix, _)| suffix == &typed[at..])
+        });
+        Some(page).filter(|page| !page.layouts.is_empty())
+    })
 }
 
 /// The instruction with either lower-case spelling, or else the nearest names: first those a slip or

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::{Cell, Layout, OperandRow, Page};
 
+const LINE_WIDTH: usize = 96;
 const COLUMNS: [&str; 7] = ["operand", "kind", "access", "format", "bits", "field", "note"];
 
 /// A specification's text without the characters that a terminal would obey.
@@ -45,8 +46,24 @@ impl Display for Layout {
         indented(f, self.words.iter().flat_map(|word| diagram(word)))?;
         indented(f, table(&self.operands))?;
         indented(f, &self.notes)?;
-        indented(f, &self.format)
+        indented(f, self.format.iter().flat_map(|format| wrap("format:", format)))
     }
+}
+
+/// `text` after `label`, broken at the spaces that are outside its literals.
+fn wrap(label: &str, text: &str) -> Vec<String> {
+    let (mut lines, mut line, mut is_quoted) = (Vec::new(), label.to_owned(), false);
+    for word in text.split(|c| {
+        is_quoted ^= c == '`';
+        c == ' ' && !is_quoted
+    }) {
+        if line.len() + word.len() >= LINE_WIDTH {
+            lines.push(std::mem::replace(&mut line, " ".repeat(label.len())));
+        }
+        line.extend([" ", word]);
+    }
+    lines.push(line);
+    lines
 }
 
 /// The operands in columns, without the columns that none of them fills.
