@@ -1,4 +1,13 @@
 //! The isakit backend that writes C++ tables.
+//!
+//! ```
+//! use isakit_grammar::Backend;
+//!
+//! let grammars = isakit_specs::library().load("glsl_std_450")?.grammars;
+//! let files = isakit_gen_cpp::Cpp.generate(&grammars)?;
+//! assert!(files.iter().any(|file| file.path == "isakit/glsl_std_450.hpp"));
+//! # Ok::<(), isakit_grammar::Error>(())
+//! ```
 
 mod amd;
 mod names;

@@ -1,4 +1,13 @@
 //! The isakit backend that writes Rust tables.
+//!
+//! ```
+//! use isakit_grammar::Backend;
+//!
+//! let grammars = isakit_specs::library().load("glsl_std_450")?.grammars;
+//! let files = isakit_gen_rust::Rust.generate(&grammars)?;
+//! assert!(files.iter().any(|file| file.path == "spirv/glsl_std_450.rs"));
+//! # Ok::<(), isakit_grammar::Error>(())
+//! ```
 
 mod amd;
 mod executors;
