@@ -105,7 +105,7 @@ impl<'a> Debugger<'a> {
     /// Runs one instruction of a wave, if it is ready, and gives its state afterwards.
     pub fn step(&mut self, wave: usize) -> Result<WaveState, Error> {
         if self.state(wave)? == WaveState::Ready {
-            self.workgroup.run_wave(&self.dispatch, &mut Plain, wave, 1)?;
+            self.workgroup.run_waves(&self.dispatch, &mut Plain, 1 << wave, 1)?;
         }
         self.state(wave)
     }

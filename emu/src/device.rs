@@ -127,7 +127,7 @@ impl Device {
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         let dispatch =
             self.dispatch(kernel, launch, if launch.is_observed() { Pace::Observed } else { Pace::Plain })?;
-        scheduler::run(&dispatch, &self.memory)
+        scheduler::run(&dispatch, &mut self.memory)
     }
 
     /// Starts one workgroup of a launch, stopped before its first instruction.

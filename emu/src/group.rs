@@ -75,6 +75,16 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// Call before writing to an area: the checker may have to take the launch back.
+    #[inline(always)]
+    pub fn before_write(&self, area: Area) {
+        if self.forgives
+            && let Area::Global(slot) = area
+        {
+            self.memory.back_up(slot);
+        }
+    }
+
     #[cold]
     pub fn fail(&mut self, cause: Cause, lane: Option<usize>) -> Flow {
         self.fault = Some((cause, lane.map(|lane| lane as u32)));

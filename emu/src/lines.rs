@@ -44,7 +44,7 @@ impl Lines {
             Some((
                 start,
                 start.saturating_add(size),
-                SourceLine { file: location.file?.to_owned(), line: location.line? },
+                SourceLine { file: location.file?.trim_start_matches("./").to_owned(), line: location.line? },
             ))
         });
         let mut rows: Vec<_> = rows.collect();

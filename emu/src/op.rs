@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
+
 use crate::executor::{LaneFunction, MAX_INPUTS, MAX_OUTPUTS};
 use crate::group::Group;
 use crate::simd::{self, with_fast_features};
@@ -20,10 +22,48 @@ pub(crate) enum Flow {
     Fault,
 }
 
-/// Unsafe to call only because it may use instructions that the host lacks.
-pub(crate) type Run = unsafe fn(&mut Wave, &Op, &mut Group<'_>) -> Flow;
+/// Waves of one workgroup that are at the same instruction. A micro-op runs for them all in one call,
+/// since calling it and reading its operands cost more than what it computes for one wave.
+pub(crate) type Gang<'a> = [&'a mut Wave];
 
-type Closure = Box<dyn Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync>;
+/// A bit for each wave of a gang that does not go on to the next micro-op. `Wave::flow` says why.
+pub(crate) type Leavers = u32;
+
+/// Unsafe to call because it may use instructions that the host lacks, or rely on its micro-op's payload.
+pub(crate) type Run = unsafe fn(&mut Gang<'_>, &Op, &mut Group<'_>) -> Leavers;
+
+/// A [`Run`] that needs neither.
+pub(crate) type SafeRun = fn(&mut Gang<'_>, &Op, &mut Group<'_>) -> Leavers;
+
+/// Runs a step for each wave, up to the first that faults.
+#[inline(always)]
+pub(crate) fn each_wave(gang: &mut Gang<'_>, mut step: impl FnMut(&mut Wave) -> Flow) -> Leavers {
+    let mut leavers = 0;
+    for (position, wave) in gang.iter_mut().enumerate() {
+        let flow = step(wave);
+        if flow != Flow::Next {
+            wave.flow = flow;
+            leavers |= 1u32.wrapping_shl(position as u32);
+            if flow == Flow::Fault {
+                break;
+            }
+        }
+    }
+    leavers
+}
+
+pub(crate) trait Closure: Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync + 'static {}
+
+impl<F: Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync + 'static> Closure for F {}
+
+#[inline(always)]
+fn call_each(closure: &impl Closure, gang: &mut Gang<'_>, group: &mut Group<'_>) -> Leavers {
+    each_wave(
+        gang,
+        #[inline(always)]
+        |wave| closure(wave, group),
+    )
+}
 
 /// Proof that the host can run the fast executors.
 #[derive(Debug, Clone, Copy)]
@@ -124,71 +164,65 @@ pub(crate) struct PerLane {
     pub outputs: &'static [Words],
 }
 
-enum Payload {
-    None,
-    PerLane(&'static PerLane),
-    Closure(Closure),
-}
-
 /// One step of an instruction, with its operands resolved.
 pub(crate) struct Op {
     run: Run,
     pub operands: Operands,
-    payload: Payload,
+    /// A closure, or the [`PerLane`] of a vector executor.
+    payload: Box<dyn Any + Send + Sync>,
 }
 
 impl Op {
-    pub fn scalar(run: fn(&mut Wave, &Op, &mut Group<'_>) -> Flow, operands: Operands) -> Self {
-        Self { run, operands, payload: Payload::None }
+    pub fn scalar(run: SafeRun, operands: Operands) -> Self {
+        Self { run, operands, payload: Box::new(()) }
     }
 
     /// A vector executor: its fast copy if one is given, or else the portable loop.
     pub fn vector(fast: Option<(Fast, Run)>, per_lane: &'static PerLane, operands: Operands) -> Self {
-        let run = fast.map_or(crate::executor::run_per_lane as Run, |(_, run)| run);
-        Self { run, operands, payload: Payload::PerLane(per_lane) }
+        let run = fast.map_or(crate::executor::run_portable as Run, |(_, run)| run);
+        Self { run, operands, payload: Box::new(per_lane) }
     }
 
-    pub fn closure(closure: impl Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync + 'static) -> Self {
-        Self::boxed(Box::new(closure))
+    pub fn closure<F: Closure>(closure: F) -> Self {
+        unsafe fn call<F: Closure>(gang: &mut Gang<'_>, op: &Op, group: &mut Group<'_>) -> Leavers {
+            // SAFETY: this is only stored beside an `F`.
+            call_each(unsafe { op.payload::<F>() }, gang, group)
+        }
+        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure) }
     }
 
     /// Compiles a closure for the host's vector instructions. Mark it `#[inline(always)]`.
-    pub fn fast_closure(
-        _: Fast,
-        closure: impl Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync + 'static,
-    ) -> Self {
+    pub fn fast_closure<F: Closure>(_: Fast, closure: F) -> Self {
         with_fast_features! {
-            unsafe fn widen(closure: impl Fn(&mut Wave, &mut Group<'_>) -> Flow + Send + Sync + 'static) -> Closure {
-                // A closure written here inherits the features.
-                #[allow(clippy::redundant_closure)]
-                Box::new(move |wave, group| closure(wave, group))
+            unsafe fn call<F: Closure>(gang: &mut Gang<'_>, op: &Op, group: &mut Group<'_>) -> Leavers {
+                // SAFETY: this is only stored beside an `F`.
+                call_each(unsafe { op.payload::<F>() }, gang, group)
             }
         }
-        // SAFETY: `Fast` proves that the host has the features.
-        Self::boxed(unsafe { widen(closure) })
+        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure) }
     }
 
-    fn boxed(closure: Closure) -> Self {
-        fn call(wave: &mut Wave, op: &Op, group: &mut Group<'_>) -> Flow {
-            match &op.payload {
-                Payload::Closure(closure) => closure(wave, group),
-                _ => Flow::Next,
-            }
-        }
-        Self { run: call, operands: Operands::NONE, payload: Payload::Closure(closure) }
+    /// The payload, which must be a `T`. Knowing its type saves a second indirect call.
+    #[inline(always)]
+    unsafe fn payload<T>(&self) -> &T {
+        // SAFETY: the caller knows the type.
+        unsafe { &*(&raw const *self.payload).cast() }
     }
 
     pub fn per_lane(&self) -> Option<&'static PerLane> {
-        match self.payload {
-            Payload::PerLane(per_lane) => Some(per_lane),
-            _ => None,
-        }
+        self.payload.downcast_ref().copied()
     }
 
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
-        // SAFETY: only `Op::vector` stores a function that needs host features, and only with a `Fast`.
-        unsafe { (self.run)(wave, self, group) }
+        if self.run_all(&mut [wave], group) == 0 { Flow::Next } else { wave.flow }
+    }
+
+    #[inline(always)]
+    pub fn run_all(&self, gang: &mut Gang<'_>, group: &mut Group<'_>) -> Leavers {
+        // SAFETY: a function that needs host features is only stored with a `Fast`, and one that needs a
+        // payload only with that.
+        unsafe { (self.run)(gang, self, group) }
     }
 }
 

@@ -8,7 +8,7 @@ use isakit_isa::amd::Instruction;
 use crate::error::Cause;
 use crate::lower::{self, Target, Traits, Variant};
 use crate::module::Object;
-use crate::observe::{Effects, is_poll};
+use crate::observe::{Effects, is_poll, join_stretches};
 use crate::op::Op;
 use crate::wave::Wave;
 
@@ -25,8 +25,7 @@ pub(crate) struct Block {
     /// For each micro-op: how many instructions have started by then, and the address of its own.
     pub origins: Box<[(u32, u64)]>,
     pub length: u32,
-    /// The addresses of its first and its last instruction, and of what follows that.
-    pub start: u64,
+    /// The address of its last instruction, and of what follows that.
     pub last: u64,
     pub end: u64,
     /// What each instruction does, when the program is observed.
@@ -92,8 +91,16 @@ impl Program {
             (Vec::new(), Vec::new(), Vec::new(), 0, start);
         loop {
             let (last, first_op) = (end, ops.len());
-            let (instruction, traits, next) = self.lower_one(last, variant, &mut ops);
+            let (instruction, mut traits, next) = self.lower_one(last, variant, &mut ops);
             (length, end) = (length + 1, next);
+            if let Some(label) = traits
+                .label
+                .filter(|&label| traits.only_jumps && label != start && self.decode(label).is_ok())
+            {
+                // The block goes on where the branch leads, so that more loops are one block.
+                ops.truncate(first_op);
+                (end, traits.ends_block) = (label, false);
+            }
             origins.resize(ops.len(), (length, last));
             let is_last = traits.ends_block || self.pace == Pace::Stepped || length == MAX_BLOCK_LENGTH;
             if self.pace == Pace::Observed {
@@ -103,11 +110,11 @@ impl Program {
                 effects.push(own);
             }
             if is_last {
+                join_stretches(&mut effects, &self.target);
                 return Block {
                     ops: ops.into(),
                     origins: origins.into(),
                     length,
-                    start,
                     last,
                     end,
                     effects: effects.into(),

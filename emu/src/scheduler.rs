@@ -5,12 +5,13 @@
 
 use std::collections::VecDeque;
 use std::num::NonZero;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use crate::check::Watched;
 use crate::launch::Dispatch;
-use crate::memory::Memory;
+use crate::memory::{Memory, Slot};
 use crate::observe::Observer;
 use crate::workgroup::{Plain, Runner, Workgroup};
 use crate::{Error, Fault, Report};
@@ -31,12 +32,38 @@ struct Shared<'a> {
     claim: u64,
     next_group: AtomicU64,
     instructions: AtomicU64,
+    /// How many workgroups have ended, and how many the caller has heard of, in this attempt or an earlier.
+    finished: AtomicU64,
+    reported: &'a AtomicU64,
     has_faulted: AtomicBool,
     /// That of the lowest workgroup, with its number.
     fault: Mutex<Option<(u64, Box<Fault>)>>,
 }
 
-pub(crate) fn run(dispatch: &Dispatch, memory: &Memory) -> Result<Report, Error> {
+pub(crate) fn run(dispatch: &Dispatch, memory: &mut Memory) -> Result<Report, Error> {
+    // Neither a trace nor the writes of loaded semantics can be taken back.
+    let can_restart = dispatch.launch.trace.is_none() && dispatch.program.target.semantics.is_none();
+    let (mut watched, reported) =
+        (if can_restart { Watched::default() } else { Watched::all() }, AtomicU64::new(0));
+    let result = loop {
+        match attempt(dispatch, memory, &watched, &reported) {
+            Ok(ControlFlow::Continue(slot)) => watched.add(slot),
+            Ok(ControlFlow::Break(report)) => break Ok(report),
+            Err(error) => break Err(error),
+        }
+        memory.restore();
+    };
+    memory.drop_backups();
+    result
+}
+
+/// Gives the report, or else a buffer whose reads the checker must see from the start.
+fn attempt(
+    dispatch: &Dispatch,
+    memory: &Memory,
+    watched: &Watched,
+    reported: &AtomicU64,
+) -> Result<ControlFlow<Report, Slot>, Error> {
     let launch = &dispatch.launch;
     let wanted =
         launch.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
@@ -47,13 +74,18 @@ pub(crate) fn run(dispatch: &Dispatch, memory: &Memory) -> Result<Report, Error>
         claim: (dispatch.groups / threads / 16).clamp(1, MAX_CLAIM),
         next_group: AtomicU64::new(0),
         instructions: AtomicU64::new(0),
+        finished: AtomicU64::new(0),
+        reported,
         has_faulted: AtomicBool::new(false),
         fault: Mutex::new(None),
     };
     let mut report = Report::default();
     if launch.is_observed() {
-        let mut observer = Observer::new(dispatch);
+        let mut observer = Observer::new(dispatch, watched);
         shared.work(&mut observer);
+        if let Some(slot) = observer.overlooked() {
+            return Ok(ControlFlow::Continue(slot));
+        }
         report = observer.report()?;
     } else {
         std::thread::scope(|scope| {
@@ -66,7 +98,7 @@ pub(crate) fn run(dispatch: &Dispatch, memory: &Memory) -> Result<Report, Error>
     }
     match shared.fault.into_inner().ok().flatten() {
         Some((_, fault)) => Err(Box::new(Fault { findings: report.findings, ..*fault }).into()),
-        None => Ok(Report { instructions: shared.instructions.into_inner(), ..report }),
+        None => Ok(ControlFlow::Break(Report { instructions: shared.instructions.into_inner(), ..report })),
     }
 }
 
@@ -96,7 +128,8 @@ impl Shared<'_> {
                 waiting.push_back(workgroup);
             }
             if let Some(progress) = self.dispatch.launch.progress.as_ref().filter(|_| claimed.is_empty()) {
-                progress(std::mem::take(&mut finished));
+                let total = self.finished.fetch_add(finished, Relaxed) + std::mem::take(&mut finished);
+                progress(total.saturating_sub(self.reported.fetch_max(total, Relaxed)));
             }
         }
         self.instructions.fetch_add(instructions, Relaxed);
@@ -119,14 +152,9 @@ impl Shared<'_> {
             && workgroup.group.polls < POLLS_IN_A_TURN
             && !runner.has_failed()
         {
-            let before = count;
-            for index in 0..workgroup.waves.len() {
-                if workgroup.can_run(index) {
-                    count += workgroup.run_wave(self.dispatch, runner, index, WAVE_TURN)?;
-                }
-            }
-            if count == before {
-                return Err(workgroup.deadlock(self.dispatch));
+            match workgroup.run_waves(self.dispatch, runner, u32::MAX, WAVE_TURN)? {
+                0 => return Err(workgroup.deadlock(self.dispatch)),
+                ran => count += ran,
             }
         }
         Ok(count)

@@ -13,6 +13,9 @@ use bytemuck::cast;
 /// The lanes that one micro-op computes. A 64-lane wave runs it once for each half.
 pub(crate) const LANES: usize = 32;
 
+/// The lanes of one host register.
+pub(crate) const RUN: usize = 8;
+
 /// One register's values in half of a wide wave, or in all of a narrow one.
 pub(crate) type Lanes = [u32; LANES];
 
@@ -38,6 +41,27 @@ impl Row {
         Self(cast(lanes))
     }
 
+    /// Unlike the standard library's, these two are sure to be inlined, and so to be vectorized.
+    #[inline(always)]
+    pub fn from_fn(value: impl Fn(usize) -> u32) -> Self {
+        let (mut lanes, mut lane) = ([0; LANES], 0);
+        while lane < LANES {
+            lanes[lane] = value(lane);
+            lane += 1;
+        }
+        Self::new(lanes)
+    }
+
+    #[inline(always)]
+    pub fn map(&self, change: impl Fn(u32) -> u32) -> Self {
+        Self::from_fn(|lane| change(self.lanes()[lane]))
+    }
+
+    #[inline(always)]
+    pub fn from_runs([a, b, c, d]: [[u32; RUN]; LANES / RUN]) -> Self {
+        Self([cast(a), cast(b), cast(c), cast(d)])
+    }
+
     #[inline(always)]
     pub fn lanes(&self) -> &Lanes {
         bytemuck::cast_ref(&self.0)
@@ -61,6 +85,7 @@ impl Row {
             *self = new.chunks();
             return;
         }
+        std::hint::cold_path();
         #[cfg(target_arch = "x86_64")]
         if FAST {
             // SAFETY: `FAST` promises AVX2.
@@ -80,6 +105,53 @@ impl Row {
         for (lane, (old, new)) in self.lanes_mut().iter_mut().zip(new.lanes()).enumerate() {
             *old ^= (*old ^ new) & (mask >> lane & 1).wrapping_neg();
         }
+    }
+
+    /// Whether any lane has one of these bits.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn has_any<const FAST: bool>(&self, bits: u32) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if FAST {
+            // SAFETY: `FAST` promises AVX2.
+            return unsafe {
+                let [a, b, c, d] = self.0;
+                let all = _mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d));
+                _mm256_testz_si256(all, _mm256_set1_epi32(bits as i32)) == 0
+            };
+        }
+        self.lanes().iter().fold(0, |all, value| all | value) & bits != 0
+    }
+
+    /// The difference in each lane.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn less<const FAST: bool>(&self, other: &Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if FAST {
+            let mut differences = self.chunks();
+            for run in 0..4 {
+                // SAFETY: `FAST` promises AVX2.
+                differences.0[run] = unsafe { _mm256_sub_epi32(self.0[run], other.0[run]) };
+            }
+            return differences;
+        }
+        Self::new(std::array::from_fn(|lane| self.lanes()[lane].wrapping_sub(other.lanes()[lane])))
+    }
+
+    /// Takes each lane as the byte offset of a dword among its run's eight.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn pick<const FAST: bool>(&self, dwords: [[u32; RUN]; LANES / RUN]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if FAST {
+            let mut picked = self.chunks();
+            for run in 0..4 {
+                // SAFETY: `FAST` promises AVX2.
+                picked.0[run] = unsafe {
+                    _mm256_permutevar8x32_epi32(cast(dwords[run]), _mm256_srli_epi32::<2>(self.0[run]))
+                };
+            }
+            return picked;
+        }
+        Self::new(std::array::from_fn(|lane| dwords[lane / RUN][self.lanes()[lane] as usize / 4 % RUN]))
     }
 
     /// The top bit of each lane.
@@ -110,9 +182,56 @@ impl Row {
             if signs == 0 {
                 return false;
             }
+            std::hint::cold_path();
         }
         self.signs::<FAST>() & mask != 0
     }
+}
+
+/// A 64-bit value for each lane, in the order of [`lane_at`].
+pub(crate) type WideLanes = [u64; LANES];
+
+/// The lane at a position of [`WideLanes`]. In this order, one shuffle joins or splits four values.
+#[inline(always)]
+pub(crate) const fn lane_at(position: usize) -> usize {
+    position & !6 | (position & 2) << 1 | (position & 4) >> 1
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn join_rows<const FAST: bool>([low, high]: &[Row; 2]) -> WideLanes {
+    #[cfg(target_arch = "x86_64")]
+    if FAST {
+        let mut joined = [[low.0[0]; 2]; 4];
+        for chunk in 0..4 {
+            let (low, high) = (low.0[chunk], high.0[chunk]);
+            // SAFETY: `FAST` promises AVX2.
+            joined[chunk] = unsafe { [_mm256_unpacklo_epi32(low, high), _mm256_unpackhi_epi32(low, high)] };
+        }
+        return cast(joined);
+    }
+    std::array::from_fn(|position| {
+        crate::wave::join(low.lanes()[lane_at(position)], high.lanes()[lane_at(position)])
+    })
+}
+
+/// The low and the high halves.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn split_rows<const FAST: bool>(wide: &WideLanes) -> [Row; 2] {
+    #[cfg(target_arch = "x86_64")]
+    if FAST {
+        let (joined, mut halves) = (cast::<_, [[__m256; 2]; 4]>(*wide), [Row::splat(0); 2]);
+        for chunk in 0..4 {
+            let [first, second] = joined[chunk];
+            // SAFETY: `FAST` promises AVX2.
+            unsafe {
+                halves[0].0[chunk] = cast(_mm256_shuffle_ps::<0b10_00_10_00>(first, second));
+                halves[1].0[chunk] = cast(_mm256_shuffle_ps::<0b11_01_11_01>(first, second));
+            }
+        }
+        return halves;
+    }
+    // The order is its own inverse.
+    [0, 32].map(|shift| Row::new(std::array::from_fn(|lane| (wide[lane_at(lane)] >> shift) as u32)))
 }
 
 /// Whether the host can run the fast executors.

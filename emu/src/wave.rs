@@ -1,5 +1,6 @@
 //! The state of one wave.
 
+use crate::op::Flow;
 use crate::simd::{LANES, Row};
 
 /// Places in [`Wave::scalars`]. Below 128 they are the operand codes, which every generation shares.
@@ -46,6 +47,11 @@ pub(crate) struct Wave {
     pub pc: u64,
     /// How many instructions it has run, as of the last block.
     pub steps: u64,
+    /// How it left its last block, and the address of the last instruction that it ran there.
+    pub flow: Flow,
+    pub last: u64,
+    /// The count of steps at which its turn ends.
+    pub until: u64,
     /// Its position in its workgroup.
     pub index: u32,
     /// Interleaved by dwords, as the hardware does. It grows as it is used.
@@ -67,6 +73,9 @@ impl Wave {
             mode: 0,
             pc: 0,
             steps: 0,
+            flow: Flow::Next,
+            last: 0,
+            until: 0,
             index: 0,
             scratch: Vec::new(),
             hardware: Vec::new(),

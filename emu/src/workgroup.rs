@@ -1,21 +1,51 @@
-//! A workgroup that is running, and the loop that runs one of its waves.
+//! A workgroup that is running, and the loop that runs its waves.
 
 use crate::error::{Cause, Fault};
 use crate::group::{Barrier, Group};
 use crate::launch::Dispatch;
 use crate::memory::Memory;
-use crate::op::{Flow, Op};
+use crate::op::{Flow, Gang, Leavers, Op};
 use crate::program::Block;
 use crate::wave::Wave;
+
+/// The registers of a gang should take at most this many bytes, to stay in the host's second-level cache.
+const GANG_BYTES: usize = 256 << 10;
+const MAX_GANG: usize = 16;
 
 /// Runs blocks. The plain runner adds nothing to them, so observing costs nothing when it is off.
 pub(crate) trait Runner {
     fn start(&mut self, _: &mut Workgroup<'_>) {}
 
-    /// Gives how the block was left, and at which micro-op if not at its end.
+    /// How many waves it runs together at most.
+    fn gang_size(&self, dispatch: &Dispatch) -> usize {
+        let target = &dispatch.program.target;
+        let bytes = usize::from(target.layout.registers()) * target.lanes * size_of::<u32>();
+        (GANG_BYTES / bytes).clamp(1, MAX_GANG)
+    }
+
+    /// Runs a block from a micro-op on, up to the first at which waves leave. Gives those, and that micro-op.
     #[inline(always)]
-    fn run(&mut self, block: &Block, wave: &mut Wave, group: &mut Group<'_>) -> (Flow, usize) {
-        run_ops(&block.ops, wave, group)
+    fn run(
+        &mut self,
+        block: &Block,
+        from: usize,
+        gang: &mut Gang<'_>,
+        group: &mut Group<'_>,
+    ) -> Option<(Leavers, usize)> {
+        let mut rest = block.ops[from..].iter();
+        // The host predicts a call best when it always has the same target, so short loops get a call for each micro-op.
+        macro_rules! run_next {
+            ($($position:literal)*) => {$(
+                let leavers = rest.next()?.run_all(gang, group);
+                if leavers != 0 {
+                    return Some((leavers, block.ops.len() - rest.len() - 1));
+                }
+                let _ = $position;
+            )*};
+        }
+        loop {
+            run_next!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        }
     }
 
     fn finish(&mut self, _: &Workgroup<'_>) {}
@@ -47,15 +77,13 @@ pub(crate) struct Workgroup<'a> {
     pub waves: Vec<Wave>,
     /// A bit for each wave that has not ended.
     pub live: u32,
-    /// The address of the last instruction that each wave ran.
-    last: Vec<u64>,
 }
 
 impl<'a> Workgroup<'a> {
     pub fn new(dispatch: &Dispatch, memory: &'a Memory) -> Self {
         let (group, waves) =
             (Group { scratch_limit: dispatch.scratch, ..Group::new(memory) }, dispatch.initial.waves.clone());
-        Self { group, last: vec![0; waves.len()], waves, live: 0 }
+        Self { group, waves, live: 0 }
     }
 
     /// Makes it the workgroup of this number, at its start.
@@ -73,57 +101,130 @@ impl<'a> Workgroup<'a> {
         self.live >> index & 1 != 0 && !self.group.barrier.holds(&self.waves[index])
     }
 
-    /// Runs a wave until it yields or ends, or to the end of the block in which it has run `budget`
-    /// instructions. Gives how many it ran.
-    pub fn run_wave(
+    /// Runs those of the `chosen` waves that can run: each until it yields or ends, or to the end of the
+    /// block in which it has run `budget` instructions. Gives how many they ran.
+    pub fn run_waves(
         &mut self,
         dispatch: &Dispatch,
         runner: &mut impl Runner,
-        index: usize,
+        chosen: u32,
         budget: u64,
     ) -> Result<u64, Box<Fault>> {
-        let (wave, group, limit) = (&mut self.waves[index], &mut self.group, dispatch.launch.max_steps);
-        let (before, until) = (wave.steps, wave.steps.saturating_add(budget).min(limit.saturating_add(1)));
-        let mut last = (0, wave.pc);
-        let (cause, lane) = loop {
-            let Some(block) = dispatch.program.block(wave) else {
-                break (Cause::BadAddress(format!("a jump to {:#x}, which is not code", wave.pc)), None);
-            };
-            let mode = wave.mode;
-            let flow = loop {
-                let (flow, at) = runner.run(block, wave, group);
-                if flow == Flow::Next {
-                    wave.pc = block.end;
-                    last = (block.length, block.last);
-                } else {
-                    last = block.origins[at];
+        let (group, limit, chosen) = (&mut self.group, dispatch.launch.max_steps, chosen & self.live);
+        let mut ready = Vec::with_capacity(self.waves.len());
+        ready.extend(
+            self.waves.iter_mut().filter(|wave| chosen >> wave.index & 1 != 0 && !group.barrier.holds(wave)),
+        );
+        let mut count = 0u64;
+        for wave in &mut ready {
+            (wave.until, wave.last) =
+                (wave.steps.saturating_add(budget).min(limit.saturating_add(1)), wave.pc);
+            count = count.wrapping_sub(wave.steps);
+        }
+        for waves in ready.chunks_mut(runner.gang_size(dispatch)) {
+            run_turn(dispatch, runner, waves, group)?;
+            for wave in waves {
+                if wave.steps > limit {
+                    return Err(dispatch.fault(
+                        Cause::StepLimit(limit),
+                        group.number,
+                        wave.index,
+                        None,
+                        wave.last,
+                    ));
                 }
-                wave.steps += u64::from(last.0);
-                // A loop that is one block needs no look-up.
-                if flow != Flow::Jump || wave.pc != block.start || wave.steps >= until || wave.mode != mode {
-                    break flow;
-                }
-            };
-            match flow {
-                Flow::Next | Flow::Jump if wave.steps < until => continue,
-                Flow::Fault => break group.fault.take().unwrap_or((Cause::Halt, None)),
-                _ if wave.steps > limit => break (Cause::StepLimit(limit), None),
-                Flow::End => {
-                    self.live &= !(1 << index);
+                if wave.flow == Flow::End {
+                    self.live &= !(1 << wave.index);
                     group.barrier.leave();
                 }
-                _ => {}
+                count = count.wrapping_add(wave.steps);
             }
-            self.last[index] = last.1;
-            return Ok(wave.steps - before);
-        };
-        Err(dispatch.fault(cause, group.number, wave.index, lane, last.1))
+        }
+        Ok(count)
     }
 
     /// The fault of a workgroup in which no wave can run.
     pub fn deadlock(&self, dispatch: &Dispatch) -> Box<Fault> {
         let (wave, Barrier { members, arrived, .. }) = (self.live.trailing_zeros(), self.group.barrier);
         let cause = Cause::BarrierDeadlock { waiting: members, arrived };
-        dispatch.fault(cause, self.group.number, wave, None, self.last[wave as usize])
+        dispatch.fault(cause, self.group.number, wave, None, self.waves[wave as usize].last)
     }
+}
+
+/// Runs waves to the end of their turn. Those that are furthest behind in the code go first, so that waves
+/// which a branch has parted meet again.
+fn run_turn(
+    dispatch: &Dispatch,
+    runner: &mut impl Runner,
+    mut waves: &mut Gang<'_>,
+    group: &mut Group<'_>,
+) -> Result<(), Box<Fault>> {
+    while let Some(size) = gather(waves) {
+        let Some(block) = dispatch.program.block(waves[0]) else {
+            let Wave { pc, index, last, .. } = *waves[0];
+            let cause = Cause::BadAddress(format!("a jump to {pc:#x}, which is not code"));
+            return Err(dispatch.fault(cause, group.number, index, None, last));
+        };
+        let (mut gang, mut from) = (&mut waves[..size], 0);
+        while !gang.is_empty()
+            && let Some((mut leavers, at)) = runner.run(block, from, gang, group)
+        {
+            let (steps, last) = block.origins[at];
+            if group.fault.is_some()
+                && let Some((cause, lane)) = group.fault.take()
+            {
+                return Err(dispatch.fault(
+                    cause,
+                    group.number,
+                    gang[leavers.ilog2() as usize].index,
+                    lane,
+                    last,
+                ));
+            }
+            while let Some(position) = leavers.checked_ilog2() {
+                leavers ^= 1 << position;
+                let wave = &mut *gang[position as usize];
+                (wave.steps, wave.last) = (wave.steps + u64::from(steps), last);
+                gang = without(gang, position as usize);
+            }
+            from = at + 1;
+        }
+        for wave in gang {
+            (wave.flow, wave.pc, wave.last) = (Flow::Next, block.end, block.last);
+            wave.steps += u64::from(block.length);
+        }
+        for position in (0..size).rev() {
+            let wave = &waves[position];
+            if !matches!(wave.flow, Flow::Next | Flow::Jump) || wave.steps >= wave.until {
+                waves = without(waves, position);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Moves the waves that are furthest behind to the front, and counts them.
+#[inline(always)]
+fn gather(waves: &mut Gang<'_>) -> Option<usize> {
+    let place = |wave: &Wave| (wave.pc, wave.mode);
+    let first = place(waves.first()?);
+    if waves.iter().all(|wave| place(wave) == first) {
+        return Some(waves.len());
+    }
+    let (behind, mut size) = (waves.iter().map(|wave| place(wave)).min()?, 0);
+    for position in 0..waves.len() {
+        if place(waves[position]) == behind {
+            waves.swap(position, size);
+            size += 1;
+        }
+    }
+    Some(size)
+}
+
+/// Moves a wave to the end, and gives the others.
+#[inline(always)]
+fn without<'a, 'w>(waves: &'a mut Gang<'w>, position: usize) -> &'a mut Gang<'w> {
+    let last = waves.len() - 1;
+    waves.swap(position, last);
+    &mut waves[..last]
 }

@@ -13,11 +13,13 @@ mod waits;
 
 use finding::{Event, Findings};
 pub use finding::{Finding, FindingKind};
+pub(crate) use races::Watched;
 
 use crate::Error;
 use crate::group::Group;
 use crate::intrinsic::describe_miss;
 use crate::launch::Dispatch;
+use crate::memory::Slot;
 use crate::observe::Effects;
 use crate::op::{Flow, Op};
 use crate::simd::LANES;
@@ -47,8 +49,9 @@ pub(crate) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(dispatch: &'a Dispatch) -> Self {
-        let (races, trials) = (races::Races::new(dispatch.kernel.object.base), trials::Trials::default());
+    pub fn new(dispatch: &'a Dispatch, watched: &Watched) -> Self {
+        let (races, trials) =
+            (races::Races::new(dispatch.kernel.object.base, watched.clone()), trials::Trials::default());
         Self { findings: Findings::new(dispatch), races, trials, groups: Vec::new(), vacant: Vec::new() }
     }
 
@@ -82,29 +85,28 @@ impl<'a> Checker<'a> {
         self.vacant.push(group.tag);
     }
 
-    /// Runs the micro-ops of one instruction.
+    /// Follows instructions that are about to run, if they need no closer look: they only wait, or compute from
+    /// registers that are defined and have no load outstanding.
     #[inline(always)]
-    pub fn run(
-        &mut self,
-        ops: &[Op],
-        effects: &Effects,
-        wave: &mut Wave,
-        group: &mut Group<'_>,
-    ) -> (Flow, usize) {
-        let state = &mut self.groups[group.tag].waves[wave.index as usize];
-        let exec = wave.exec();
+    pub fn passes(&mut self, effects: &Effects, wave: &Wave, group: &Group<'_>) -> bool {
+        let (state, exec) = (&mut self.groups[group.tag].waves[wave.index as usize], wave.exec());
+        if effects.is_wait {
+            state.waits.wait(&effects.traits.waits, &self.findings.dispatch.program.target.features);
+            return true;
+        }
         if !effects.only_computes
             || state.waits.is_involved(effects)
             || state.undefined.is_involved(effects, exec)
         {
-            return self.run_closely(ops, effects, wave, group);
+            return false;
         }
         state.undefined.define_results(effects, exec);
-        run_ops(ops, wave, group)
+        true
     }
 
+    /// Runs the micro-ops of one instruction.
     #[inline(never)]
-    fn run_closely(
+    pub fn run(
         &mut self,
         ops: &[Op],
         effects: &Effects,
@@ -155,7 +157,11 @@ impl<'a> Checker<'a> {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.races.refused.is_some()
+        self.races.refused.is_some() || self.races.overlooked.is_some()
+    }
+
+    pub fn overlooked(&self) -> Option<Slot> {
+        self.races.overlooked
     }
 
     pub fn findings(self) -> Result<Vec<Finding>, Error> {

@@ -1,29 +1,26 @@
 //! Finds conflicting accesses that nothing orders.
 
-use super::order::{Clock, NodeId, Order, SegmentId};
+use super::order::{Clock, NodeId, Order, Segment, SegmentId};
 use super::shadow::{Cell, NO_LANE, Shadow, Stamp, each_cell, keeps_first};
 use super::{Event, FindingKind, Findings};
 use crate::group::Group;
 use crate::intrinsic::{Direction, Operation, Touch};
 use crate::lower::Traits;
-use crate::memory::{Area, DISPATCH_SLOT, Memory};
+use crate::memory::{Area, DISPATCH_SLOT, Memory, Slot};
 use crate::observe::Effects;
 use crate::simd::LANES;
 
-/// How many reads of LDS are put aside at most.
-const MAX_DEFERRED: usize = 1024;
+/// What stands for LDS among the [`Watched`] buffers: the slot of null pointers, which holds none.
+const LDS_SLOT: Slot = 0;
 
 /// What race detection keeps for a workgroup while it runs.
 #[derive(Default)]
 pub(super) struct Local {
     lds: Shadow,
-    /// Reads of LDS that are not yet in its shadow. Most never need to be, because a barrier comes
-    /// before the next write.
-    deferred: Vec<(Touch, Stamp)>,
-    /// How many barriers a wave must have passed for all changes of LDS to be before it.
+    /// How many barriers a wave must have passed for all changes of LDS to be before it, and for all
+    /// reads of it that were ignored.
     changes_end: u32,
-    /// How many waves have signaled the barrier and not yet begun to wait for it.
-    halfway: i32,
+    ignored_reads_end: u32,
     /// What the waves have brought to the barrier.
     gathered: NodeId,
     /// Whether a wave has invalidated its caches. Until one has, atomics order nothing from other workgroups.
@@ -34,21 +31,7 @@ impl Local {
     pub fn reset(&mut self) {
         self.lds.plain.fill(Cell::default());
         self.lds.atomic.fill(Cell::default());
-        self.deferred.clear();
-        (self.gathered, self.has_fenced, self.changes_end, self.halfway) = (0, false, 0, 0);
-    }
-
-    /// Enters the deferred reads, but for those that a barrier puts before all that is still to come.
-    fn catch_up(&mut self, order: &Order, clock: &Clock, size: u64) -> Result<(), u64> {
-        let passed = if self.halfway == 0 { clock.now.passes } else { 0 };
-        for (touch, stamp) in &self.deferred {
-            if order.segments[stamp[0] as usize].signals >= passed {
-                self.lds.prepare(touch, size, false)?;
-                self.lds.remember_read(touch, *stamp, order);
-            }
-        }
-        self.deferred.clear();
-        Ok(())
+        (self.gathered, self.has_fenced, self.changes_end, self.ignored_reads_end) = (0, false, 0, 0);
     }
 
     /// Follows the barriers and fences of an instruction that has run.
@@ -56,7 +39,7 @@ impl Local {
     pub fn follow(&mut self, order: &mut Order, clock: &mut Clock, traits: &Traits) {
         if traits.signals_barrier | traits.awaits_barrier | traits.acquires {
             self.has_fenced |= traits.acquires;
-            self.halfway += i32::from(traits.signals_barrier) - i32::from(traits.awaits_barrier);
+
             if traits.signals_barrier {
                 self.gathered = order.signal(clock, self.gathered);
             }
@@ -73,6 +56,37 @@ impl Local {
     }
 }
 
+/// The buffers whose reads are remembered before anything has written to them.
+///
+/// Most buffers that a kernel reads it never writes, and mostly it does not write LDS between the barriers
+/// between which it reads it. Such reads can race with nothing, and ignoring them saves most of the checker's
+/// time and memory. Should a write come after all, the launch starts again.
+#[derive(Debug, Clone)]
+pub(crate) struct Watched(Option<Vec<Slot>>);
+
+impl Default for Watched {
+    fn default() -> Self {
+        Self(Some(Vec::new()))
+    }
+}
+
+impl Watched {
+    const MAX_RESTARTS: usize = 4;
+
+    pub fn all() -> Self {
+        Self(None)
+    }
+
+    pub fn add(&mut self, slot: Slot) {
+        self.0.iter_mut().for_each(|slots| slots.push(slot));
+        self.0.take_if(|slots| slots.len() == Self::MAX_RESTARTS);
+    }
+
+    fn contains(&self, slot: Slot) -> bool {
+        self.0.as_ref().is_none_or(|slots| slots.contains(&slot))
+    }
+}
+
 pub(super) struct Races {
     pub order: Order,
     /// By slot.
@@ -80,6 +94,9 @@ pub(super) struct Races {
     code: u64,
     /// How many bytes the host refused, which ends the launch.
     pub refused: Option<u64>,
+    watched: Watched,
+    /// A buffer that was written after reads of it had been ignored, which ends the attempt.
+    pub overlooked: Option<Slot>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,8 +131,8 @@ struct Access<'a, 'f> {
 }
 
 impl Races {
-    pub fn new(code: u64) -> Self {
-        Self { order: Order::new(), global: Vec::new(), code, refused: None }
+    pub fn new(code: u64, watched: Watched) -> Self {
+        Self { order: Order::new(), global: Vec::new(), code, refused: None, watched, overlooked: None }
     }
 
     #[inline(always)]
@@ -154,23 +171,30 @@ impl Races {
             let site = (((event.address - self.code) / 4) as u32) << 6 & !NO_LANE | lane;
             let (shadow, size) = match touch.area {
                 Area::Lds => {
-                    let size = group.lds.len() as u64;
-                    if !is_read || local.deferred.len() == MAX_DEFERRED {
-                        local.catch_up(&self.order, clock, size)?;
-                    }
+                    let Segment { signals, passes, .. } = clock.now;
                     if !is_read {
-                        local.changes_end = local.changes_end.max(clock.now.signals + 1);
-                    } else if !polls && clock.now.passes >= local.changes_end {
-                        local.deferred.push((touch.clone(), [self.order.present(clock), site]));
+                        local.changes_end = local.changes_end.max(signals + 1);
+                        self.overlooked =
+                            self.overlooked.or((passes < local.ignored_reads_end).then_some(LDS_SLOT));
+                    } else if !polls && passes >= local.changes_end && !self.watched.contains(LDS_SLOT) {
+                        local.ignored_reads_end = local.ignored_reads_end.max(signals + 1);
                         continue;
                     }
-                    (&mut local.lds, size)
+                    (&mut local.lds, group.lds.len() as u64)
                 }
                 Area::Global(slot) if slot > DISPATCH_SLOT => {
                     if self.global.len() <= slot {
                         self.global.resize_with(slot + 1, Shadow::default);
                     }
-                    (&mut self.global[slot], group.memory.view(slot).size())
+                    let shadow = &mut self.global[slot];
+                    if is_read && shadow.plain.is_empty() && !self.watched.contains(slot) {
+                        shadow.has_ignored_reads = true;
+                        continue;
+                    }
+                    if shadow.has_ignored_reads {
+                        self.overlooked = Some(slot);
+                    }
+                    (shadow, group.memory.view(slot).size())
                 }
                 _ => continue,
             };

@@ -24,6 +24,8 @@ pub(super) struct Shadow {
     pub shift: u32,
     /// Whether any cell may have a write.
     pub is_written: bool,
+    /// Whether there were reads before there were cells.
+    pub has_ignored_reads: bool,
     pub plain: Zeroed<Cell>,
     pub atomic: Zeroed<Cell>,
 }

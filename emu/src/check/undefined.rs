@@ -228,6 +228,14 @@ impl Registers {
         event: Event,
         findings: &mut Findings<'_>,
     ) {
+        let is_defined = |touch: &Touch| match touch.area {
+            Area::Lds => lds.is_defined(),
+            Area::Scratch => false,
+            Area::Global(_) => true,
+        };
+        if log.iter().all(|touch| touch.direction == Direction::Read && is_defined(touch)) {
+            return self.define_results(effects, exec);
+        }
         let mut undefined_results = Vec::new();
         for touch in log.iter().filter(|touch| touch.direction != Direction::Read) {
             let overwrites = effects.traits.atomic.is_none_or(|operation| operation == Operation::Swap);

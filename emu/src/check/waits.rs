@@ -10,7 +10,7 @@ use crate::launch::Dispatch;
 use crate::lower::Features;
 use crate::memory::Area;
 use crate::observe::{Effects, Use};
-use crate::simd::set_bits;
+
 use crate::wave::Wave;
 
 const COUNTERS: [Counter; 4] = [Counter::Loads, Counter::Stores, Counter::Lds, Counter::Scalars];
@@ -27,11 +27,12 @@ struct Load {
 
 pub(super) struct Waits {
     issued: [u64; 4],
-    settled: [u64; 4],
+    /// The extra class, of the loads that are in two, never is.
+    settled: [u64; 5],
     /// By [`Use::cell`].
     loads: Vec<Load>,
-    /// The cells whose load may be outstanding, a bit each, so that most instructions look no further.
-    suspects: Vec<u64>,
+    /// By cell: the class and the number that settle its load, so that most instructions look no further.
+    tickets: Vec<(u8, u64)>,
 }
 
 /// The class whose order an operation keeps.
@@ -53,37 +54,29 @@ impl Waits {
     pub fn new(wave: &Wave) -> Self {
         let cells = Use::SCALAR_CELLS + wave.rows_per_half;
         let none = Load { numbers: [0; 4], lanes: 0, part: Part::Whole, address: 0 };
-        Self {
-            issued: [0; 4],
-            settled: [0; 4],
-            loads: vec![none; cells],
-            suspects: vec![0; cells.div_ceil(64)],
-        }
+        Self { issued: [0; 4], settled: [0; 5], loads: vec![none; cells], tickets: vec![(0, 0); cells] }
     }
 
     pub fn reset(&mut self) {
-        self.settled = self.issued;
-        self.suspects.fill(0);
+        self.settled[..4].copy_from_slice(&self.issued);
     }
 
     #[inline(always)]
     fn is_suspect(&self, register: Use) -> bool {
-        self.suspects[register.cell() / 64] >> (register.cell() % 64) & 1 != 0
+        let (class, number) = self.tickets[register.cell()];
+        number > self.settled[usize::from(class)]
     }
 
     /// Whether an instruction has a register whose load may be outstanding.
     #[inline(always)]
     pub fn is_involved(&self, effects: &Effects) -> bool {
         let any = |registers: &[Use]| registers.iter().any(|&register| self.is_suspect(register));
-        self.issued != self.settled && (any(&effects.reads) || any(&effects.writes))
+        any(&effects.reads) || any(&effects.writes)
     }
 
-    /// Applies an instruction's waits, and checks its registers.
+    /// Checks an instruction's registers.
     #[inline(always)]
     pub fn before(&mut self, effects: &Effects, exec: u64, event: Event, findings: &mut Findings<'_>) {
-        if effects.is_wait {
-            self.wait(&effects.traits.waits, &findings.dispatch.program.target.features);
-        }
         let writes = if effects.traits.is_indexed { &[][..] } else { &effects.writes };
         for (registers, is_write) in [(&*effects.reads, false), (writes, true)] {
             for &register in registers {
@@ -94,7 +87,8 @@ impl Waits {
         }
     }
 
-    fn wait(&mut self, counts: &[Option<u32>; 4], features: &Features) {
+    #[inline(always)]
+    pub fn wait(&mut self, counts: &[Option<u32>; 4], features: &Features) {
         for (counter, count) in COUNTERS.into_iter().zip(counts) {
             let Some(count) = *count else { continue };
             let class = class(counter, features);
@@ -106,13 +100,6 @@ impl Waits {
                 && (counter == Counter::Scalars || counter == Counter::Lds && !features.scalar_counter)
             {
                 self.settled[Counter::Scalars as usize] = self.issued[Counter::Scalars as usize];
-            }
-        }
-        for (suspects, loads) in self.suspects.iter_mut().zip(self.loads.chunks(64)) {
-            for cell in set_bits(*suspects) {
-                let is_settled =
-                    loads[cell].numbers.iter().zip(&self.settled).all(|(number, settled)| number <= settled);
-                *suspects &= !(u64::from(is_settled) << cell);
             }
         }
     }
@@ -153,7 +140,7 @@ impl Waits {
                 format!("{register} is {verb} while its load is outstanding; it needs a wait for {counter}({count})")
             });
         }
-        self.suspects[register.cell() / 64] &= !(1 << (register.cell() % 64));
+        self.tickets[register.cell()] = (0, 0);
     }
 
     /// Puts an instruction on its counters.
@@ -165,17 +152,19 @@ impl Waits {
             numbers[class] = if is_needed { self.issued[class] } else { 0 };
         };
         let class = class(counter, &dispatch.program.target.features);
-        if matches!(effects.traits.memory, Some((Space::Flat, _))) {
+        let is_flat = matches!(effects.traits.memory, Some((Space::Flat, _)));
+        if is_flat {
             // It is on both counters, but a lane's data comes by the one for the memory that it reached.
             count(class, log.iter().any(|touch| touch.area != Area::Lds));
             count(Counter::Lds as usize, log.iter().any(|touch| touch.area == Area::Lds));
         } else {
             count(class, true);
         }
+        let ticket = if is_flat { (4, 1) } else { (class as u8, numbers[class]) };
         for register in &effects.writes {
             self.loads[register.cell()] =
                 Load { numbers, lanes: exec, part: register.part, address: event.address };
-            self.suspects[register.cell() / 64] |= 1 << (register.cell() % 64);
+            self.tickets[register.cell()] = ticket;
         }
     }
 }

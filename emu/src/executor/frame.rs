@@ -2,8 +2,8 @@
 
 use super::{Env, MAX_INPUTS, MAX_OUTPUTS, Values};
 use crate::group::Group;
-use crate::op::{Flow, Op, PerLane, Run};
-use crate::simd::{LANES, Row, set_bits};
+use crate::op::{Gang, Leavers, Op, PerLane, Run, SafeRun};
+use crate::simd::{LANES, Row, lane_at, set_bits, split_rows};
 use crate::wave::Wave;
 
 /// Values of up to 32 dwords each. A bit is dword 0.
@@ -22,30 +22,33 @@ pub(crate) enum Code {
         is_float: bool,
         per_lane: &'static PerLane,
     },
-    Scalar(fn(&mut Wave, &Op, &mut Group<'_>) -> Flow),
+    Scalar(SafeRun),
 }
 
 /// Defines the module `$name`, whose `CODE` runs a body in every active lane.
 ///
 /// The mark is `exact` for a body that ignores the rounding and denormal modes, `float` for one that
-/// does not, and `cold` for one that is not worth vectorizing.
+/// does not, and `cold` for one that is not worth vectorizing. `hot` after it asks for [`run_hot`].
 macro_rules! vector {
     (@fast cold) => {
         const FAST: Option<$crate::op::Run> = None;
         const IS_FLOAT: bool = true;
     };
-    (@fast exact) => { $crate::executor::vector!(@fast false); };
-    (@fast float) => { $crate::executor::vector!(@fast true); };
-    (@fast $is_float:literal) => {
+    (@fast exact) => { $crate::executor::vector!(@fast false run_fast); };
+    (@fast float) => { $crate::executor::vector!(@fast true run_fast); };
+    (@fast exact hot) => { $crate::executor::vector!(@fast false run_hot); };
+    (@fast float hot) => { $crate::executor::vector!(@fast true run_hot); };
+    (@fast $is_float:literal $run:ident) => {
         $crate::simd::with_fast_features! {
-            fn fast(wave: &mut $crate::wave::Wave, op: &$crate::op::Op, group: &mut $crate::group::Group<'_>) -> $crate::op::Flow {
-                $crate::executor::run_fast(wave, op, group, body)
+            fn fast(gang: &mut $crate::op::Gang<'_>, op: &$crate::op::Op, _: &mut $crate::group::Group<'_>) -> $crate::op::Leavers {
+                $crate::executor::$run(gang, op, body);
+                0
             }
         }
         const FAST: Option<$crate::op::Run> = Some(fast);
         const IS_FLOAT: bool = $is_float;
     };
-    ($name:ident, $mark:ident, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block) => {
+    ($name:ident, $($mark:ident)+, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block) => {
         pub(crate) mod $name {
             #[allow(unused_imports)]
             use super::*;
@@ -62,7 +65,7 @@ macro_rules! vector {
                 $crate::executor::Values::to_slots(body(env, $crate::executor::Values::from_slots(inputs)).0, outputs);
             }
 
-            $crate::executor::vector!(@fast $mark);
+            $crate::executor::vector!(@fast $($mark)+);
 
             pub(crate) const CODE: $crate::executor::Code = $crate::executor::Code::Vector {
                 fast: FAST,
@@ -89,50 +92,131 @@ macro_rules! scalar {
             fn body(mut $env: $crate::executor::Env, ($($input,)*): ($($type,)*)) -> $outputs $body
 
             pub(crate) const CODE: $crate::executor::Code =
-                $crate::executor::Code::Scalar(|wave, op, _| $crate::executor::run_scalar(wave, op, body));
+                $crate::executor::Code::Scalar(|gang, op, _| $crate::executor::run_scalar(gang, op, body));
         }
     };
 }
 pub(crate) use scalar;
 
 #[inline]
-pub(crate) fn run_scalar<I: Values, O: Values>(wave: &mut Wave, op: &Op, body: impl Fn(Env, I) -> O) -> Flow {
-    let env = Env { clamp: op.operands.clamp, ..Env::new(wave.mode) };
-    body(env, I::read_scalars(wave, &op.operands)).write_scalars(wave, &op.operands);
-    Flow::Next
+pub(crate) fn run_scalar<I: Values, O: Values>(
+    gang: &mut Gang<'_>,
+    op: &Op,
+    body: impl Fn(Env, I) -> O,
+) -> Leavers {
+    for wave in gang {
+        let env = Env { clamp: op.operands.clamp, ..Env::new(wave.mode) };
+        body(env, I::read_scalars(wave, &op.operands)).write_scalars(wave, &op.operands);
+    }
+    0
+}
+
+/// Which of the first three inputs all lanes share, where that is known when the loop is compiled.
+pub(crate) type Shape = Option<[bool; 3]>;
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn run_fast<I: Values, O: Values>(
+    gang: &mut Gang<'_>,
+    op: &Op,
+    body: impl Fn(Env, I) -> (O, bool),
+) {
+    run_shaped(gang, op, None, &body);
+}
+
+/// Has a loop for each [`Shape`], in which what depends only on shared inputs is computed once.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn run_hot<I: Values, O: Values>(
+    gang: &mut Gang<'_>,
+    op: &Op,
+    body: impl Fn(Env, I) -> (O, bool),
+) {
+    macro_rules! choose {
+        ($($known:literal)*;) => { run_shaped(gang, op, Some([$($known),*]), &body) };
+        ($($known:literal)*; $at:literal $($rest:literal)*) => {
+            if const { $at >= I::WORDS.len() || I::WORDS[$at] == 0 } {
+                choose!($($known)* false; $($rest)*)
+            } else if op.operands.inputs[$at].is_uniform {
+                choose!($($known)* true; $($rest)*)
+            } else {
+                choose!($($known)* false; $($rest)*)
+            }
+        };
+    }
+    choose!(; 0 1 2);
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn run_shaped<I: Values, O: Values>(
+    gang: &mut Gang<'_>,
+    op: &Op,
+    shape: Shape,
+    body: &impl Fn(Env, I) -> (O, bool),
+) {
+    for wave in gang {
+        run_lanes(wave, op, shape, body);
+    }
 }
 
 /// Computes all 32 lanes, which the compiler vectorizes, and keeps the active ones.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn run_fast<I: Values, O: Values>(
+fn run_lanes<I: Values, O: Values>(
     wave: &mut Wave,
     op: &Op,
-    group: &mut Group<'_>,
-    body: impl Fn(Env, I) -> (O, bool),
-) -> Flow {
+    shape: Shape,
+    body: &impl Fn(Env, I) -> (O, bool),
+) {
     let operands = &op.operands;
     let exec = wave.scalar(operands.exec);
-    let inputs = I::fetch(wave, operands);
-    let (mode, first_lane) = (wave.mode, u32::from(operands.first_lane));
-    let (mut outputs, mut retries) = (O::BLANK, [0; LANES]);
-    let mut lane = 0;
-    while lane < LANES {
-        let (values, retry) = body(Env::vectorized(mode, first_lane + lane as u32), I::get(&inputs, lane));
-        values.put(&mut outputs, lane);
-        retries[lane] = u32::from(retry).wrapping_neg();
-        lane += 1;
+    if exec == 0 {
+        std::hint::cold_path();
+        return O::clear_masks(wave, operands);
     }
-    if Row::new(retries).any_sign::<true>(exec) {
-        return run_per_lane(wave, op, group);
+    let (inputs, shared) = (I::fetch(wave, operands, shape), I::read_scalars(wave, operands));
+    let (mode, first_lane) = (wave.mode, u32::from(operands.first_lane));
+    let (mut outputs, mut lane) = (O::BLANK, 0);
+    let retries = if const { I::WIDEST <= 2 && O::WIDEST <= 2 && (I::WIDEST == 2 || O::WIDEST == 2) } {
+        // With values of one width throughout, the compiler needs no shuffles of its own.
+        let (inputs, mut wide, mut retries) = (I::widen(&inputs), O::BLANK_WIDE, [0; LANES]);
+        while lane < LANES {
+            let (values, retry) = body(
+                Env::vectorized(mode, first_lane + lane_at(lane) as u32),
+                I::get_wide(&inputs, lane).or_shared(shared, shape),
+            );
+            values.put_wide(&mut wide, lane);
+            retries[lane] = u64::from(retry).wrapping_neg();
+            lane += 1;
+        }
+        outputs = O::narrow(&wide);
+        split_rows::<true>(&retries)[0]
+    } else {
+        let mut retries = [0; LANES];
+        while lane < LANES {
+            let (values, retry) = body(
+                Env::vectorized(mode, first_lane + lane as u32),
+                I::get(&inputs, lane).or_shared(shared, shape),
+            );
+            values.put(&mut outputs, lane);
+            retries[lane] = u32::from(retry).wrapping_neg();
+            lane += 1;
+        }
+        Row::new(retries)
+    };
+    if retries.any_sign::<true>(exec) {
+        std::hint::cold_path();
+        return run_per_lane(wave, op);
     }
     O::store(&outputs, wave, operands, exec);
-    Flow::Next
+}
+
+pub(crate) fn run_portable(gang: &mut Gang<'_>, op: &Op, _: &mut Group<'_>) -> Leavers {
+    gang.iter_mut().for_each(|wave| run_per_lane(wave, op));
+    0
 }
 
 /// Computes the active lanes one by one, under any mode.
 #[inline(never)]
-pub(crate) fn run_per_lane(wave: &mut Wave, op: &Op, _: &mut Group<'_>) -> Flow {
-    let Some(per_lane) = op.per_lane() else { return Flow::Next };
+fn run_per_lane(wave: &mut Wave, op: &Op) {
+    let Some(per_lane) = op.per_lane() else { return };
     let operands = &op.operands;
     let (mut inputs, mut outputs) = ([[0; 32]; MAX_INPUTS], [[0; 32]; MAX_OUTPUTS]);
     let mut masks = [0; MAX_OUTPUTS];
@@ -162,5 +246,4 @@ pub(crate) fn run_per_lane(wave: &mut Wave, op: &Op, _: &mut Group<'_>) -> Flow 
     for (at, _) in per_lane.outputs.iter().enumerate().filter(|(_, words)| **words == 0) {
         wave.set_scalar(operands.outputs[at] as u8, masks[at]);
     }
-    Flow::Next
 }

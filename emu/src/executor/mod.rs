@@ -10,7 +10,9 @@ mod signature;
 mod value;
 
 pub use env::Env;
-pub(crate) use frame::{Code, LaneFunction, Slots, run_fast, run_per_lane, run_scalar, scalar, vector};
+pub(crate) use frame::{
+    Code, LaneFunction, Slots, run_fast, run_hot, run_portable, run_scalar, scalar, vector,
+};
 pub(crate) use signature::{MAX_INPUTS, MAX_OUTPUTS};
 pub use signature::{Place, Signature, Slot, Type};
 pub(crate) use value::Values;

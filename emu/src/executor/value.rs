@@ -1,9 +1,10 @@
 //! Moves the Rust values of a body in and out of registers.
 
 use super::Slots;
+use super::frame::Shape;
 use crate::op::{Operands, Source, Words};
-use crate::simd::{LANES, Lanes, Row};
-use crate::wave::{Wave, join};
+use crate::simd::{LANES, Lanes, Row, WideLanes, join_rows, split_rows};
+use crate::wave::{Wave, join, scalar};
 
 /// A parameter or a result of a body.
 pub(crate) trait Value: Copy {
@@ -19,6 +20,9 @@ pub(crate) trait Value: Copy {
     fn get(fetched: &Self::Fetched, lane: usize) -> Self;
     fn put(self, computed: &mut Self::Computed, lane: usize);
     fn store(computed: &Self::Computed, wave: &mut Wave, target: u16, exec: u32);
+    /// The first two dwords of an input, and an output from them.
+    fn to_rows(fetched: &Self::Fetched) -> [Row; 2];
+    fn from_rows(rows: [Row; 2]) -> Self::Computed;
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -65,6 +69,14 @@ impl Value for u32 {
     fn store(computed: &Lanes, wave: &mut Wave, target: u16, exec: u32) {
         store_word(computed, wave, target, 0, exec);
     }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn to_rows(fetched: &Row) -> [Row; 2] {
+        [fetched.chunks(), Row::splat(0)]
+    }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn from_rows([low, _]: [Row; 2]) -> Lanes {
+        *low.lanes()
+    }
 }
 
 impl Value for u64 {
@@ -99,6 +111,14 @@ impl Value for u64 {
         store_word(low, wave, target, 0, exec);
         store_word(high, wave, target, 1, exec);
     }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn to_rows([low, high]: &[Row; 2]) -> [Row; 2] {
+        [low.chunks(), high.chunks()]
+    }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn from_rows([low, high]: [Row; 2]) -> [Lanes; 2] {
+        [*low.lanes(), *high.lanes()]
+    }
 }
 
 impl<const N: usize> Value for [u32; N] {
@@ -124,6 +144,12 @@ impl<const N: usize> Value for [u32; N] {
     }
     fn store(computed: &[Lanes; N], wave: &mut Wave, target: u16, exec: u32) {
         computed.iter().enumerate().for_each(|(word, lanes)| store_word(lanes, wave, target, word, exec));
+    }
+    fn to_rows(fetched: &[Row; N]) -> [Row; 2] {
+        [fetched[0], fetched[1 % N]]
+    }
+    fn from_rows(rows: [Row; 2]) -> [Lanes; N] {
+        std::array::from_fn(|word| *rows[word % 2].lanes())
     }
 }
 
@@ -155,7 +181,44 @@ impl Value for bool {
     }
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn store(computed: &Lanes, wave: &mut Wave, target: u16, exec: u32) {
-        wave.set_scalar(target as u8, Row::new(*computed).signs::<true>() & exec);
+        // Compilers discard most carries, which then need not be computed.
+        if target & !1 != u16::from(scalar::SINK) {
+            wave.set_scalar(target as u8, Row::new(*computed).signs::<true>() & exec);
+        }
+    }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn to_rows(mask: &u32) -> [Row; 2] {
+        let mut bits = [0; LANES];
+        for (lane, bit) in bits.iter_mut().enumerate() {
+            *bit = mask & 1 << lane;
+        }
+        [Row::new(bits), Row::splat(0)]
+    }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn from_rows([low, _]: [Row; 2]) -> Lanes {
+        let mut signs = *low.lanes();
+        signs.iter_mut().for_each(|bit| *bit = bit.wrapping_neg());
+        signs
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn from_wide<V: Value>(wide: u64) -> V {
+    V::from_words(|word| (wide >> (32 * (word % 2))) as u32)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn to_wide(value: impl Value) -> u64 {
+    let mut wide = 0;
+    value.to_words(|word, bits| wide |= u64::from(bits) << (32 * (word % 2)));
+    wide
+}
+
+#[inline(always)]
+fn is_shared(shape: Shape, input: usize) -> Option<bool> {
+    match shape {
+        Some(known) if input < known.len() => Some(known[input]),
+        _ => None,
     }
 }
 
@@ -170,10 +233,32 @@ pub(crate) trait Values: Copy {
     fn to_slots(self, slots: &mut Slots);
     fn read_scalars(wave: &Wave, operands: &Operands) -> Self;
     fn write_scalars(self, wave: &mut Wave, operands: &Operands);
-    fn fetch(wave: &Wave, operands: &Operands) -> Self::Fetched;
+    fn fetch(wave: &Wave, operands: &Operands, shape: Shape) -> Self::Fetched;
+    /// Takes from `shared` those that the shape says are.
+    fn or_shared(self, shared: Self, shape: Shape) -> Self;
+    /// What [`store`](Self::store) does when no lane is active.
+    fn clear_masks(wave: &mut Wave, operands: &Operands);
     fn get(fetched: &Self::Fetched, lane: usize) -> Self;
     fn put(self, computed: &mut Self::Computed, lane: usize);
     fn store(computed: &Self::Computed, wave: &mut Wave, operands: &Operands, exec: u32);
+
+    /// The most dwords in one of them.
+    const WIDEST: Words = {
+        let (mut widest, mut at) = (0, 0);
+        while at < Self::WORDS.len() {
+            widest = if Self::WORDS[at] > widest { Self::WORDS[at] } else { widest };
+            at += 1;
+        }
+        widest
+    };
+    /// Each of them as 64 bits in each lane, for bodies in which some are that wide.
+    type Wide;
+    const BLANK_WIDE: Self::Wide;
+
+    fn widen(fetched: &Self::Fetched) -> Self::Wide;
+    fn get_wide(wide: &Self::Wide, position: usize) -> Self;
+    fn put_wide(self, wide: &mut Self::Wide, position: usize);
+    fn narrow(wide: &Self::Wide) -> Self::Computed;
 }
 
 macro_rules! tuples {
@@ -203,8 +288,20 @@ macro_rules! tuples {
                 $(self.$at.to_words(|word, value| wave.set_scalar((usize::from(targets[$at]) + word) as u8, value));)*
             }
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn fetch(wave: &Wave, operands: &Operands) -> Self::Fetched {
-                ($($item::fetch(wave, &operands.inputs[$at]),)*)
+            fn fetch(wave: &Wave, operands: &Operands, shape: Shape) -> Self::Fetched {
+                ($({
+                    let source = operands.inputs[$at];
+                    $item::fetch(wave, &Source { is_uniform: is_shared(shape, $at).unwrap_or(source.is_uniform), ..source })
+                },)*)
+            }
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn or_shared(self, shared: Self, shape: Shape) -> Self {
+                ($(if matches!(is_shared(shape, $at), Some(true)) { shared.$at } else { self.$at },)*)
+            }
+            #[inline]
+            fn clear_masks(wave: &mut Wave, operands: &Operands) {
+                let targets = &operands.outputs[..];
+                $(if $item::WORDS == 0 { wave.set_scalar(targets[$at] as u8, 0) })*
             }
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn get(fetched: &Self::Fetched, lane: usize) -> Self {
@@ -218,6 +315,26 @@ macro_rules! tuples {
             fn store(computed: &Self::Computed, wave: &mut Wave, operands: &Operands, exec: u32) {
                 let targets = &operands.outputs[..];
                 $($item::store(&computed.$at, wave, targets[$at], exec);)*
+            }
+
+            type Wide = [WideLanes; <[usize]>::len(&[$($at),*])];
+            const BLANK_WIDE: Self::Wide = [[0; LANES]; _];
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn widen(fetched: &Self::Fetched) -> Self::Wide {
+                [$(join_rows::<true>(&$item::to_rows(&fetched.$at))),*]
+            }
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn get_wide(wide: &Self::Wide, position: usize) -> Self {
+                ($(from_wide::<$item>(wide[$at][position]),)*)
+            }
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn put_wide(self, wide: &mut Self::Wide, position: usize) {
+                $(wide[$at][position] = to_wide(self.$at);)*
+            }
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn narrow(wide: &Self::Wide) -> Self::Computed {
+                ($($item::from_rows(split_rows::<true>(&wide[$at])),)*)
             }
         }
     )*};

@@ -1,7 +1,5 @@
 //! Turns the operands of a vector memory instruction into places in memory.
 
-use std::array::from_fn;
-
 use super::Space;
 use super::buffer::BufferAddress;
 use crate::executor::Type;
@@ -23,13 +21,13 @@ pub(super) enum PerLane {
 impl PerLane {
     #[inline(always)]
     fn plus(self, wave: &Wave, half: usize, uniform: u32) -> Row {
-        Row::new(match self {
-            Self::Nothing => [uniform; LANES],
-            Self::Register(row) => wave.row(row, half).lanes().map(|offset| offset.wrapping_add(uniform)),
+        match self {
+            Self::Nothing => Row::splat(uniform),
+            Self::Register(row) => wave.row(row, half).map(|offset| offset.wrapping_add(uniform)),
             Self::Stride(stride) => {
-                from_fn(|lane| uniform.wrapping_add((half * LANES + lane) as u32 * stride))
+                Row::from_fn(|lane| uniform.wrapping_add((half * LANES + lane) as u32 * stride))
             }
-        })
+        }
     }
 }
 
@@ -96,17 +94,17 @@ impl Window {
 /// Scratch keeps the same dword of all lanes together.
 #[inline(always)]
 fn in_scratch(wave: &Wave, half: usize, lanes: u32, private: &Row, bytes: u32) -> Located {
-    let crosses = Row::new(private.lanes().map(|offset| 4u32.wrapping_sub(offset % 4 + bytes)));
-    if crosses.signs::<false>() & lanes != 0 {
+    let crosses = private.map(|offset| 4u32.wrapping_sub(offset % 4 + bytes));
+    if crosses.has_any::<false>(1 << 31) && crosses.signs::<false>() & lanes != 0 {
         return Located::Scattered(lanes);
     }
     let pitch = wave.lanes() as u32;
-    let offsets = from_fn(|lane| {
+    let offsets = Row::from_fn(|lane| {
         // Far out of bounds either way; the limit keeps the product from wrapping back in.
         let offset = private.lanes()[lane].min(u32::MAX / 128);
         (offset & !3) * pitch + (half * LANES + lane) as u32 * 4 + offset % 4
     });
-    Located::In(Window { lanes, area: Area::Scratch, base: 0, offsets: Row::new(offsets) })
+    Located::In(Window { lanes, area: Area::Scratch, base: 0, offsets })
 }
 
 impl Address {
@@ -163,10 +161,10 @@ impl Address {
                     0 => lanes,
                     _ => lanes & equal_lanes(highs, high),
                 };
-                let narrow = || PerLane::Register(row).plus(wave, half, offset as u32);
+                let narrow = PerLane::Register(row).plus(wave, half, offset as u32);
                 match high {
-                    SHARED_APERTURE if is_flat => lds(lanes, narrow()),
-                    PRIVATE_APERTURE if is_flat => in_scratch(wave, half, lanes, &narrow(), bytes),
+                    SHARED_APERTURE if is_flat => lds(lanes, narrow),
+                    PRIVATE_APERTURE if is_flat => in_scratch(wave, half, lanes, &narrow, bytes),
                     _ => Window::global(
                         lanes,
                         (u64::from(high) << 32).wrapping_add_signed(offset),

@@ -3,9 +3,9 @@
 use super::{Condition, Counter};
 use crate::error::Cause;
 use crate::executor::Type;
-use crate::group::Group;
+
 use crate::lower::{Lowered, Lowering};
-use crate::op::{Flow, Op, Operands, Source};
+use crate::op::{Flow, Op, Source};
 use crate::wave::{Wave, mode, scalar};
 
 /// The trap that only asks for a debugger. Without one, the runtime's handler returns from it.
@@ -30,15 +30,11 @@ fn target(to: &mut Lowering<'_>, register: &str) -> Lowered<Source> {
 }
 
 pub(super) fn branch(to: &mut Lowering<'_>, condition: Condition) -> Lowered {
-    /// The inputs are the target and the tested place.
-    fn taken_if<const IS_ZERO: bool, const IS_WIDE: bool>(
-        wave: &mut Wave,
-        op: &Op,
-        _: &mut Group<'_>,
-    ) -> Flow {
-        let [target, tested, ..] = &op.operands.inputs;
-        let value = if IS_WIDE { wave.pair(tested.scalar) } else { wave.scalar(tested.scalar).into() };
-        if (value == 0) == IS_ZERO { jump(wave, target.pair(wave)) } else { Flow::Next }
+    fn taken_if<const IS_ZERO: bool, const IS_WIDE: bool>(place: u8, target: Source) -> Op {
+        Op::closure(move |wave, _| {
+            let value = if IS_WIDE { wave.pair(place) } else { wave.scalar(place).into() };
+            if (value == 0) == IS_ZERO { jump(wave, target.pair(wave)) } else { Flow::Next }
+        })
     }
     let (place, is_zero) = match condition {
         Condition::Always => (scalar::ZERO, true),
@@ -46,16 +42,16 @@ pub(super) fn branch(to: &mut Lowering<'_>, condition: Condition) -> Lowered {
         Condition::Vccz | Condition::Vccnz => (scalar::VCC, condition == Condition::Vccz),
         Condition::Execz | Condition::Execnz => (scalar::EXEC, condition == Condition::Execz),
     };
-    let run = match (is_zero, to.lanes() == 64 && place < scalar::CODES) {
+    let make = match (is_zero, to.lanes() == 64 && place < scalar::CODES) {
         (true, true) => taken_if::<true, true>,
         (true, false) => taken_if::<true, false>,
         (false, true) => taken_if::<false, true>,
         (false, false) => taken_if::<false, false>,
     };
-    let mut operands = Operands::NONE;
-    operands.inputs[..2].copy_from_slice(&[target(to, "src0")?, Source::scalar(place)]);
-    to.push(Op::scalar(run, operands));
-    to.traits.ends_block = condition == Condition::Always;
+    let op = make(place, target(to, "src0")?);
+    to.push(op);
+    to.traits.only_jumps = condition == Condition::Always;
+    to.traits.ends_block = to.traits.only_jumps;
     Ok(())
 }
 
@@ -151,7 +147,7 @@ pub(super) fn end_halves(to: &mut Lowering<'_>) -> Lowered {
 
 pub(super) fn end(to: &mut Lowering<'_>) -> Lowered {
     to.traits.ends_block = true;
-    to.push(Op::scalar(|_, _, _| Flow::End, Operands::NONE));
+    to.push(Op::closure(|_, _| Flow::End));
     Ok(())
 }
 
@@ -170,30 +166,41 @@ pub(super) fn trap(to: &mut Lowering<'_>) -> Lowered {
     }
 }
 
-fn yield_after(
-    to: &mut Lowering<'_>,
-    action: impl Fn(&mut Wave, &mut Group<'_>) + Send + Sync + 'static,
-) -> Lowered {
+pub(super) fn sleep(to: &mut Lowering<'_>) -> Lowered {
     let next = to.next_address();
     to.traits.ends_block = true;
     to.push(Op::closure(move |wave, group| {
-        action(wave, group);
+        group.polls += 1;
         wave.pc = next;
         Flow::Yield
     }));
     Ok(())
 }
 
-pub(super) fn sleep(to: &mut Lowering<'_>) -> Lowered {
-    yield_after(to, |_, group| group.polls += 1)
+/// The whole gang arrives before any of it waits, so a workgroup that is one gang never stops.
+pub(super) fn barrier(to: &mut Lowering<'_>) -> Lowered {
+    arrive(to, scalar::SINK);
+    await_others(to);
+    Ok(())
 }
 
-pub(super) fn barrier(to: &mut Lowering<'_>) -> Lowered {
-    (to.traits.signals_barrier, to.traits.awaits_barrier) = (true, true);
-    yield_after(to, |wave, group| {
+/// `first` takes whether the wave is the first.
+fn arrive(to: &mut Lowering<'_>, first: u8) {
+    to.traits.signals_barrier = true;
+    to.push(Op::closure(move |wave, group| {
+        wave.set_scalar(first, (group.barrier.arrived == 0).into());
         group.barrier.arrive();
-        wave.awaited_barriers = wave.awaited_barriers.wrapping_add(1);
-    })
+        Flow::Next
+    }));
+}
+
+fn await_others(to: &mut Lowering<'_>) {
+    let next = to.next_address();
+    to.traits.awaits_barrier = true;
+    to.push(Op::closure(move |wave, group| {
+        (wave.awaited_barriers, wave.pc) = (wave.awaited_barriers.wrapping_add(1), next);
+        if group.barrier.holds(wave) { Flow::Yield } else { Flow::Next }
+    }));
 }
 
 /// Whether a barrier's id is the workgroup's. The trap handler's is ignored outside of it.
@@ -206,25 +213,17 @@ fn is_workgroup_barrier(to: &Lowering<'_>, id: Source) -> Lowered<bool> {
 
 pub(super) fn signal_barrier(to: &mut Lowering<'_>, reports_first: bool) -> Lowered {
     let id = to.uniform("src0", Type::B32)?;
-    if !is_workgroup_barrier(to, id)? {
-        return Ok(());
+    if is_workgroup_barrier(to, id)? {
+        arrive(to, if reports_first { scalar::SCC } else { scalar::SINK });
     }
-    to.traits.signals_barrier = true;
-    let first = if reports_first { scalar::SCC } else { scalar::SINK };
-    to.push(Op::closure(move |wave, group| {
-        wave.set_scalar(first, (group.barrier.arrived == 0).into());
-        group.barrier.arrive();
-        Flow::Next
-    }));
     Ok(())
 }
 
 pub(super) fn wait_barrier(to: &mut Lowering<'_>) -> Lowered {
-    if !is_workgroup_barrier(to, Source::constant(to.immediate("simm16")?.into()))? {
-        return Ok(());
+    if is_workgroup_barrier(to, Source::constant(to.immediate("simm16")?.into()))? {
+        await_others(to);
     }
-    to.traits.awaits_barrier = true;
-    yield_after(to, |wave, _| wave.awaited_barriers = wave.awaited_barriers.wrapping_add(1))
+    Ok(())
 }
 
 pub(super) fn barrier_state(to: &mut Lowering<'_>) -> Lowered {

@@ -7,6 +7,7 @@ mod atomic;
 mod buffer;
 mod control;
 mod cross_lane;
+mod direct;
 mod format;
 mod hardware;
 mod matrix;

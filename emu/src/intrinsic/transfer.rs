@@ -137,6 +137,9 @@ pub(super) fn admit(wave: &mut Wave, group: &mut Group<'_>, touch: &mut Touch) -
         let lane = touch.half * LANES + touch.misses.trailing_zeros() as usize;
         return Err(group.fail(Cause::BadAddress(describe_miss(wave, group, touch)), Some(lane)));
     }
+    if touch.direction != Direction::Read {
+        group.before_write(touch.area);
+    }
     if let Some(log) = &mut group.log {
         log.push(touch.clone());
     }
@@ -174,25 +177,35 @@ impl Transfer {
     }
 
     pub fn emit(self, to: &mut Lowering<'_>) {
-        let op = match to.fast() {
-            Some(fast) => sized!(self.element.bytes, self.fast_op(fast)),
-            None => Op::closure(move |wave, group| self.run(wave, group)),
-        };
-        to.push(op);
+        Self::emit_all(&[self], to);
     }
 
-    fn fast_op<const BYTES: usize>(self, fast: crate::op::Fast) -> Op {
+    /// Emits accesses that share their address register, in this order.
+    pub fn emit_all(transfers: &[Self], to: &mut Lowering<'_>) {
+        for half in 0..to.lanes() / LANES {
+            let mut ops = Vec::from_iter(transfers.iter().map(|&transfer| match to.fast() {
+                Some(fast) => sized!(transfer.element.bytes, transfer.fast_op(fast, half)),
+                None => Op::closure(move |wave, group| transfer.run_active(wave, group, half)),
+            }));
+            if let Some(fast) = to.fast() {
+                ops = super::direct::ops(fast, transfers, half, to.rows_per_half(), ops);
+            }
+            ops.into_iter().for_each(|op| to.push(op));
+        }
+    }
+
+    fn fast_op<const BYTES: usize>(self, fast: crate::op::Fast, half: usize) -> Op {
         if self.direction == Direction::Read {
             Op::fast_closure(
                 fast,
                 #[inline(always)]
-                move |wave, group| self.run_fast::<BYTES, true>(wave, group),
+                move |wave, group| self.run_fast::<BYTES, true>(wave, group, half),
             )
         } else {
             Op::fast_closure(
                 fast,
                 #[inline(always)]
-                move |wave, group| self.run_fast::<BYTES, false>(wave, group),
+                move |wave, group| self.run_fast::<BYTES, false>(wave, group, half),
             )
         }
     }
@@ -202,17 +215,17 @@ impl Transfer {
         &self,
         wave: &mut Wave,
         group: &mut Group<'_>,
+        half: usize,
     ) -> Flow {
-        for half in 0..wave.halves {
-            let lanes = wave.exec_half(half);
-            if lanes != 0
-                && self.try_one_pass::<BYTES, READS>(wave, group, half, lanes).is_none()
-                && let Err(flow) = self.run_half(wave, group, half, lanes)
-            {
-                return flow;
-            }
+        let lanes = wave.exec_half(half);
+        if lanes == 0 || self.try_one_pass::<BYTES, READS>(wave, group, half, lanes).is_some() {
+            return Flow::Next;
         }
-        Flow::Next
+        self.run_active(wave, group, half)
+    }
+
+    fn run_active(&self, wave: &mut Wave, group: &mut Group<'_>, half: usize) -> Flow {
+        self.run_half(wave, group, half, wave.exec_half(half)).err().unwrap_or(Flow::Next)
     }
 
     /// What it does before it gives up, the general pass does again with the same result.
@@ -232,6 +245,9 @@ impl Transfer {
         }
         let first = half * wave.rows_per_half + usize::from(self.row);
         let rows = &mut wave.rows[first..first + BYTES.div_ceil(4)];
+        if !READS {
+            group.before_write(window.area);
+        }
         let view = group.view(&mut wave.scratch, window.area);
         if READS {
             let mut data = [Row::splat(0); 4];
@@ -254,17 +270,17 @@ impl Transfer {
     #[inline(always)]
     fn placed(&self, loaded: &Row, old: &Row) -> Row {
         let element = self.element;
-        Row::new(std::array::from_fn(|lane| element.place(loaded.lanes()[lane], old.lanes()[lane])))
+        Row::from_fn(|lane| element.place(loaded.lanes()[lane], old.lanes()[lane]))
     }
 
     #[inline(always)]
     fn selected(&self, row: &Row) -> Row {
         let shift = if self.element.part == Part::High { 16 } else { 0 };
-        Row::new(row.lanes().map(|value| value >> shift))
+        row.map(|value| value >> shift)
     }
 
     #[inline(always)]
-    fn touch(&self, window: &Window, half: usize, at: u32, bytes: u32) -> Touch {
+    pub fn touch(&self, window: &Window, half: usize, at: u32, bytes: u32) -> Touch {
         let Window { lanes, area, base, .. } = *window;
         let (offsets, data) = (*window.offsets.lanes(), Some((self.row, self.element)));
         Touch { direction: self.direction, area, base, offsets, bytes, lanes, misses: 0, half, data, at }

@@ -76,9 +76,10 @@ pub(super) fn load_pair(to: &mut Lowering<'_>, bytes: u32, stride: u32) -> Lower
     if address < first + element.words() {
         transfers.reverse();
     }
-    for (address, row) in transfers {
-        Transfer::new(Direction::Read, address, element, row).emit(to);
-    }
+    Transfer::emit_all(
+        &transfers.map(|(address, row)| Transfer::new(Direction::Read, address, element, row)),
+        to,
+    );
     Ok(())
 }
 

@@ -22,7 +22,7 @@ use crate::executor::Definition;
 use crate::executor::custom::Semantics;
 use crate::generated;
 use crate::intrinsic::{Counter, Direction, Operation, Part, Space};
-use crate::op::{Fast, Flow, Op, Operands};
+use crate::op::{Fast, Flow, Op};
 use crate::wave::{Wave, mode, scalar};
 
 /// How many rows follow the registers, for values on their way between micro-ops.
@@ -95,6 +95,8 @@ pub(crate) struct Traits {
     pub ends_block: bool,
     /// The address of its label.
     pub label: Option<u64>,
+    /// Whether it always goes to its target, and does nothing else.
+    pub only_jumps: bool,
     /// The counter that it stays on until it completes.
     pub counter: Option<Counter>,
     /// For each [`Counter`], how many operations may still be outstanding after it.
@@ -170,9 +172,10 @@ pub(crate) fn fail(cause: Cause, ops: &mut Vec<Op>) -> Traits {
 }
 
 impl Traits {
-    const NONE: Self = Self {
+    pub const NONE: Self = Self {
         ends_block: false,
         label: None,
+        only_jumps: false,
         counter: None,
         waits: [None; 4],
         memory: None,
@@ -255,6 +258,10 @@ impl Lowering<'_> {
         self.target.lanes
     }
 
+    pub fn rows_per_half(&self) -> usize {
+        self.target.layout.rows()
+    }
+
     pub fn next_address(&self) -> u64 {
         self.next_address
     }
@@ -287,13 +294,10 @@ impl Lowering<'_> {
             _ => ["GLC", "SC0", "SC1", "SCOPE"].iter().any(|field| self.field(field) != 0),
         };
         if self.traits.synchronizes && has_result && !matches!(space, Space::Lds | Space::Scratch) {
-            self.push(Op::scalar(
-                |_, _, group| {
-                    group.polls += 1;
-                    Flow::Next
-                },
-                Operands::NONE,
-            ));
+            self.push(Op::closure(|_, group| {
+                group.polls += 1;
+                Flow::Next
+            }));
         }
     }
 }

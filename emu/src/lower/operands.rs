@@ -255,8 +255,10 @@ impl Lowering<'_> {
     /// A part of an immediate, and the specification's name for its value.
     fn named_part(&self, name: &str, part: &str) -> Option<(u32, Option<&'static str>)> {
         let field = self.present(name)?.kind().fields().find(|field| field.name() == part)?;
+        // Some names are given with bits beyond their part.
+        let mask = u32::MAX >> (32 - field.bits());
         let value = field.get(self.immediate(name).ok()?);
-        Some((value, field.enumerants().find_map(|(name, known)| (known == value).then_some(name))))
+        Some((value, field.enumerants().find_map(|(name, known)| (known & mask == value).then_some(name))))
     }
 
     pub fn sub_field(&self, name: &str, part: &str) -> Option<u32> {

@@ -6,12 +6,15 @@
 mod pages;
 mod view;
 
+use std::sync::OnceLock;
+
 pub(crate) use pages::Zeroed;
 use view::Storage;
 pub(crate) use view::{Data, View};
 
 use crate::Error;
 
+const PAGE: usize = 4096;
 const SLOT_BITS: u32 = 34;
 const SLOT_MARGIN: u64 = 1 << 32;
 /// Buffer descriptors hold 48 bits of an address, and some code extends the last as a sign.
@@ -54,6 +57,8 @@ pub(crate) enum Area {
 
 struct Allocation {
     storage: Storage,
+    /// Its pages that were not all zeros, with their offsets, from before a checked launch wrote to it.
+    backup: OnceLock<Vec<(usize, [u8; PAGE])>>,
     /// What messages call it, unless it is an argument of the running kernel.
     name: &'static str,
 }
@@ -83,7 +88,7 @@ impl Memory {
         if self.slots.len() <= slot {
             self.slots.resize_with(slot + 1, || None);
         }
-        self.slots[slot] = Some(Allocation { storage, name });
+        self.slots[slot] = Some(Allocation { storage, backup: OnceLock::new(), name });
         Ok(())
     }
 
@@ -103,6 +108,40 @@ impl Memory {
             Some(Some(allocation)) => allocation.storage.view(),
             _ => View::exclusive(&mut []),
         }
+    }
+
+    /// Keeps an allocation's content for [`restore`](Self::restore), unless that has been done.
+    #[inline]
+    pub fn back_up(&self, slot: Slot) {
+        let Some(Some(allocation)) = self.slots.get(slot) else { return };
+        allocation.backup.get_or_init(|| {
+            let view = allocation.storage.view();
+            let pages = (0..view.size() as usize).step_by(PAGE).filter_map(|start| {
+                let mut page = [0; PAGE];
+                view.read(start as u64, &mut page[..PAGE.min(view.size() as usize - start)])?;
+                (page != [0; PAGE]).then_some((start, page))
+            });
+            pages.collect()
+        });
+    }
+
+    pub fn restore(&mut self) {
+        for Allocation { storage, backup, .. } in self.slots.iter_mut().flatten() {
+            let (Some(pages), bytes) = (backup.get(), storage.bytes()) else { continue };
+            // Pages that were never touched stay so.
+            bytes
+                .chunks_mut(PAGE)
+                .filter(|page| **page != [0; PAGE][..page.len()])
+                .for_each(|page| page.fill(0));
+            for (start, page) in pages {
+                let length = PAGE.min(bytes.len() - start);
+                bytes[*start..][..length].copy_from_slice(&page[..length]);
+            }
+        }
+    }
+
+    pub fn drop_backups(&mut self) {
+        self.slots.iter_mut().flatten().for_each(|allocation| _ = allocation.backup.take());
     }
 
     /// `size` bytes at an address, for the host.

@@ -84,6 +84,8 @@ pub(crate) struct Effects {
     pub polls: bool,
     /// Its first constant source.
     pub constant: Option<u32>,
+    /// If it starts a stretch that can be checked as one instruction: its length, and its effects together.
+    pub stretch: Option<Box<(usize, Effects)>>,
 }
 
 impl Effects {
@@ -134,6 +136,7 @@ impl Effects {
             address,
             ops: 0..0,
             polls: false,
+            stretch: None,
             instruction,
             constant: constant.map(|constant| constant as u32),
             is_wait,
@@ -149,5 +152,45 @@ impl Effects {
     #[inline(always)]
     pub fn lanes(&self, exec: u64) -> u64 {
         if self.traits.crosses_lanes { u64::MAX } else { exec }
+    }
+}
+
+/// Finds the stretches of a block: instructions that only compute whole registers, lane by lane, of which
+/// only the last may branch or change EXEC.
+pub(crate) fn join_stretches(block: &mut [Effects], target: &Target) {
+    let is_simple = |effects: &Effects| {
+        let Traits { merges, crosses_lanes, is_indexed, .. } = effects.traits;
+        let is_whole = effects.writes.iter().all(|register| register.part == Part::Whole);
+        effects.only_computes && is_whole && !(merges || crosses_lanes || is_indexed)
+    };
+    let is_last = |effects: &Effects| {
+        let is_exec = |register: &Use| !register.is_vector && register.index & !1 == u16::from(scalar::EXEC);
+        effects.writes.iter().any(is_exec)
+            || effects.instruction.is_none_or(|instruction| instruction.opcode().is_branch())
+    };
+    for stretch in block.chunk_by_mut(|first, next| is_simple(first) && is_simple(next) && !is_last(first)) {
+        let [first, .., last] = &*stretch else { continue };
+        let (mut reads, mut writes) = (Vec::<Use>::new(), Vec::<Use>::new());
+        let has =
+            |registers: &[Use], wanted: &Use| registers.iter().any(|known| known.cell() == wanted.cell());
+        for effects in &*stretch {
+            for register in &effects.reads {
+                reads.extend(
+                    (!has(&reads, register) && !has(&writes, register))
+                        .then_some(Use::new(register.index, register.is_vector)),
+                );
+            }
+            for register in &effects.writes {
+                writes.extend((!has(&writes, register)).then_some(register));
+            }
+        }
+        let none = Effects::new(first.address, None, Traits::NONE, target);
+        let all = Effects {
+            ops: first.ops.start..last.ops.end,
+            reads: reads.into(),
+            writes: writes.into(),
+            ..none
+        };
+        stretch[0].stretch = Some(Box::new((stretch.len(), all)));
     }
 }

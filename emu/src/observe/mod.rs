@@ -5,15 +5,16 @@ mod polling;
 mod stats;
 mod trace;
 
-pub(crate) use effects::{Effects, Role, Use};
+pub(crate) use effects::{Effects, Role, Use, join_stretches};
 pub(crate) use polling::is_poll;
 pub use stats::{Hotspot, Stats, Traffic};
 pub use trace::Trace;
 
-use crate::check::Checker;
+use crate::check::{Checker, Watched};
 use crate::group::Group;
 use crate::launch::Dispatch;
-use crate::op::{Flow, Op};
+use crate::memory::Slot;
+use crate::op::{Flow, Gang, Leavers, Op};
 use crate::program::Block;
 use crate::wave::Wave;
 use crate::workgroup::{Runner, Workgroup, run_ops};
@@ -27,11 +28,11 @@ pub(crate) struct Observer<'a> {
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(dispatch: &'a Dispatch) -> Self {
+    pub fn new(dispatch: &'a Dispatch, watched: &Watched) -> Self {
         let launch = &dispatch.launch;
         Self {
             dispatch,
-            checker: launch.check.then(|| Checker::new(dispatch)),
+            checker: launch.check.then(|| Checker::new(dispatch, watched)),
             tracer: launch.trace.as_ref().map(|trace| trace::Tracer::new(trace, dispatch)),
             counts: launch.stats.then(stats::Counts::default),
         }
@@ -49,10 +50,12 @@ impl<'a> Observer<'a> {
         if let Some(tracer) = &mut self.tracer {
             tracer.before(effects, wave, group);
         }
-        let outcome = match &mut self.checker {
-            Some(checker) => checker.run(ops, effects, wave, group),
-            None => run_ops(ops, wave, group),
-        };
+        let checker = self.checker.as_mut();
+        let outcome =
+            match checker.and_then(|checker| (!checker.passes(effects, wave, group)).then_some(checker)) {
+                Some(checker) => checker.run(ops, effects, wave, group),
+                None => run_ops(ops, wave, group),
+            };
         if let Some(tracer) = &mut self.tracer {
             tracer.after(effects, wave, group);
         }
@@ -63,6 +66,11 @@ impl<'a> Observer<'a> {
             log.clear();
         }
         outcome
+    }
+
+    /// A buffer whose reads the checker must see from the start of the launch.
+    pub fn overlooked(&self) -> Option<Slot> {
+        self.checker.as_ref()?.overlooked()
     }
 
     pub fn report(self) -> Result<Report, Error> {
@@ -83,15 +91,37 @@ impl Runner for Observer<'_> {
         }
     }
 
+    fn gang_size(&self, _: &Dispatch) -> usize {
+        1
+    }
+
     #[inline]
-    fn run(&mut self, block: &Block, wave: &mut Wave, group: &mut Group<'_>) -> (Flow, usize) {
-        for effects in &block.effects {
-            let (flow, at) = self.step(&block.ops[effects.ops.clone()], effects, wave, group);
+    fn run(
+        &mut self,
+        block: &Block,
+        _: usize,
+        gang: &mut Gang<'_>,
+        group: &mut Group<'_>,
+    ) -> Option<(Leavers, usize)> {
+        let (wave, only_checks) = (&mut *gang[0], self.tracer.is_none() && self.counts.is_none());
+        let mut rest = &block.effects[..];
+        while let Some(first) = rest.first() {
+            let mut checker = self.checker.as_mut().filter(|_| only_checks);
+            let stretch = first.stretch.as_deref();
+            let stretch = stretch
+                .filter(|(_, all)| checker.as_mut().is_some_and(|checker| checker.passes(all, wave, group)));
+            let (count, (flow, at)) = match stretch {
+                Some((count, all)) => (*count, run_ops(&block.ops[all.ops.clone()], wave, group)),
+                None => (1, self.step(&block.ops[first.ops.clone()], first, wave, group)),
+            };
             if flow != Flow::Next {
-                return (flow, effects.ops.start + at);
+                // Trials may have run the instruction again.
+                wave.flow = flow;
+                return Some((1, first.ops.start + at));
             }
+            rest = &rest[count..];
         }
-        (Flow::Next, 0)
+        None
     }
 
     fn finish(&mut self, workgroup: &Workgroup<'_>) {

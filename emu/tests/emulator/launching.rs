@@ -44,6 +44,17 @@ fn adds_vectors_with_a_partial_wave_and_a_partial_workgroup() {
     });
 }
 
+/// The checker starts such a launch again, and must first undo what it wrote.
+#[test]
+fn adds_in_place() {
+    let a = [reals(1000, 5), vec![0.0; 2000]].concat();
+    in_every_mode("vector_add", &Vec::from_iter(a.iter().rev().map(|a| a + 1.0)), |device| {
+        let a = device.upload(&Vec::from_iter(a.iter().rev().copied())).unwrap();
+        let ones = device.upload(&[1f32; 3000]).unwrap();
+        (Launch::new([3, 1, 1], [1024, 1, 1]).arg(a).arg(ones).arg(a).arg(3000u32), a)
+    });
+}
+
 #[test]
 fn multiplies_matrices() {
     for (name, size) in [("matrix_multiply", 19), ("tiled_multiply", 32)] {

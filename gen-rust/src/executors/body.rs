@@ -8,10 +8,13 @@ use isakit_grammar::semantics::{Expression, Node, Place, Program, Scope, Stateme
 /// A body with more operations than this would cost more compile time than vectorizing it saves.
 const MAX_VECTORIZED_OPERATIONS: usize = 100;
 
+/// Up to this many operations, fetching operands is most of the work. Float operations count for several.
+const MAX_HOT_OPERATIONS: usize = 9;
+
 /// The text of an executor, apart from its name.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Body {
-    /// How a vector body is compiled: `exact`, `float` or `cold`.
+    /// How a vector body is compiled: `exact` or `float`, with `hot` after it or not; or `cold`.
     mark: Option<&'static str>,
     closure: String,
 }
@@ -29,9 +32,14 @@ impl Body {
         // Writing two masks is the old form of CMPX, which compilers avoid.
         let masks = program.outputs().iter().filter(|&&(_, ty)| ty == Type::BOOL).count();
         let is_rare = masks > 1 || program.inputs().is_empty();
+        let is_hot = !writer.is_long
+            && writer.count <= if writer.reads_mode { 1 } else { MAX_HOT_OPERATIONS }
+            && (program.inputs().len() > 1 || writer.count == 0)
+            && program.inputs().iter().all(|(_, ty)| matches!(ty.bits(), 1 | 32 | 64));
         let mark = match program.scope() {
             Scope::Scalar => None,
             _ if writer.is_cold || is_rare || writer.count > MAX_VECTORIZED_OPERATIONS => Some("cold"),
+            _ if is_hot => Some(if writer.reads_mode { "float hot" } else { "exact hot" }),
             _ => Some(if writer.reads_mode { "float" } else { "exact" }),
         };
         Self { mark, closure: format!("|env{parameters}| -> ({types}) {{ {}({results}) }}", writer.text) }
@@ -87,6 +95,8 @@ pub(super) struct Writer {
     pub reads_mode: bool,
     /// Whether it uses anything that does not vectorize.
     pub is_cold: bool,
+    /// Whether one of its operations is itself a long computation.
+    pub is_long: bool,
 }
 
 impl Writer {

@@ -120,6 +120,7 @@ impl Writer {
                 let factors = format!("[{}, {}]", format_of(*from), format_of(*second));
                 let dot =
                     format!("Dot {{ adder: Adder::{adder}, factors: {factors}, sum: {} }}", format_of(ty));
+                self.is_long = true;
                 format!("{dot}.of_words::<{}>(&mut env, {})", from.count(), listed(arguments, number))
             }
             (Op::RoundStochastic, [_, (random, _)]) => {

@@ -12,7 +12,7 @@ use crate::evaluator::{binding, walk};
 use crate::executor::{Code, Definition, Env, MAX_INPUTS, MAX_OUTPUTS, Signature, Slot};
 use crate::generated;
 use crate::group::Group;
-use crate::op::{Fast, Op, Operands, Source};
+use crate::op::{Fast, Op, Operands, SafeRun, Source};
 use crate::simd::{LANES, set_bits};
 use crate::wave::{Wave, mode, scalar};
 
@@ -114,7 +114,7 @@ impl<'a> Case<'a> {
         format!("{}, lane {lane} with {inputs:x?} in {:x?}", self.name, self.env)
     }
 
-    fn check_scalar(&self, run: fn(&mut Wave, &Op, &mut Group<'_>) -> crate::op::Flow, lane: usize) {
+    fn check_scalar(&self, run: SafeRun, lane: usize) {
         let (mut wave, mut operands) = (Wave::new(LANES, 0), self.operands());
         wave.mode = self.env.mode;
         for (at, words) in self.inputs[lane].iter().enumerate() {
