@@ -1,3 +1,6 @@
 //! Whole programs as text: listings of AMD GPU code objects, and assembly with labels and directives.
+//!
+//! [`amd`] and [`spirv`] each start with an example.
 
+pub mod amd;
 pub mod spirv;

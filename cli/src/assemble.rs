@@ -1,7 +1,10 @@
 //! `isakit asm`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+use isakit_asm::amd::{Assembler, Target};
 use isakit_grammar::output;
 
 /// Assemble an AMD GPU program, or a SPIR-V module when FILE ends in .spvasm.
@@ -9,9 +12,27 @@ use isakit_grammar::output;
 pub struct Assemble {
     /// The source to read, or - for standard input.
     file: PathBuf,
-    /// The file to write.
+    /// The file to write, or - for standard output.
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// An architecture (rdna3) or a processor (gfx90a:xnack-). By default that of .amdgcn_target.
+    #[arg(long)]
+    target: Option<Target>,
+    /// Write bare machine code instead of a code object.
+    #[arg(long)]
+    raw: bool,
+    /// Write an object for a linker instead of a loadable code object.
+    #[arg(short = 'c', long, conflicts_with = "raw")]
+    relocatable: bool,
+    /// The lanes in a wave, 32 or 64. By default those of .amdhsa_wavefront_size32, or the usual.
+    #[arg(long, value_name = "LANES", value_parser = crate::disassemble::lanes)]
+    wave_size: Option<u32>,
+    /// Set a symbol before the first line.
+    #[arg(short = 'D', long, value_name = "NAME=VALUE", value_parser = definition)]
+    define: Vec<(String, i64)>,
+    /// Where .include looks, after the folder of FILE.
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
     #[command(flatten)]
     spirv: crate::spirv::AssembleFlags,
 }
@@ -24,10 +45,35 @@ impl Assemble {
         } else {
             self.amd(&source)?
         };
+        if self.output == Path::new("-") {
+            return Ok(io::stdout().write_all(&bytes)?);
+        }
         Ok(output::replace(&self.output, &bytes)?)
     }
 
-    fn amd(&self, _source: &[u8]) -> anyhow::Result<Vec<u8>> {
-        anyhow::bail!("{} does not end in .spvasm", self.file.display())
+    fn amd(&self, source: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let folders = self.file.parent().into_iter().chain(self.include.iter().map(PathBuf::as_path));
+        let mut assembler = folders.fold(Assembler::new(), Assembler::include_folder);
+        assembler = self.target.iter().fold(assembler, Assembler::target);
+        assembler = self.wave_size.into_iter().fold(assembler, Assembler::wave_size);
+        for (name, value) in &self.define {
+            assembler = assembler.define(name, *value);
+        }
+        let name = self.file.display().to_string();
+        let program = assembler.assemble(&name, source)?;
+        let bytes = match (self.raw, self.relocatable) {
+            (true, _) => program.to_raw(),
+            (_, true) => program.to_relocatable(),
+            _ => program.to_code_object(),
+        };
+        bytes.context(name)
+    }
+}
+
+fn definition(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    match isakit_isa::amd::text::evaluate(value, &|_| None) {
+        Ok((Some(number), length)) if length == value.len() => Ok((name.to_owned(), number)),
+        _ => Err(format!("`{value}` is not an integer")),
     }
 }

@@ -1,0 +1,107 @@
+//! Cutting code sections into functions and data.
+
+use std::collections::{BTreeSet, HashMap};
+
+use isakit_hsaco::{CodeObject, KernelDescriptor, Relocation, Symbol, SymbolKind};
+use isakit_isa::amd::WaveSize;
+
+use crate::amd::{Error, Target};
+
+/// A function, a data object, or the bytes between them.
+pub(super) struct Region<'a> {
+    pub section: &'a str,
+    pub address: u64,
+    pub bytes: &'a [u8],
+    pub wave_size: WaveSize,
+    pub is_data: bool,
+    /// The symbols at its start.
+    pub names: Vec<&'a str>,
+    /// The symbols after its start, by address.
+    pub labels: Vec<(u64, &'a str)>,
+    /// Its relocations by address, each with its symbol's name.
+    pub relocations: Vec<(&'a Relocation, &'a str)>,
+}
+
+impl<'a> Region<'a> {
+    pub fn new(section: &'a str, address: u64, bytes: &'a [u8], wave_size: WaveSize) -> Self {
+        let (names, labels, relocations) = Default::default();
+        Self { section, address, bytes, wave_size, is_data: false, names, labels, relocations }
+    }
+}
+
+/// A code object's symbols and relocations, sorted by section and address.
+pub(super) struct Index<'a> {
+    object: &'a CodeObject<'a>,
+    symbols: Vec<&'a Symbol<'a>>,
+    relocations: Vec<&'a Relocation>,
+    lanes_at_entry: HashMap<u64, u32>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(object: &'a CodeObject<'a>) -> Self {
+        let is_shown = |symbol: &&Symbol| symbol.kind != SymbolKind::Section && !symbol.name.is_empty();
+        let mut symbols: Vec<_> = object.symbols().iter().filter(is_shown).collect();
+        symbols.sort_by_key(|symbol| (symbol.section, symbol.address, symbol.kind == SymbolKind::Label));
+        let mut relocations: Vec<_> = object.relocations().iter().collect();
+        relocations.sort_by_key(|relocation| (relocation.section, relocation.address));
+        let kernels = object.kernels().iter();
+        let lanes_at_entry = kernels.map(|kernel| (kernel.entry, kernel.descriptor.wave_size())).collect();
+        Self { object, symbols, relocations, lanes_at_entry }
+    }
+
+    pub fn regions(
+        &self,
+        index: usize,
+        target: &Target,
+        lanes: Option<u32>,
+    ) -> Result<Vec<Region<'a>>, Error> {
+        let section = &self.object.sections()[index];
+        let (start, end) = (section.address, section.address + section.data.len() as u64);
+        let symbols_in = |from, to| {
+            between(&self.symbols, |s| (s.section, s.address), (Some(index), from), (Some(index), to))
+        };
+        let mut cuts = BTreeSet::from([start, end]);
+        for symbol in symbols_in(start, end) {
+            if symbol.kind != SymbolKind::Label || self.lanes_at_entry.contains_key(&symbol.address) {
+                cuts.insert(symbol.address);
+            }
+            if let Some(size @ 1..) = data_size(symbol) {
+                cuts.insert(symbol.address.saturating_add(size).min(end));
+            }
+        }
+        let first_kernel = self.object.kernels().first().map(|kernel| kernel.descriptor.wave_size());
+        let mut regions = Vec::new();
+        for (&from, &to) in cuts.iter().zip(cuts.iter().skip(1)) {
+            let stated = self.lanes_at_entry.get(&from).copied().or(first_kernel);
+            let wave_size = target.wave_size(lanes.or(stated.filter(|_| target.id().major() >= 10)))?;
+            let bytes = &section.data[(from - start) as usize..(to - start) as usize];
+            let mut region = Region::new(&section.name, from, bytes, wave_size);
+            for symbol in symbols_in(from, to) {
+                if symbol.address == from {
+                    region.is_data |= data_size(symbol).is_some();
+                    region.names.push(&symbol.name);
+                } else {
+                    region.labels.push((symbol.address, &symbol.name));
+                }
+            }
+            for &relocation in
+                between(&self.relocations, |r| (r.section, r.address), (index, from), (index, to))
+            {
+                let name = relocation.symbol.map_or("", |symbol| &self.object.symbols()[symbol].name);
+                region.relocations.push((relocation, name));
+            }
+            regions.push(region);
+        }
+        Ok(regions)
+    }
+}
+
+/// The size of a symbol that names data, such as a kernel descriptor.
+fn data_size(symbol: &Symbol) -> Option<u64> {
+    let least = if symbol.name.ends_with(".kd") { KernelDescriptor::SIZE as u64 } else { 0 };
+    (symbol.kind == SymbolKind::Object).then(|| symbol.size.max(least))
+}
+
+fn between<T, K: Ord>(sorted: &[T], key: impl Fn(&T) -> K, from: K, to: K) -> &[T] {
+    &sorted[sorted.partition_point(|item| key(item) < from)..sorted.partition_point(|item| key(item) < to)]
+}

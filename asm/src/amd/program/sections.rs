@@ -1,0 +1,126 @@
+//! The sections of a program, and which one is being filled.
+
+use std::collections::HashMap;
+
+use isakit_hsaco::SectionKind;
+
+use super::State;
+use super::symbols::Place;
+use super::text::{Operands, Outcome, fault};
+
+const MAX_BYTES: u64 = 1 << 30;
+
+pub(super) struct Section<'a> {
+    pub name: &'a str,
+    /// `None` for one that is not loaded, such as debug information. Its content is dropped.
+    pub kind: Option<SectionKind>,
+    pub alignment: u64,
+    pub size: u64,
+    pub data: Vec<u8>,
+}
+
+pub(super) struct Sections<'a> {
+    pub all: Vec<Section<'a>>,
+    by_name: HashMap<&'a str, usize>,
+    current: usize,
+    previous: usize,
+    stack: Vec<usize>,
+    total: u64,
+}
+
+impl<'a> Sections<'a> {
+    pub fn new() -> Self {
+        let (all, by_name, stack) = Default::default();
+        let mut sections = Self { all, by_name, current: 0, previous: 0, stack, total: 0 };
+        sections.switch(".text", None);
+        sections
+    }
+
+    pub fn current(&mut self) -> &mut Section<'a> {
+        &mut self.all[self.current]
+    }
+
+    /// Makes a section the current one. A new one without `flags` takes its kind from its name.
+    pub fn switch(&mut self, name: &'a str, flags: Option<(&str, bool)>) {
+        let next = self.all.len();
+        let index = *self.by_name.entry(name).or_insert(next);
+        self.previous = std::mem::replace(&mut self.current, index);
+        if index < next {
+            return;
+        }
+        let family = name.split('.').nth(1).filter(|_| name.starts_with('.'));
+        let kind = match (family, flags) {
+            (Some("text"), _) => Some(SectionKind::Code),
+            (Some("bss"), _) => Some(SectionKind::Zeroed),
+            (Some("data" | "init_array" | "fini_array"), _) => Some(SectionKind::Data),
+            (_, Some((flags, true))) if flags.contains('a') => Some(SectionKind::Zeroed),
+            (_, Some((flags, _))) if flags.contains('x') => Some(SectionKind::Code),
+            (_, Some((flags, _))) if flags.contains('w') => Some(SectionKind::Data),
+            (_, Some((flags, _))) if flags.contains('a') => Some(SectionKind::ReadOnly),
+            (Some("rodata"), _) => Some(SectionKind::ReadOnly),
+            _ => None,
+        };
+        let alignment = if kind == Some(SectionKind::Code) { 4 } else { 1 };
+        self.all.push(Section { name, kind, alignment, size: 0, data: Vec::new() });
+    }
+
+    pub fn push(&mut self) {
+        self.stack.push(self.current);
+    }
+
+    pub fn pop(&mut self) -> Option<()> {
+        self.current = self.stack.pop()?;
+        Some(())
+    }
+
+    pub fn swap(&mut self) {
+        std::mem::swap(&mut self.current, &mut self.previous);
+    }
+}
+
+impl<'a> State<'a> {
+    pub(super) fn here(&self) -> Place {
+        Place { section: self.sections.current, offset: self.sections.all[self.sections.current].size }
+    }
+
+    #[inline]
+    pub(super) fn emit(&mut self, bytes: &[u8], at: &'a str) -> Outcome<'a> {
+        self.repeat(bytes, 1, at)
+    }
+
+    /// Adds `count` copies of `pattern` to the current section.
+    pub(super) fn repeat(&mut self, pattern: &[u8], count: u64, at: &'a str) -> Outcome<'a> {
+        let size = count.saturating_mul(pattern.len() as u64);
+        if size > MAX_BYTES - self.sections.total {
+            self.stopped = true;
+            return Err(fault(at, "the program is larger than the limit of 1 GiB"));
+        }
+        self.sections.total += size;
+        let section = self.sections.current();
+        section.size += size;
+        match section.kind {
+            Some(SectionKind::Zeroed) if pattern.iter().any(|&byte| byte != 0) => {
+                return Err(fault(at, format!("{} can hold only zeros", section.name)));
+            }
+            None | Some(SectionKind::Zeroed) => {}
+            Some(_) if count == 1 => section.data.extend_from_slice(pattern),
+            Some(_) => section.data.extend(pattern.repeat(count as usize)),
+        }
+        Ok(())
+    }
+
+    /// `.section NAME[, "FLAGS"[, @TYPE[, ...]]]`
+    pub(super) fn section(&mut self, operands: &mut Operands<'a>) -> Outcome<'a> {
+        let name = match operands.rest.find([',', ' ', '\t', '"']).unwrap_or(operands.rest.len()) {
+            0 => operands.name()?,
+            length => operands.advance(length),
+        };
+        let mut flags = None;
+        if operands.comma() {
+            // The words after the type are about merging and groups, which one file has no use for.
+            flags = Some((operands.quoted()?, operands.skip_all().contains("nobits")));
+        }
+        self.sections.switch(name, flags);
+        Ok(())
+    }
+}

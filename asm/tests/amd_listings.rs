@@ -1,0 +1,121 @@
+//! Listings. The instructions' bytes and text here are those that llvm-mc gives.
+
+use isakit_asm::amd::{Assembler, Error, Listing, Style, Target};
+use isakit_hsaco::CodeObject;
+use isakit_isa::amd::ARCHITECTURES;
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+/// A wave64 kernel whose descriptor lies between two functions, and a word that is no instruction.
+const SOURCE: &str = "
+.amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"
+kernel:
+    .long 0x7c940300, 0xbfa4fffe, 0xffffffff
+named:
+    .long 0xbfa1fffd, 0xbfa0fffe, 0xbfa07fff
+.amdhsa_kernel kernel
+    .amdhsa_next_free_vgpr 2
+    .amdhsa_next_free_sgpr 0
+    .amdhsa_wavefront_size32 0
+.end_amdhsa_kernel
+.type helper,@function
+helper:
+    .long 0xbe8000ff, kernel@abs32@hi + 0x1000
+    .byte 1, 2
+";
+
+fn list(listing: Listing) -> Result<String, Error> {
+    let file = Assembler::new().assemble("test.s", SOURCE.as_bytes())?.to_relocatable()?;
+    let mut text = Vec::new();
+    listing.write_objects(&[CodeObject::parse(&file)?], &mut text)?;
+    Ok(String::from_utf8(text).unwrap())
+}
+
+#[test]
+fn branches_get_labels_and_unknown_words_are_data() {
+    let text = list(Listing::new(Style::Annotated).function("kernel")).unwrap();
+    let lines: Vec<_> = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect();
+    let expected = [
+        ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"",
+        "",
+        ".section .text,\"ax\"",
+        "",
+        "kernel:",
+        "v_cmp_eq_u32_e32 vcc, v0, v1 // 00000000: 7c940300",
+        "s_cbranch_vccnz kernel // 00000004: bfa4fffe",
+        ".long 0xffffffff // 00000008: ffffffff",
+        "named:",
+        "s_cbranch_scc0 .L_4 // 0000000c: bfa1fffd",
+        "s_branch named // 00000010: bfa0fffe",
+        "s_branch 32767 // 00000014: bfa07fff",
+    ];
+    assert_eq!(lines[..13], [&expected[..6], &[".L_4:"], &expected[6..]].concat());
+}
+
+#[test]
+fn zeros_after_the_last_instruction_are_one_line() {
+    // The branch goes to the word after `s_mov_b32 s0, 0x100`, whose literal ends in zeros.
+    let code = [0xbf820002u32, 0xbe8000ff, 0x100, 0, 0, 0].map(u32::to_le_bytes).concat();
+    let mut text = Vec::new();
+    Listing::new(Style::Annotated).write_raw(&code, &"gfx90a".parse().unwrap(), &mut text).unwrap();
+    assert!(text.ends_with(b"// 0000000c: 00000000\n\t.zero 8\n"), "{}", text.escape_ascii());
+}
+
+#[test]
+fn a_descriptor_among_the_code_is_data() {
+    let text = list(Listing::new(Style::Plain).function("kernel.kd")).unwrap();
+    assert_eq!(text.lines().filter(|line| line.starts_with(".long 0x")).count(), 16);
+    assert_eq!(text.lines().count(), 16);
+}
+
+#[test]
+fn options_choose_the_function_and_the_wave_size() {
+    assert!(
+        list(Listing::new(Style::Plain).wave_size(32))
+            .unwrap()
+            .starts_with("v_cmp_eq_u32_e32 vcc_lo, v0, v1\n")
+    );
+    let error = list(Listing::new(Style::Plain).function("nothing")).unwrap_err();
+    assert_eq!(error.to_string(), "no function is named `nothing`");
+}
+
+#[test]
+fn json_has_each_row() {
+    let listing: Value = serde_json::from_str(&list(Listing::new(Style::Json)).unwrap()).unwrap();
+    assert_eq!(listing[0]["target"], "gfx1100");
+    let functions = listing[0]["functions"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(functions.iter().map(|function| &function["name"])),
+        ["kernel", "kernel.kd", "helper"]
+    );
+    assert_eq!(
+        functions[0]["instructions"][3],
+        json!({"address": 12, "bytes": "fdffa1bf", "text": "s_cbranch_scc0 65533", "mnemonic": "s_cbranch_scc0", "target": 4, "label": "named"}),
+    );
+    assert_eq!(functions[2]["instructions"][0]["relocation"], "kernel@abs32@hi+4096");
+    assert_eq!(functions[2]["instructions"][1]["text"], ".byte 0x01, 0x02");
+}
+
+/// Random words also make instructions that the hardware forbids, and those are left out.
+#[test]
+fn a_listing_of_random_code_assembles_to_that_code() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for architecture in ARCHITECTURES {
+        let target: Target = architecture.name().parse().unwrap();
+        let list = |style, code: &[u8]| {
+            let mut text = Vec::new();
+            Listing::new(style).write_raw(code, &target, &mut text).unwrap();
+            text
+        };
+        let assemble = |text: &[u8]| Assembler::new().target(&target).assemble("listing", text)?.to_raw();
+        let random = Vec::from_iter((0..8000).map(|_| rng.u8(..)));
+        let lines = list(Style::Plain, &random);
+        let instructions = lines.split(|&byte| byte == b'\n').filter(|line| !line.starts_with(b".long"));
+        let mut code: Vec<u8> = instructions.flat_map(assemble).flatten().collect();
+        assert!(code.len() > random.len() / 3, "{target}: only {} bytes assemble", code.len());
+        code.extend([0xff; 7]);
+        let again =
+            assemble(&list(Style::Annotated, &code)).unwrap_or_else(|error| panic!("{target}: {error}"));
+        assert!(again == code, "{target}");
+    }
+}
