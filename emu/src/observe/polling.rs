@@ -2,17 +2,23 @@
 //!
 //! An atomic load from LDS is an ordinary load in the machine code. What gives it away is a short loop that
 //! does nothing but repeat it at one address: a compiler would have moved any other load out of that.
+//!
+//! An atomic that the hardware lacks becomes a loop around a compare-and-swap. Its first guess comes from an
+//! ordinary load, which is as harmless as an atomic one, since a wrong guess only costs another round.
 
 use super::{Effects, Role};
-use crate::intrinsic::Direction;
+use crate::intrinsic::{Direction, Operation, Space};
 
-/// The most instructions in such a loop, and between it and a first try that the compiler put before it.
-const REACH: usize = 24;
+/// The most instructions in such a loop, or between it and a first try, with the spills of unoptimized code.
+const REACH: usize = 128;
 
 /// `from` gives the instructions from an address on.
 pub(crate) fn is_poll<I: Iterator<Item = Effects>>(load: &Effects, from: impl Fn(u64) -> I) -> bool {
     if !load.is_vector || !matches!(load.traits.memory, Some((_, Direction::Read))) {
         return false;
+    }
+    if is_first_guess(load, from(load.address).skip(1)) {
+        return true;
     }
     let shape = |effects: &Effects| {
         let instruction = effects.instruction?;
@@ -21,9 +27,13 @@ pub(crate) fn is_poll<I: Iterator<Item = Effects>>(load: &Effects, from: impl Fn
             ["OFFSET", "OFFSET0", "OFFSET1"].map(|field| instruction.field(field)),
         ))
     };
-    let belongs = |other: &Effects| {
-        !other.traits.awaits_barrier && (other.traits.memory.is_none() || shape(other) == shape(load))
+    // Unoptimized code keeps its variables in scratch, which it reaches in any of these ways.
+    let is_access = |other: &Effects| match space(other) {
+        Some(Space::Flat | Space::Scratch | Space::Buffer) => space(load) != Some(Space::Lds),
+        other => other.is_some(),
     };
+    let belongs =
+        |other: &Effects| !other.traits.awaits_barrier && (!is_access(other) || shape(other) == shape(load));
     let backward = |other: Effects| {
         other.traits.label.filter(|&label| label <= other.address).map(|label| (label, other.address))
     };
@@ -32,15 +42,33 @@ pub(crate) fn is_poll<I: Iterator<Item = Effects>>(load: &Effects, from: impl Fn
     };
     let body: Vec<_> =
         from(start).take(REACH).take_while(|other| other.address <= end && belongs(other)).collect();
-    let mut loads = body.iter().filter(|other| other.traits.memory.is_some());
+    let mut loads = body.iter().filter(|other| is_access(other));
     let (Some(repeated), None, true) =
         (loads.next(), loads.next(), body.last().is_some_and(|last| last.address == end))
     else {
         return false;
     };
     // Setting the address to a constant again does not change it.
-    let mut changed = body.iter().filter(|other| !other.reads.is_empty()).flat_map(|other| &other.writes);
-    !changed.any(|written| {
-        repeated.reads.iter().any(|read| read.role == Role::Address && read.cell() == written.cell())
+    let (before, after) = body.split_at(body.partition_point(|other| other.address < repeated.address));
+    repeated.reads.iter().filter(|read| read.role == Role::Address).all(|read| {
+        let sets = |other: &&Effects| other.writes.iter().any(|written| written.cell() == read.cell());
+        after.iter().chain(before).rfind(sets).is_none_or(|last| last.reads.is_empty())
+    })
+}
+
+fn space(effects: &Effects) -> Option<Space> {
+    effects.traits.memory.map(|(space, _)| space)
+}
+
+/// Whether the next access, spills aside, is a compare-and-swap of the same size in the same space.
+fn is_first_guess(load: &Effects, after: impl Iterator<Item = Effects>) -> bool {
+    let is_skipped = |other: &Effects| {
+        let is_spill = matches!(space(other), None | Some(Space::Scratch | Space::Buffer | Space::Scalar));
+        is_spill && other.traits.atomic.is_none() && !other.traits.awaits_barrier
+    };
+    after.take(REACH).find(|other| !is_skipped(other)).is_some_and(|next| {
+        matches!(next.traits.atomic, Some(Operation::CompareSwap | Operation::CompareFirstSwap))
+            && space(&next) == space(load)
+            && next.writes.len() == load.writes.len()
     })
 }
