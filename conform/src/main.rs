@@ -2,7 +2,9 @@
 
 mod bench;
 mod compile;
+mod emulator;
 mod llvm;
+mod objects;
 mod spirv;
 mod tools;
 mod workloads;
@@ -19,6 +21,13 @@ const SUITES: &[(&str, Suite)] = &[
     ("spirv-headers", spirv::headers::run),
     ("spirv-tables", spirv::tables::run),
     ("spirv-modules", spirv::modules::run),
+    ("rocrand-listings", objects::rocrand),
+    ("amd-programs", objects::programs),
+    ("emulator-command", emulator::command::run),
+    ("emulator-kernels", emulator::kernels::run),
+    ("emulator-random", emulator::random::run),
+    ("rocrand-philox", emulator::philox::run),
+    ("rocrand-distributions", emulator::distributions::run),
 ];
 
 /// Compare isakit with LLVM and SPIRV-Tools.

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: isakit beside its peers, as whole processes in one run, with results verified.
 
+mod decoder;
 mod emulator;
 mod text;
 
@@ -33,6 +34,9 @@ pub struct Options {
     /// The program to measure, instead of the one that was built with this.
     #[arg(long, value_name = "FILE")]
     isakit: Option<PathBuf>,
+    /// What callgrind runs: decodes a file of bare code this often.
+    #[arg(long, hide = true, num_args = 3, value_names = ["TARGET", "FILE", "PASSES"])]
+    decode: Vec<String>,
 }
 
 /// What a figure should be.
@@ -84,6 +88,9 @@ struct Bench<'a> {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
+    if let [target, file, passes] = &options.decode[..] {
+        return decoder::decode(target, file, passes.parse()?);
+    }
     let isakit = options.isakit.clone().map_or_else(tools::isakit, Ok)?;
     let folder = tools::root().join("target/bench");
     std::fs::create_dir_all(&folder)?;
@@ -91,6 +98,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     println!("| row | isakit | beside | its figure | result | goal | met |\n|---|--:|---|--:|---|---|---|");
     emulator::rows(&bench);
     text::rows(&bench);
+    decoder::rows(&bench);
     ensure!(bench.tried.get() > 0, "no row has such a name; docs/performance.md lists them");
     ensure!(bench.failed.get() == 0, "{} of {} rows failed", bench.failed.get(), bench.tried.get());
     Ok(())

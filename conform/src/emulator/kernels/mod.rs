@@ -1,0 +1,101 @@
+//! The hand-written kernels of `conform/kernels`, against references that run on the host.
+
+mod atomics;
+mod lanes;
+mod matrix;
+mod memory;
+
+use anyhow::Context;
+use isakit_emu::{Device, Launch};
+use rayon::prelude::*;
+
+use super::Outcome;
+use crate::Options;
+use crate::compile::{Build, Source};
+
+const BLOCK: usize = 192;
+const GRID: usize = 3;
+const ITEMS: usize = GRID * BLOCK;
+const OUTPUT_ROWS: usize = 8;
+
+const FLAGS: &[&str] = &[
+    "-std=gnu23",
+    "-Wall",
+    "-Wextra",
+    "-Wno-unused-parameter",
+    "-Werror",
+    "-fno-strict-aliasing",
+    "-flax-vector-conversions=all",
+    "-fPIC",
+];
+
+/// A kernel's name, and the start of its output. The rest must stay zero.
+type Case = (&'static str, Vec<u32>);
+
+/// All the kernels, as one file.
+pub fn source() -> anyhow::Result<Source> {
+    let text = concat!(
+        include_str!("../../../kernels/common.h"),
+        include_str!("../../../kernels/lds.c"),
+        include_str!("../../../kernels/atomics.c"),
+        include_str!("../../../kernels/lanes.c"),
+        include_str!("../../../kernels/memory.c"),
+        include_str!("../../../kernels/matrix.c"),
+    );
+    Source::new(&format!("#define BLOCK {BLOCK}\n#define GRID {GRID}\n{text}"), FLAGS)
+}
+
+pub fn run(options: &Options) -> anyhow::Result<()> {
+    let (source, builds) = (source()?, super::builds(options));
+    let results = builds
+        .par_iter()
+        .map(|build| run_code_object(&std::fs::read(source.for_gpu(build)?)?, build, options.seed));
+    let results = results.collect::<anyhow::Result<Vec<_>>>()?;
+    super::summarize(
+        "kernels agree with the host, with no false alarm",
+        &Vec::from_iter(results.into_iter().flatten()),
+    )
+}
+
+/// Runs every kernel of a code object that was built from [`source`].
+pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<Vec<Outcome>> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let input: Vec<_> = (0..ITEMS).map(|_| rng.u32(..)).collect();
+    let mut cases: Vec<(&str, _)> =
+        [memory::cases(&input, build), atomics::cases(&input), lanes::cases(&input, build)].concat();
+    let object = isakit_hsaco::CodeObject::parse(file)?;
+    let names = object.kernels().iter().map(|kernel| &*kernel.name);
+    cases.extend(names.filter_map(|name| Some((name, matrix::expected(&input, name)?))));
+    super::in_every_mode(build, |mode| {
+        let mut device = Device::new();
+        let module = device.load(file, None)?;
+        anyhow::ensure!(module.kernels().len() == cases.len(), "a kernel has no reference");
+        let input = device.upload(&input)?;
+        let mut run = |name: &str, expected: &[u32]| {
+            let output = device.allocate((OUTPUT_ROWS * ITEMS * 4) as u64)?;
+            let launch = Launch::new([GRID as u32, 1, 1], [BLOCK as u32, 1, 1]).arg(input).arg(output);
+            mode.launch(&mut device, &module.kernel(name)?, launch.dynamic_lds(BLOCK as u32 * 4))?;
+            for (at, found) in device.read::<u32>(output)?.into_iter().enumerate() {
+                let (word, row, expected) = (at % ITEMS, at / ITEMS, expected.get(at).copied().unwrap_or(0));
+                anyhow::ensure!(
+                    found == expected,
+                    "word {word} of row {row} is {found:#x}, not {expected:#x}"
+                );
+            }
+            Ok(())
+        };
+        Ok(cases.iter().map(|(name, expected)| run(name, expected).context(name.to_string())).collect())
+    })
+}
+
+/// Output rows, from what each work-item writes to them. It is given the inputs of its `span`
+/// neighbours, a wave or a workgroup, and its place among them.
+fn rows<const N: usize>(input: &[u32], span: usize, item: impl Fn(&[u32], usize) -> [u32; N]) -> Vec<u32> {
+    let item = &item;
+    let items: Vec<_> = input.chunks(span).flat_map(|x| (0..span).map(move |index| item(x, index))).collect();
+    (0..N).flat_map(|row| items.iter().map(move |item| item[row])).collect()
+}
+
+fn sum(words: impl IntoIterator<Item = u32>) -> u32 {
+    words.into_iter().fold(0, u32::wrapping_add)
+}

@@ -1,0 +1,126 @@
+//! The emulator against the host, against references written here, and against published values.
+
+pub mod command;
+pub mod distributions;
+pub mod kernels;
+pub mod philox;
+pub mod random;
+
+use anyhow::Context;
+use isakit_emu::{Device, Kernel, Launch};
+use isakit_isa::amd::{self, ARCHITECTURES};
+
+use crate::compile::Build;
+use crate::{Options, tools};
+
+/// Far more than any kernel here needs, so that a fault in a loop's condition ends the run.
+const MAX_STEPS: u64 = 20_000_000;
+const FAILURES_SHOWN: usize = 20;
+
+/// How one kernel of a build fared.
+pub type Outcome = (Build, anyhow::Result<()>);
+
+/// A way of running a kernel. Each must give the same results.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Plain,
+    /// Without the host's vector instructions.
+    Portable,
+    /// Under the checker, which must find nothing.
+    Checked,
+}
+
+impl Mode {
+    fn launch(self, device: &mut Device, kernel: &Kernel, launch: Launch) -> anyhow::Result<()> {
+        let launch =
+            launch.max_steps(MAX_STEPS).portable(self == Self::Portable).check(self == Self::Checked);
+        match &device.launch(kernel, &launch)?.findings[..] {
+            [] => Ok(()),
+            [first, ..] => anyhow::bail!("a false alarm: {first}"),
+        }
+    }
+}
+
+/// Runs the same kernels in every mode, and gives the first failure of each.
+fn in_every_mode(
+    build: &Build,
+    run: impl Fn(Mode) -> anyhow::Result<Vec<anyhow::Result<()>>>,
+) -> anyhow::Result<Vec<Outcome>> {
+    let mut outcomes = run(Mode::Plain).with_context(|| build.to_string())?;
+    for mode in [Mode::Portable, Mode::Checked] {
+        for (outcome, next) in outcomes.iter_mut().zip(run(mode)?) {
+            if outcome.is_ok() {
+                *outcome = next.with_context(|| format!("{mode:?} mode"));
+            }
+        }
+    }
+    Ok(outcomes.into_iter().map(|outcome| (*build, outcome)).collect())
+}
+
+/// The builds that `--arch` leaves in.
+pub fn builds(options: &Options) -> Vec<Build> {
+    all_builds().into_iter().filter(|build| options.includes(build.architecture)).collect()
+}
+
+/// Each architecture in each of its wave sizes, at -O0 and -O2.
+fn all_builds() -> Vec<Build> {
+    let mut builds = Vec::new();
+    for chosen in ARCHITECTURES {
+        let (architecture, processor) =
+            (chosen.name(), chosen.processors().next().map_or("", |usual| usual.name()));
+        for wave_size in chosen.wave_sizes() {
+            let wave_size = wave_size.lanes();
+            builds.extend([0, 2].map(|optimization| Build {
+                architecture,
+                processor,
+                wave_size,
+                optimization,
+            }));
+        }
+    }
+    builds
+}
+
+/// The code objects of Debian's rocRAND that are for a chosen architecture.
+pub fn rocrand_builds(options: &Options) -> anyhow::Result<Vec<(Build, Vec<u8>)>> {
+    let mut builds = Vec::new();
+    for processor in ["gfx908:xnack-", "gfx90a:xnack-", "gfx90a:xnack+", "gfx1030"] {
+        let id: isakit_hsaco::TargetId = processor.parse()?;
+        let known = amd::architecture(&id.processor).context(processor)?;
+        let (architecture, wave_size) = (known.name(), known.wave_sizes()[0].lanes());
+        if options.includes(architecture) {
+            builds.push((
+                Build { architecture, processor, wave_size, optimization: 3 },
+                tools::rocrand_object(processor)?,
+            ));
+        }
+    }
+    Ok(builds)
+}
+
+/// Prints how many of the runs on each architecture agreed, and fails unless all did.
+pub fn summarize(what: &str, results: &[Outcome]) -> anyhow::Result<()> {
+    let failures: Vec<_> =
+        results.iter().filter_map(|(build, result)| Some((build, result.as_ref().err()?))).collect();
+    // They are taken from all over the list, so that one cause does not hide the others.
+    for (build, error) in failures.iter().step_by(failures.len().div_ceil(FAILURES_SHOWN).max(1)) {
+        eprintln!("{build}: {error:#}");
+    }
+    if failures.len() > FAILURES_SHOWN {
+        let path = tools::root().join("target/conform/failures.txt");
+        std::fs::write(
+            &path,
+            String::from_iter(failures.iter().map(|(build, error)| format!("{build}: {error:#}\n"))),
+        )?;
+        eprintln!("{} has all of them", path.display());
+    }
+    for name in ARCHITECTURES.iter().map(|architecture| architecture.name()) {
+        let total = results.iter().filter(|(build, _)| build.architecture == name).count();
+        let failed = failures.iter().filter(|(build, _)| build.architecture == name).count();
+        if total > 0 {
+            println!("{name}: {} of {total} {what}", total - failed);
+        }
+    }
+    anyhow::ensure!(failures.is_empty(), "{} of {} failed", failures.len(), results.len());
+    Ok(())
+}

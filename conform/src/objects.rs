@@ -1,0 +1,175 @@
+//! Whole files against LLVM: listings against `llvm-objdump`, and programs against `llvm-mc` and `lld`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, ensure};
+use isakit_asm::amd::{Assembler, Listing, Style};
+use isakit_hsaco::{CodeObject, SymbolKind};
+use rayon::prelude::*;
+
+use crate::compile::{Build, link};
+use crate::emulator::random::batch::Batch;
+use crate::emulator::{builds, kernels, rocrand_builds, summarize};
+use crate::{Options, llvm, tools};
+
+/// Batches of random programs that a full run assembles for each build.
+const BATCHES: u64 = 2;
+
+/// `isakit disasm` on rocRAND, and `isakit asm` on what that printed.
+pub fn rocrand(options: &Options) -> anyhow::Result<()> {
+    let path = tools::rocrand()?;
+    let builds = rocrand_builds(options)?;
+    let lines = builds.par_iter().map(|(build, file)| {
+        let name = build.processor;
+        let disassemble = |flags: &[&str]| {
+            let text = tools::run(
+                Command::new(tools::isakit()?).arg("disasm").arg(&path).args(["--target", name]).args(flags),
+            )?;
+            anyhow::Ok(String::from_utf8(text)?)
+        };
+        let object = CodeObject::parse(file)?;
+        let count = compare_listing(file, &disassemble(&["--plain"])?).context(name)?;
+        let listing = disassemble(&[])?;
+        let code = Assembler::new().assemble(name, listing.as_bytes())?.to_raw()?;
+        let folder = tempfile::tempdir()?;
+        let [source, theirs] = ["listing.s", "theirs.o"].map(|name| folder.path().join(name));
+        fs::write(&source, listing)?;
+        let features = object.target().xnack.map_or("", |is_on| if is_on { "+xnack" } else { "-xnack" });
+        tools::run(llvm::assembler(&object.target().processor, features, &source).arg(&theirs))?;
+        ensure!(code == tools::code(&fs::read(theirs)?)?, "{name}: llvm-mc makes other bytes of the listing");
+        // The text of a 16-bit literal does not say what the upper half of its word held.
+        let original = tools::code(file)?;
+        let changed = Vec::from_iter(code.chunks(4).zip(original.chunks(4)).filter(|(ours, theirs)| ours != theirs));
+        let is_narrowed = |(ours, theirs): &(&[u8], &[u8])| ours[..2] == theirs[..2] && ours[2..] == [0, 0];
+        ensure!(code.len() == original.len() && changed.iter().all(is_narrowed), "{name}: the bytes are not the library's");
+        Ok(format!(
+            "{name}: {count} of {count} lines are llvm-objdump's, and assemble to llvm-mc's {} bytes; those are the \
+             library's but for the unused halves of {} literals",
+            code.len(),
+            changed.len(),
+        ))
+    });
+    lines.collect::<anyhow::Result<Vec<_>>>()?.iter().for_each(|line| println!("{line}"));
+    Ok(())
+}
+
+/// Compares a plain listing with LLVM's, and gives the number of lines.
+fn compare_listing(file: &[u8], ours: &str) -> anyhow::Result<usize> {
+    let mut ours = ours.lines();
+    let mut count = 0;
+    for expected in llvm::listing(file)? {
+        count += 1;
+        let found = ours.next().unwrap_or("nothing");
+        ensure!(found == expected, "line {count} is `{found}`, and llvm-objdump has `{expected}`");
+    }
+    ensure!(count > 0 && ours.next().is_none(), "llvm-objdump stops after {count} lines");
+    Ok(count)
+}
+
+/// Assembles the compiler's output, compares it with LLVM's object, and runs it.
+pub fn programs(options: &Options) -> anyhow::Result<()> {
+    if options.record {
+        record()?;
+    }
+    let mut sources = vec![kernels::source()?];
+    for index in 0..if options.quick { 0 } else { BATCHES } {
+        sources.push(Batch::new(options.seed, index)?.source);
+    }
+    // A quick run alternates between the optimization levels.
+    let builds =
+        builds(options).into_iter().enumerate().filter(|(at, _)| !options.quick || at % 2 == at / 2 % 2);
+    let jobs: Vec<_> =
+        builds.flat_map(|(_, build)| (0..sources.len()).map(move |index| (build, index))).collect();
+    let results = jobs.par_iter().map(|(build, index)| {
+        let outcome = sources[*index].assembly(build).and_then(|path| {
+            let file = compare_program(&path, build).with_context(|| path.display().to_string())?;
+            let runs =
+                if *index == 0 { kernels::run_code_object(&file, build, options.seed)? } else { Vec::new() };
+            runs.into_iter().try_for_each(|(_, outcome)| outcome)
+        });
+        (*build, outcome)
+    });
+    summarize("compiled files assemble as with llvm-mc and lld", &results.collect::<Vec<_>>())
+}
+
+/// Gives our code object.
+fn compare_program(source: &Path, build: &Build) -> anyhow::Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let [theirs, theirs_linked, ours, ours_linked, loadable] =
+        ["theirs.o", "theirs.hsaco", "ours.o", "ours.hsaco", "loadable.hsaco"]
+            .map(|name| folder.path().join(name));
+    tools::run(
+        llvm::assembler(build.processor, &format!("+wavefrontsize{}", build.wave_size), source).arg(&theirs),
+    )?;
+    let program = Assembler::new().assemble("source", &fs::read(source)?)?;
+    fs::write(&ours, program.to_relocatable()?)?;
+    link(&theirs, &theirs_linked)?;
+    link(&ours, &ours_linked)?;
+    let file = program.to_code_object()?;
+    fs::write(&loadable, &file)?;
+
+    let [expected, found] = [&theirs_linked, &ours_linked].map(|path| content(&fs::read(path)?));
+    let (expected, found) = (expected?, found?);
+    if let Some(part) =
+        expected.keys().chain(found.keys()).find(|&part| expected.get(part) != found.get(part))
+    {
+        anyhow::bail!("once lld has linked both, {part} differs");
+    }
+    let notes = |path: &Path| {
+        let output = tools::output(Command::new("llvm-readelf-22").arg("--all").arg(path))?;
+        ensure!(
+            output.status.success() && output.stderr.is_empty(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let text = String::from_utf8(output.stdout)?;
+        let flags =
+            text.lines().filter(|line| line.contains("Flags:  ") || line.contains("ABI")).collect::<String>();
+        Ok((flags, text.split_once("AMDGPU Metadata:").context("no metadata")?.1.to_owned()))
+    };
+    ensure!(notes(&loadable)? == notes(&theirs_linked)?, "llvm-readelf shows other flags or metadata");
+    let mut listing = Vec::new();
+    Listing::new(Style::Plain).write_objects(&[CodeObject::parse(&file)?], &mut listing)?;
+    compare_listing(&file, str::from_utf8(&listing)?)?;
+    Ok(file)
+}
+
+/// The code, data and symbols of a linked file. Addresses within sections stand for themselves.
+fn content(file: &[u8]) -> anyhow::Result<BTreeMap<String, Vec<u8>>> {
+    let object = CodeObject::parse(file)?;
+    let image = object.image(0)?;
+    let mut parts = BTreeMap::new();
+    for section in object.sections() {
+        parts.insert(
+            format!("the section {}", section.name),
+            image[section.address as usize..][..section.size as usize].to_vec(),
+        );
+    }
+    for symbol in object.symbols().iter().filter(|symbol| symbol.kind != SymbolKind::Label) {
+        let facts = (symbol.kind, symbol.address, symbol.size, symbol.binding, symbol.visibility);
+        parts.insert(format!("the symbol {}", symbol.name), format!("{facts:?}").into_bytes());
+    }
+    Ok(parts)
+}
+
+/// Makes the files that the tests of `isakit-asm` and `isakit-hsaco` read.
+fn record() -> anyhow::Result<()> {
+    let data = tools::root().join("asm/tests/data");
+    tools::run(
+        llvm::assembler("gfx90a", "-xnack", &data.join("directives.s")).arg(data.join("directives.o")),
+    )?;
+    let data = tools::root().join("hsaco/tests/data");
+    let compile = |flags: &str| {
+        let common = "--target=amdgcn-amd-amdhsa -nogpulib -O2 -fPIC -fno-ident -c kernel.c";
+        tools::run(Command::new("clang-22").current_dir(&data).args(common.split(' ')).args(flags.split(' ')))
+    };
+    compile("-mcpu=gfx1100 -mcode-object-version=6 -o gfx1100.o")?;
+    compile("-mcpu=gfx90a:xnack+ -mcode-object-version=4 -o gfx90a.hsaco")?;
+    link(&data.join("gfx90a.hsaco"), &data.join("gfx90a.hsaco"))?;
+    let bundle = "-type=o -input=/dev/null -input=gfx90a.hsaco -input=gfx1100.o -output=compressed.hipfb -compress \
+        -targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+,hipv4-amdgcn-amd-amdhsa--gfx1100";
+    tools::run(Command::new("clang-offload-bundler-22").current_dir(&data).args(bundle.split(' '))).map(drop)
+}
