@@ -91,6 +91,18 @@ fn a_number_that_is_set_later_becomes_a_literal() {
     assert_eq!(code, [0xff, 0x00, 0x80, 0xbe, 0x45, 0x23, 0x01, 0x00]);
 }
 
+/// The words are llvm-mc's.
+#[test]
+fn rdna1_never_branches_to_a_label_63_words_on() {
+    let source = b"s_branch end\ns_branch end\n.fill 61, 4, 7\ns_branch far\n.long 7\nend:\n.fill 62, 4, 7\nfar:";
+    let branches = |target| {
+        let code = assembler(target).assemble("test.s", source).unwrap().to_raw().unwrap();
+        Vec::from_iter(code.as_chunks().0.iter().copied().map(u32::from_le_bytes).filter(|&word| word != 7))
+    };
+    assert_eq!(branches("gfx1030"), [0xbf820040, 0xbf82003f, 0xbf82003f]);
+    assert_eq!(branches("gfx1010"), [0xbf820042, 0xbf820041, 0xbf800000, 0xbf820040, 0xbf800000]);
+}
+
 #[test]
 fn bare_code_may_refer_only_to_itself() {
     let raw = |source| assemble(source).unwrap().to_raw();

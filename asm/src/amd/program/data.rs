@@ -1,7 +1,6 @@
 //! Directives that add data or padding.
 
 use isakit_hsaco::{Binding, SectionKind, SymbolKind};
-use isakit_isa::amd::text;
 
 use super::State;
 use super::finish::{Fixup, Use, fit};
@@ -135,9 +134,7 @@ impl<'a> State<'a> {
         let pattern = match &pattern {
             Some(pattern) => &pattern[..size],
             None if section.kind == Some(SectionKind::Code) && gap >= 4 => {
-                let parsed =
-                    text::parse(self.target(at)?.architecture(), self.wave_size, "s_nop 0", &|_| None);
-                no_operation = parsed.map_err(|error| fault(at, error))?.instruction.encode();
+                no_operation = self.no_operation(at)?;
                 &no_operation[..]
             }
             None => &[0],

@@ -8,6 +8,9 @@ use super::symbols::{Definition, Place};
 use super::text::{Outcome, fault};
 use super::value::{Address, Resolved, Value};
 
+/// RDNA 1 gets a branch wrong whose target is this far from its end. As in LLVM, an `s_nop` moves the target.
+pub(super) const FAULTY_BRANCH_BYTES: i64 = 0x3f * 4;
+
 /// A place that takes the value of an expression.
 pub(super) struct Fixup<'a> {
     pub place: Place,
@@ -48,8 +51,8 @@ impl<'a> State<'a> {
             return Ok(module);
         }
         let (mut links, kernels) = (Vec::new(), std::mem::take(&mut self.kernels));
-        for fixup in std::mem::take(&mut self.fixups) {
-            match self.apply(&fixup) {
+        for (index, fixup) in std::mem::take(&mut self.fixups).iter().enumerate() {
+            match self.apply(index, fixup) {
                 Ok(link) => links.extend(link),
                 Err(fault) => self.report(fault),
             }
@@ -97,7 +100,7 @@ impl<'a> State<'a> {
     }
 
     /// Fills a place, or gives the link that will.
-    fn apply(&mut self, fixup: &Fixup<'a>) -> Outcome<'a, Option<Link>> {
+    fn apply(&mut self, index: usize, fixup: &Fixup<'a>) -> Outcome<'a, Option<Link>> {
         let &Fixup { place, ref used, value, text } = fixup;
         match self.sections.all[place.section].kind {
             None => return Ok(None),
@@ -115,7 +118,13 @@ impl<'a> State<'a> {
                     }
                     Resolved::Address(address) => match self.place_of(&address) {
                         Some(target) if target.section == place.section => {
-                            target.offset.wrapping_sub(place.offset) as i64
+                            let distance = target.offset.wrapping_sub(place.offset) as i64;
+                            if distance == branch.size() as i64 + FAULTY_BRANCH_BYTES
+                                && matches!(self.target(text)?.id().version(), [10, 1, _])
+                            {
+                                self.padded.insert(index);
+                            }
+                            distance
                         }
                         _ => return self.link(fixup, address).map(Some),
                     },

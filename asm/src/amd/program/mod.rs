@@ -13,7 +13,7 @@ mod symbols;
 mod text;
 mod value;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use isakit_hsaco::{CodeObject, Module, RelocationKind, SectionKind};
@@ -27,6 +27,8 @@ pub(super) use value::MODIFIERS;
 
 /// The assembler stops once it has found this many faults.
 const MAX_FAULTS: usize = 20;
+/// How often a source is read at most, while padding one branch makes another need it.
+const MAX_PASSES: usize = 32;
 
 /// Assembles programs in LLVM's syntax.
 ///
@@ -77,12 +79,25 @@ impl Assembler {
     pub fn assemble(&self, name: &str, source: &[u8]) -> Result<Program, Error> {
         // Checking is many times faster than converting.
         let source = str::from_utf8(source).map_or_else(|_| String::from_utf8_lossy(source), Into::into);
+        let mut padded = BTreeSet::new();
+        for _ in 0..MAX_PASSES {
+            let before = padded.len();
+            let program = self.pass(name, &source, &mut padded)?;
+            if padded.len() == before {
+                return Ok(program);
+            }
+        }
+        Err(isakit_hsaco::Error::Unsupported(format!("padding branches in more than {MAX_PASSES} rounds")).into())
+    }
+
+    /// Reads the source once. The program stands only if no branch was added to `padded`.
+    fn pass(&self, name: &str, source: &str, padded: &mut BTreeSet<usize>) -> Result<Program, Error> {
         let arena = Arena::new();
-        let mut state = State::new(self, &arena);
+        let mut state = State::new(self, &arena, padded);
         for (name, value) in &self.definitions {
             state.symbols.predefine(name, *value);
         }
-        let module = state.sources.add_file(name, &source).and_then(|text| {
+        let module = state.sources.add_file(name, source).and_then(|text| {
             state.survey(text);
             if let Some(target) = &self.target {
                 state.set_target(target.clone(), &text[..0])?;
@@ -166,13 +181,15 @@ struct State<'a> {
     symbols: symbols::Symbols<'a>,
     nodes: Vec<value::Node<'a>>,
     fixups: Vec<finish::Fixup<'a>>,
+    /// The fixups of the branches that get an `s_nop` after them; see [`finish::FAULTY_BRANCH_BYTES`].
+    padded: &'a mut BTreeSet<usize>,
     kernels: Vec<kernel::Kernel<'a>>,
     metadata: Option<metadata::Note<'a>>,
     macros: macros::Macros<'a>,
 }
 
 impl<'a> State<'a> {
-    fn new(options: &'a Assembler, arena: &'a Arena<String>) -> Self {
+    fn new(options: &'a Assembler, arena: &'a Arena<String>, padded: &'a mut BTreeSet<usize>) -> Self {
         Self {
             options,
             sources: sources::Sources::new(arena),
@@ -188,6 +205,7 @@ impl<'a> State<'a> {
             symbols: Default::default(),
             nodes: Vec::new(),
             fixups: Vec::new(),
+            padded,
             kernels: Vec::new(),
             metadata: None,
             macros: Default::default(),

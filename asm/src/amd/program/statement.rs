@@ -107,7 +107,12 @@ impl<'a> State<'a> {
         let Some(fixup) = fixup else { return Ok(()) };
         let (value, text) = self.value(&mut Operands { rest: &line[fixup.span] })?;
         let used = match fixup.kind {
-            FixupKind::Branch => Use::Branch(instruction),
+            FixupKind::Branch => {
+                if self.padded.contains(&self.fixups.len()) {
+                    self.emit(&self.no_operation(line)?, line)?;
+                }
+                Use::Branch(instruction)
+            }
             _ => {
                 place.offset += instruction.size() as u64 - 4;
                 Use::Literal
@@ -115,6 +120,12 @@ impl<'a> State<'a> {
         };
         self.fixups.push(Fixup { place, used, value, text });
         Ok(())
+    }
+
+    /// What code is padded with.
+    pub(super) fn no_operation(&self, at: &'a str) -> Outcome<'a, amd::Bytes> {
+        let parsed = text::parse(self.target(at)?.architecture(), self.wave_size, "s_nop 0", &|_| None);
+        Ok(parsed.map_err(|error| fault(at, error))?.instruction.encode())
     }
 
     fn count_registers(&mut self, instruction: &Instruction) {
