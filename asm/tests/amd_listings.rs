@@ -62,6 +62,14 @@ fn zeros_after_the_last_instruction_are_one_line() {
 }
 
 #[test]
+fn an_instruction_with_stray_bits_keeps_its_text() {
+    let (code, mut text) = ([0xd4f10000u32, 0x0002230f].map(u32::to_le_bytes).concat(), Vec::new());
+    Listing::new(Style::Annotated).write_raw(&code, &"gfx1030".parse().unwrap(), &mut text).unwrap();
+    let line = "v_cmpx_lt_u64_e64 v[15:16], v[17:18] // 00000000: d4f10000 0002230f (stray bits)";
+    assert!(Vec::from_iter(str::from_utf8(&text).unwrap().split_whitespace()).join(" ").ends_with(line));
+}
+
+#[test]
 fn a_descriptor_among_the_code_is_data() {
     let text = list(Listing::new(Style::Plain).function("kernel.kd")).unwrap();
     assert_eq!(text.lines().filter(|line| line.starts_with(".long 0x")).count(), 16);

@@ -94,7 +94,8 @@ fn a_number_that_is_set_later_becomes_a_literal() {
 /// The words are llvm-mc's.
 #[test]
 fn rdna1_never_branches_to_a_label_63_words_on() {
-    let source = b"s_branch end\ns_branch end\n.fill 61, 4, 7\ns_branch far\n.long 7\nend:\n.fill 62, 4, 7\nfar:";
+    let source =
+        b"s_branch end\ns_branch end\n.fill 61, 4, 7\ns_branch far\n.long 7\nend:\n.fill 62, 4, 7\nfar:";
     let branches = |target| {
         let code = assembler(target).assemble("test.s", source).unwrap().to_raw().unwrap();
         Vec::from_iter(code.as_chunks().0.iter().copied().map(u32::from_le_bytes).filter(|&word| word != 7))

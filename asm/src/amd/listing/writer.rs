@@ -18,6 +18,8 @@ const COMMENT_COLUMN: usize = 60;
 struct Row {
     offset: usize,
     instruction: Option<Instruction>,
+    /// The row that it branches to, if that is in the same region.
+    target: Option<u32>,
     is_branch_target: bool,
 }
 
@@ -97,16 +99,22 @@ impl<'a> Writer<'a> {
             let instruction =
                 if region.is_data { None } else { architecture.decode(bytes, region.wave_size).ok() };
             let size = instruction.as_ref().map_or(4, |instruction| instruction.size());
-            self.rows.push(Row { offset, instruction, is_branch_target: false });
+            self.rows.push(Row { offset, instruction, target: None, is_branch_target: false });
             offset += size;
         }
     }
 
-    /// The row that a branch goes to, if one of this region's starts there.
-    fn branch_target(&self, row: usize) -> Option<usize> {
-        let Row { offset, instruction, .. } = &self.rows[row];
-        let target = offset.checked_add_signed(instruction.as_ref()?.branch_offset()? as isize)?;
-        self.rows.binary_search_by_key(&target, |row| row.offset).ok()
+    fn link_branches(&mut self) {
+        for row in 0..self.rows.len() {
+            let Row { offset, instruction, .. } = &self.rows[row];
+            if let Some(distance) = instruction.as_ref().and_then(Instruction::branch_offset)
+                && let Some(offset) = offset.checked_add_signed(distance as isize)
+                && let Ok(target) = self.rows.binary_search_by_key(&offset, |row| row.offset)
+            {
+                self.rows[row].target = u32::try_from(target).ok();
+                self.rows[target].is_branch_target = true;
+            }
+        }
     }
 
     fn bytes<'r>(&self, region: &Region<'r>, row: usize) -> &'r [u8] {
@@ -114,20 +122,22 @@ impl<'a> Writer<'a> {
             [self.rows[row].offset..self.rows.get(row + 1).map_or(region.bytes.len(), |next| next.offset)]
     }
 
-    /// Prints a row's instruction into `self.line`, if it has text.
-    fn print(&mut self, row: usize) -> bool {
-        self.rows[row].instruction.as_ref().is_some_and(|instruction| self.line.print(instruction))
+    /// Prints a row's instruction into `self.line`, if it has text, and says whether that tells all of its bits.
+    #[inline]
+    fn print(&mut self, row: usize) -> Option<bool> {
+        let is_faithful = self.line.print(self.rows[row].instruction.as_ref()?);
+        (!self.line.as_bytes().is_empty()).then_some(is_faithful)
     }
 
-    /// Writes a row's text, and says whether that is an instruction.
-    fn statement(&mut self, region: &Region, row: usize) -> bool {
-        let has_text = self.print(row);
-        if has_text {
-            self.text.extend_from_slice(self.line.as_bytes());
-        } else {
-            self.data(self.bytes(region, row));
+    /// Writes a row's text, or else its bytes as data. Gives what [`Self::print`] does.
+    #[inline]
+    fn statement(&mut self, region: &Region, row: usize) -> Option<bool> {
+        let printed = self.print(row);
+        match printed {
+            Some(_) => self.text.extend_from_slice(self.line.as_bytes()),
+            None => self.data(self.bytes(region, row)),
         }
-        has_text
+        printed
     }
 
     fn plain(&mut self, region: &Region) -> io::Result<()> {
@@ -139,11 +149,7 @@ impl<'a> Writer<'a> {
     }
 
     fn annotated(&mut self, region: &Region) -> io::Result<()> {
-        for row in 0..self.rows.len() {
-            if let Some(target) = self.branch_target(row) {
-                self.rows[target].is_branch_target = true;
-            }
-        }
+        self.link_branches();
         self.put("\n");
         for name in &region.names {
             self.name(name);
@@ -164,20 +170,16 @@ impl<'a> Writer<'a> {
             }
             self.text.push(b'\t');
             let start = self.text.len();
-            if self.statement(region, row)
+            let printed = self.statement(region, row);
+            if let (Some(target), Some(_)) = (self.rows[row].target, printed)
                 && let Some(before) = self.line.before_target().map(str::len)
-                && let Some(target) = self.branch_target(row)
             {
                 self.text.truncate(start + before);
-                self.branch_label(region, region.address + self.rows[target].offset as u64);
+                self.branch_label(region, region.address + self.rows[target as usize].offset as u64);
             }
-            self.text.resize(self.text.len().max(start + COMMENT_COLUMN - 1), b' ');
-            self.put(" // ");
-            self.hex(address as u32, 8);
-            self.text.push(b':');
-            for word in bytes.chunks(4) {
-                self.text.push(b' ');
-                self.hex(little_endian(word), word.len() * 2);
+            self.comment(start, address, bytes);
+            if printed == Some(false) {
+                self.put("  (stray bits)");
             }
             while let Some((relocation, name)) =
                 relocations.next_if(|(r, _)| r.address < address + bytes.len() as u64)
@@ -190,6 +192,28 @@ impl<'a> Writer<'a> {
             writeln!(self.text, "\t.zero {}", region.bytes.len() - first.offset)?;
         }
         Ok(())
+    }
+
+    /// Adds the address and the words to the statement that began at `start`. Each piece has a fixed
+    /// size, which makes it a few moves instead of a call.
+    #[inline]
+    fn comment(&mut self, start: usize, address: u64, bytes: &[u8]) {
+        let column = self.text.len().max(start + COMMENT_COLUMN - 1);
+        self.text.extend_from_slice(&[b' '; COMMENT_COLUMN]);
+        self.text.truncate(column);
+        let mut head = *b" // 00000000:";
+        head[4..12].copy_from_slice(&hex_digits(address as u32));
+        self.text.extend_from_slice(&head);
+        let (words, rest) = bytes.as_chunks();
+        for &word in words {
+            let mut piece = [b' '; 9];
+            piece[1..].copy_from_slice(&hex_digits(u32::from_le_bytes(word)));
+            self.text.extend_from_slice(&piece);
+        }
+        if !rest.is_empty() {
+            self.text.push(b' ');
+            self.hex(little_endian(rest), rest.len() * 2);
+        }
     }
 
     /// The first row of the zeros that a linker has put after a function, or the number of rows.
@@ -224,7 +248,7 @@ impl<'a> Writer<'a> {
             self.put(",\"bytes\":\"");
             bytes.iter().for_each(|&byte| self.hex(byte.into(), 2));
             self.put("\",\"text\":");
-            if self.print(row) {
+            if self.print(row).is_some() {
                 let text = self.line.as_str();
                 serde_json::to_writer(&mut self.text, text)?;
                 self.text.extend_from_slice(b",\"mnemonic\":");
@@ -277,9 +301,7 @@ impl<'a> Writer<'a> {
 
     #[inline]
     fn hex(&mut self, value: u32, digits: usize) {
-        let all =
-            [28, 24, 20, 16, 12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(value >> shift & 15) as usize]);
-        self.text.extend_from_slice(&all[8 - digits..]);
+        self.text.extend_from_slice(&hex_digits(value)[8 - digits..]);
     }
 
     #[inline]
@@ -287,6 +309,7 @@ impl<'a> Writer<'a> {
         self.text.extend_from_slice(text.as_bytes());
     }
 
+    #[inline]
     fn end_line(&mut self) -> io::Result<()> {
         self.text.push(b'\n');
         if self.text.len() >= FLUSH_AT {
@@ -313,6 +336,17 @@ fn describe(relocation: &Relocation, name: &str) -> String {
         0 => format!("{name}{modifier}"),
         addend => format!("{name}{modifier}{addend:+}"),
     }
+}
+
+#[inline]
+fn hex_digits(value: u32) -> [u8; 8] {
+    // Each digit moves to a byte of its own, where adding 6 carries if it is a letter.
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let halves = (u64::from(value) << 16 | u64::from(value)) & 0x0000_ffff_0000_ffff;
+    let pairs = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
+    let digits = (pairs << 4 | pairs) & (15 * ONES);
+    let letters = (digits + 6 * ONES) >> 4 & ONES;
+    (digits + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
 }
 
 fn comma(index: usize) -> &'static str {

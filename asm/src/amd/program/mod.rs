@@ -87,7 +87,8 @@ impl Assembler {
                 return Ok(program);
             }
         }
-        Err(isakit_hsaco::Error::Unsupported(format!("padding branches in more than {MAX_PASSES} rounds")).into())
+        Err(isakit_hsaco::Error::Unsupported(format!("padding branches in more than {MAX_PASSES} rounds"))
+            .into())
     }
 
     /// Reads the source once. The program stands only if no branch was added to `padded`.
