@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::compile::{Build, link};
 use crate::emulator::random::batch::Batch;
-use crate::emulator::{builds, kernels, rocrand_builds, summarize};
+use crate::emulator::{half_of_builds, kernels, rocrand_builds, summarize};
 use crate::{Options, llvm, tools};
 
 /// Batches of random programs that a full run assembles for each build.
@@ -76,11 +76,8 @@ pub fn programs(options: &Options) -> anyhow::Result<()> {
     for index in 0..if options.quick { 0 } else { BATCHES } {
         sources.push(Batch::new(options.seed, index)?.source);
     }
-    // A quick run alternates between the optimization levels.
-    let builds =
-        builds(options).into_iter().enumerate().filter(|(at, _)| !options.quick || at % 2 == at / 2 % 2);
-    let jobs: Vec<_> =
-        builds.flat_map(|(_, build)| (0..sources.len()).map(move |index| (build, index))).collect();
+    let builds = half_of_builds(options, 0).into_iter();
+    let jobs: Vec<_> = builds.flat_map(|build| (0..sources.len()).map(move |index| (build, index))).collect();
     let results = jobs.par_iter().map(|(build, index)| {
         let outcome = sources[*index].assembly(build).and_then(|path| {
             let file = compare_program(&path, build).with_context(|| path.display().to_string())?;

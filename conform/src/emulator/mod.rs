@@ -62,6 +62,13 @@ pub fn builds(options: &Options) -> Vec<Build> {
     all_builds().into_iter().filter(|build| options.includes(build.architecture)).collect()
 }
 
+/// The same, but in a quick run only half 0 or half 1, each of which alternates between -O0 and -O2.
+/// Two suites compile the hand-written kernels, and between them they take every build.
+pub fn half_of_builds(options: &Options, half: usize) -> Vec<Build> {
+    let builds = builds(options).into_iter().enumerate();
+    builds.filter(|(at, _)| !options.quick || (at + at / 2) % 2 == half).map(|(_, build)| build).collect()
+}
+
 /// Each architecture in each of its wave sizes, at -O0 and -O2.
 fn all_builds() -> Vec<Build> {
     let mut builds = Vec::new();

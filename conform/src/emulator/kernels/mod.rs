@@ -46,7 +46,7 @@ pub fn source() -> anyhow::Result<Source> {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
-    let (source, builds) = (source()?, super::builds(options));
+    let (source, builds) = (source()?, super::half_of_builds(options, 1));
     let results = builds
         .par_iter()
         .map(|build| run_code_object(&std::fs::read(source.for_gpu(build)?)?, build, options.seed));
