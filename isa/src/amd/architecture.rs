@@ -30,12 +30,24 @@ pub struct Architecture {
     pub(super) tables: Tables,
     pub(super) dispatch: Dispatch,
     pub(super) syntax: text::tables::Tables,
+    pub(super) spellings: text::Spellings,
+    pub(super) shortcuts: &'static [text::tables::Shortcut],
 }
 
 impl Architecture {
     #[doc(hidden)]
-    pub const fn new(tables: Tables, syntax: text::tables::Tables) -> Self {
-        Self { dispatch: Dispatch::new(&tables), tables, syntax }
+    pub const fn new(
+        tables: Tables,
+        syntax: text::tables::Tables,
+        shortcuts: &'static [text::tables::Shortcut],
+    ) -> Self {
+        Self {
+            dispatch: Dispatch::new(&tables),
+            spellings: text::Spellings::new(&syntax),
+            tables,
+            syntax,
+            shortcuts,
+        }
     }
 
     /// Such as `rdna3`.

@@ -9,15 +9,32 @@ pub(super) struct Cursor<'t> {
     pub position: usize,
 }
 
+static LOWER_CASE: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0u8);
+    while byte < 128 {
+        if byte.is_ascii_alphanumeric() || byte == b'_' {
+            table[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub(super) fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    lower_case(byte) != 0
 }
 
 /// Whether `byte` can be in the name of a symbol, with its `@` suffixes.
 #[inline]
 pub(super) fn is_symbol(byte: u8) -> bool {
     is_word(byte) || matches!(byte, b'.' | b'$' | b'@')
+}
+
+/// A byte of a word in lower case, or 0 for any other.
+#[inline]
+pub(super) fn lower_case(byte: u8) -> u8 {
+    LOWER_CASE[usize::from(byte)]
 }
 
 impl<'t> Cursor<'t> {
@@ -30,6 +47,12 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn ahead(&self, distance: usize) -> u8 {
         self.text.as_bytes().get(self.position + distance).copied().unwrap_or(0)
+    }
+
+    /// The bytes from here on.
+    #[inline]
+    pub fn rest(&self) -> &'t [u8] {
+        self.text.as_bytes().get(self.position..).unwrap_or_default()
     }
 
     /// Moves over blanks, and gives the byte after them.

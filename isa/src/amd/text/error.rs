@@ -22,9 +22,11 @@ pub(super) enum Cause {
     UnknownInstruction,
     #[error("this instruction has no `{0}` form")]
     NoSuchForm(&'static str),
+    #[error("expected a register")]
+    NoRegister,
     #[error("unknown name")]
     UnknownName,
-    #[error("undefined symbol, or one whose value is not known yet")]
+    #[error("unknown name, or a symbol whose value is not known yet")]
     Undefined,
     #[error("unexpected text; it is no modifier of this instruction")]
     Trailing,
@@ -32,7 +34,7 @@ pub(super) enum Cause {
     Range(i64, i64),
     #[error("expected {0} register{plural}", plural = if *.0 == 1 { "" } else { "s" })]
     Width(u32),
-    #[error("the modifiers call for {0} register{plural} here", plural = if *.0 == 1 { "" } else { "s" })]
+    #[error("the other operands and the modifiers call for {0} register{plural} here", plural = if *.0 == 1 { "" } else { "s" })]
     VaryingWidth(u32),
     #[error("the first register of this range must be a multiple of {0}")]
     Alignment(u32),

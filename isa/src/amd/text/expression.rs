@@ -185,6 +185,9 @@ pub(super) fn absolute(
     symbols: &dyn Fn(&str) -> Option<i64>,
     is_primary: bool,
 ) -> Result<Option<i64>, ParseError> {
+    if let Some(number) = lone_number(cursor) {
+        return Ok(Some(number));
+    }
     let mut algebra = Absolute { symbols, division_by_zero: None };
     let mut reader = Reader { cursor: *cursor, algebra: &mut algebra };
     let value = if is_primary { reader.primary(0) } else { reader.expression(0, 0) }?;
@@ -192,6 +195,24 @@ pub(super) fn absolute(
     algebra
         .division_by_zero
         .map_or(Ok(value), |span| Err(ParseError::new(span, Cause::Plain("division by zero"))))
+}
+
+/// Reads what most expressions are, a short decimal or hexadecimal number with no operator after it.
+#[inline]
+fn lone_number(cursor: &mut Cursor<'_>) -> Option<i64> {
+    let (digits, radix) = match cursor.rest() {
+        [b'0', b'x', digits @ ..] => (digits, 16),
+        [b'0', b'0'..=b'9', ..] => return None,
+        digits => (digits, 10),
+    };
+    let values = digits.iter().take(10).map_while(|&digit| char::from(digit).to_digit(radix));
+    let (number, count) = values
+        .fold((0, 0), |(number, count), digit| (number * i64::from(radix) + i64::from(digit), count + 1));
+    let is_last = count > 0 && matches!(digits.get(count), None | Some(b',' | b')' | b']'));
+    is_last.then(|| {
+        cursor.position = cursor.text.len() - digits.len() + count;
+        number
+    })
 }
 
 struct Absolute<'s> {
@@ -316,7 +337,6 @@ impl<A: Algebra> Reader<'_, '_, A> {
             [number @ .., b'f' | b'b'] if number.iter().all(u8::is_ascii_digit) => {
                 return Ok(self.algebra.symbol(word, start..self.cursor.position));
             }
-            [.., b'h' | b'H'] => (&word[..word.len() - 1], 16),
             [b'0', b'b' | b'B', ..] => (&word[2..], 2),
             [b'0', ..] => (word, 8),
             _ => (word, 10),

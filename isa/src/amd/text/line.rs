@@ -2,7 +2,15 @@
 
 use core::fmt;
 
-const CAPACITY: usize = 384;
+use super::spelling::Spelling;
+use super::tables::Text;
+
+/// The longest text. The C++ printer has the same limit.
+const LONGEST: usize = 380;
+/// Past this, writing starts over. A mask is quicker than a check of the bounds at each write.
+const RING: usize = 512;
+/// The most that is written at once.
+const STEP: usize = 32;
 
 /// The digits of each register number, and last their count.
 static NUMBERS: [[u8; 4]; 256] = {
@@ -22,8 +30,8 @@ static NUMBERS: [[u8; 4]; 256] = {
 /// The text of one instruction, in a buffer that can be used again.
 #[derive(Clone)]
 pub struct Line {
-    bytes: [u8; CAPACITY],
-    /// Past the capacity once something did not fit.
+    bytes: [u8; RING + STEP],
+    /// Past `LONGEST` once something did not fit.
     pub(super) length: usize,
     pub(super) target: Option<usize>,
 }
@@ -31,7 +39,7 @@ pub struct Line {
 impl Line {
     /// An empty line.
     pub const fn new() -> Self {
-        Self { bytes: [0; CAPACITY], length: 0, target: None }
+        Self { bytes: [0; RING + STEP], length: 0, target: None }
     }
 
     /// The text, which is ASCII.
@@ -52,61 +60,73 @@ impl Line {
     }
 
     pub(super) fn overflows(&self) -> bool {
-        self.length > CAPACITY - 4
+        self.length > LONGEST
     }
 
-    #[inline]
-    pub(super) fn byte(&mut self, byte: u8) {
-        if let Some(place) = self.bytes.get_mut(self.length) {
-            *place = byte;
-        }
-        self.length += 1;
-    }
-
-    #[inline]
-    pub(super) fn text(&mut self, text: &str) {
-        // Most pieces are a separator or a letter, for which a call to copy memory costs more than it saves.
-        match *text.as_bytes() {
-            [] => {}
-            [only] => self.byte(only),
-            [first, second] => {
-                self.byte(first);
-                self.byte(second);
-            }
-            ref bytes => {
-                if let Some(place) = self.bytes.get_mut(self.length..self.length + bytes.len()) {
-                    place.copy_from_slice(bytes);
-                }
-                self.length += bytes.len();
-            }
-        }
-    }
-
-    /// Writes the first `count` of `bytes`. One store of them all is quicker than a branch on their count.
+    /// Takes the next `count` bytes, and gives the room from their start. Copying a fixed number of
+    /// bytes there is quicker than a branch on the count.
     #[inline(always)]
-    fn some_of(&mut self, bytes: [u8; 4], count: usize) {
-        if let Some(place) = self.bytes.get_mut(self.length..).and_then(<[u8]>::first_chunk_mut) {
-            *place = bytes;
-        }
+    fn claim(&mut self, count: usize) -> &mut [u8] {
         self.length += count;
+        &mut self.bytes[(self.length - count) % RING..][..STEP]
+    }
+
+    #[inline(always)]
+    fn some_of<const N: usize>(&mut self, bytes: &[u8; N], count: usize) {
+        self.claim(count)[..N].copy_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    pub(super) fn byte(&mut self, byte: u8) {
+        self.some_of(&[byte], 1);
+    }
+
+    #[inline(never)]
+    pub(super) fn text(&mut self, text: &str) {
+        text.as_bytes()
+            .chunks(STEP)
+            .for_each(|part| self.claim(part.len())[..part.len()].copy_from_slice(part));
+    }
+
+    #[inline(always)]
+    pub(super) fn string(&mut self, string: &Text) {
+        match string.text.len() {
+            length @ ..=16 => self.some_of(&string.head, length),
+            _ => self.text(string.text),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn spelling(&mut self, spelling: &Spelling) {
+        self.some_of(&spelling.text, spelling.length.into());
+    }
+
+    /// Writes a mnemonic, mostly as three moves that overlap.
+    #[inline(always)]
+    pub(super) fn mnemonic(&mut self, mnemonic: &str) {
+        let length @ 8..=24 = mnemonic.len() else { return self.text(mnemonic) };
+        let room = self.claim(length);
+        for start in [0, (length - 8) / 2, length - 8] {
+            room[start..][..8].copy_from_slice(&mnemonic.as_bytes()[start..][..8]);
+        }
     }
 
     /// Writes the last `count` characters of `", "`.
     #[inline(always)]
     pub(super) fn separator(&mut self, count: u32) {
-        self.some_of([if count == 2 { b',' } else { b' ' }, b' ', 0, 0], count as usize);
+        self.some_of(&[if count == 2 { b',' } else { b' ' }, b' '], count as usize);
     }
 
     #[inline(always)]
     pub(super) fn decimal(&mut self, value: u32) {
         match NUMBERS.get(value as usize) {
-            Some(&number) => self.some_of(number, number[3].into()),
+            Some(number) => self.some_of(number, number[3].into()),
             None => self.digits::<10>(value, value.ilog10() + 1),
         }
     }
 
     pub(super) fn hex(&mut self, value: u32) {
-        self.text("0x");
+        self.some_of(b"0x", 2);
         self.digits::<16>(value, (value | 1).ilog2() / 4 + 1);
     }
 
@@ -119,12 +139,10 @@ impl Line {
     }
 
     fn digits<const RADIX: u32>(&mut self, mut value: u32, count: u32) {
-        let end = self.length + count as usize;
-        for place in self.bytes.get_mut(self.length..end).unwrap_or_default().iter_mut().rev() {
+        for place in self.claim(count as usize)[..count as usize].iter_mut().rev() {
             *place = b"0123456789abcdef"[(value % RADIX) as usize];
             value /= RADIX;
         }
-        self.length = end;
     }
 }
 

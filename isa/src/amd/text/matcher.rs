@@ -92,14 +92,18 @@ impl<'m> Matcher<'m> {
     /// Why no form took the text.
     pub fn error(&self) -> ParseError {
         let error = self.furthest.map_or(ParseError::new(0..0, Cause::Trailing), |(_, error)| error);
-        if !matches!(
+        let is_about_a_name = matches!(
             error.cause,
-            Cause::Trailing | Cause::UnknownName | Cause::Undefined | Cause::Expected(_)
-        ) {
+            Cause::Trailing | Cause::UnknownName | Cause::Undefined | Cause::NoRegister | Cause::Expected(_)
+        );
+        if !is_about_a_name {
             return error;
         }
-        let words = self.tables.strings.iter().flat_map(|text| text.0.split(|c: char| !is_word(c as u8)));
-        error.suggesting(self.cursor.text.get(error.span()).unwrap_or_default(), words)
+        let words = self.tables.strings.iter().flat_map(|text| text.text.split(|c: char| !is_word(c as u8)));
+        let mut cursor = Cursor { position: error.start, ..self.cursor };
+        let word = cursor.take(is_word);
+        let narrowed = ParseError { end: cursor.position, ..error }.suggesting(word, words);
+        if narrowed.suggestion.is_some() { narrowed } else { error }
     }
 
     /// Records a failure that came after `reach` half-bytes were understood.
@@ -144,6 +148,10 @@ impl<'m> Matcher<'m> {
     /// Moves over the gap before an operand or a modifier. LLVM takes a comma there, or only blanks.
     #[inline]
     fn separator(&mut self) -> Option<()> {
+        if self.cursor.position != self.after_mnemonic && self.cursor.rest().starts_with(b", ") {
+            self.cursor.position += 2;
+            return Some(());
+        }
         if self.cursor.position != self.after_mnemonic && self.cursor.eat(b',') {
             return Some(());
         }
@@ -168,10 +176,20 @@ impl<'m> Matcher<'m> {
         self.unexpected(Cause::Expected(rest))
     }
 
+    fn sequence(&mut self, sequence: Node) -> Option<()> {
+        for &child in self.tables.children(sequence) {
+            match self.tables.node(child) {
+                Node(Op::List, ..) if self.cursor.rest().is_empty() => {}
+                node => self.run(node)?,
+            }
+        }
+        Some(())
+    }
+
     fn run_other(&mut self, node: Node) -> Option<()> {
         let (tables, Node(op, first, second)) = (self.tables, node);
         match op {
-            Op::Sequence => tables.children(node).iter().try_for_each(|&child| self.run(tables.node(child))),
+            Op::Sequence => self.sequence(node),
             Op::Choice => {
                 tables.children(node).iter().find_map(|&child| self.attempt(tables.node(child), false))
             }
@@ -203,7 +221,9 @@ impl<'m> Matcher<'m> {
             Op::Paired => self.second_half(),
             Op::Reject => {
                 self.is_rejected = true;
-                let span = self.element..self.cursor.position;
+                let mut start = Cursor { position: self.element, ..self.cursor };
+                start.peek();
+                let span = start.position.min(self.cursor.position)..self.cursor.position;
                 self.record(usize::MAX, ParseError::new(span, Cause::Plain(tables.string(first))))
             }
             Op::Decimal
@@ -294,7 +314,7 @@ impl<'m> Matcher<'m> {
     #[inline]
     pub fn give_piece(&mut self, piece: Piece, value: u32) -> bool {
         let agrees =
-            self.state.words.store(piece, value) & self.state.given.0[usize::from(piece.0 / 32)] == 0;
+            self.state.words.store(piece, value) & self.state.given.0[usize::from(piece.dword % 8)] == 0;
         self.state.given.mark(piece);
         agrees
     }
@@ -371,7 +391,7 @@ impl<'m> Matcher<'m> {
         if !(least..=most).contains(&value) {
             return self.invalid(start, Cause::Range(least, most));
         }
-        self.state.has_literal |= usize::from(self.tables.pieces[usize::from(bits)].0 / 32) == self.literal;
+        self.state.has_literal |= usize::from(self.tables.pieces[usize::from(bits)].dword) == self.literal;
         self.give_or_fail(bits, (value - i64::from(op == Op::PlusOne)) as u32, start)
     }
 }

@@ -24,6 +24,8 @@ mod operand;
 mod parse;
 mod print;
 mod rules;
+mod shortcut;
+mod spelling;
 #[doc(hidden)]
 pub mod tables;
 mod words;
@@ -33,3 +35,4 @@ pub use error::ParseError;
 pub use expression::{Algebra, BinaryOperator, UnaryOperator, evaluate, evaluate_with};
 pub use line::Line;
 pub use parse::{Fixup, FixupKind, Parsed, parse};
+pub(super) use spelling::Spellings;

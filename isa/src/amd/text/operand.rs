@@ -42,8 +42,40 @@ fn one_bit(bit: u8) -> Piece {
 }
 
 impl Matcher<'_> {
+    #[inline]
     pub(super) fn operand(&mut self, operand: &Operand) -> Option<()> {
         let (first, start) = (self.cursor.peek(), self.cursor.position);
+        match self.plain_register() {
+            Some(register) => self.place_register(operand, &register, start),
+            None if first.is_ascii_digit() => self.constant(operand, Signs::default(), false),
+            None => self.any_operand(operand),
+        }
+    }
+
+    /// Reads what most operands are, such as `v1` or `s[2:3]`, or else nothing.
+    #[inline(always)]
+    fn plain_register(&mut self) -> Option<Register> {
+        let text = self.cursor.rest();
+        let (first, last, rest) = match text.get(1..)? {
+            [b'[', rest @ ..] => {
+                let (first, rest) = short_number(rest)?;
+                let (last, rest) = short_number(rest.strip_prefix(b":")?)?;
+                (first, last, rest.strip_prefix(b"]")?)
+            }
+            rest => short_number(rest).map(|(number, rest)| (number, number, rest))?,
+        };
+        let mut runs = self.tables.sources.iter().take_while(|source| source.count > 0);
+        let source = runs.find(|source| self.tables.text(source.name).head[..2] == [text[0], 0])?;
+        let goes_on = rest.first().is_some_and(|&next| is_symbol(next));
+        if goes_on || source.is_number() || first > last || last >= source.count.into() {
+            return None;
+        }
+        self.cursor.position += text.len() - rest.len();
+        Some(Register { source, index: first, dwords: last - first + 1 })
+    }
+
+    fn any_operand(&mut self, operand: &Operand) -> Option<()> {
+        let (first, start) = (self.cursor.byte(), self.cursor.position);
         let mut signs = Signs::default();
         let (mut calls, mut has_bars) = (0, false);
         if matches!(first | 0x20, b'-' | b'|' | b'n' | b'a') {
@@ -78,7 +110,7 @@ impl Matcher<'_> {
                 return self.invalid(start, Cause::Plain("this operand cannot have such a sign modifier"));
             }
             None if operand.accepts & (class::CONSTANT | class::LITERAL) == 0 && !self.is_at_number() => {
-                return self.unexpected(Cause::Plain("expected a register"));
+                return self.unexpected(Cause::NoRegister);
             }
             None => self.constant(operand, if has_bits { Signs::default() } else { signs }, has_bars)?,
         }
@@ -168,7 +200,7 @@ impl Matcher<'_> {
             self.cursor.peek();
             let start = self.cursor.position;
             let Some((source, end)) = self.register_at(start) else {
-                return self.unexpected(Cause::Plain("expected a register"));
+                return self.unexpected(Cause::NoRegister);
             };
             let next = self.register(source, end)?;
             let all = all.get_or_insert(Register { dwords: 0, ..next });
@@ -238,14 +270,15 @@ impl Matcher<'_> {
         self.place(operand, code, start)
     }
 
+    #[inline(always)]
     fn place(&mut self, operand: &Operand, code: u32, start: usize) -> Option<()> {
-        let (mut stored, mut agrees) = (u32::from(operand.base), true);
+        let (mut stored, mut agrees) = (u32::from(operand.base) % ACCUMULATOR, true);
         if operand.bits != NONE {
             self.tables.each_piece(operand.bits, |piece| {
                 // A constant says nothing of an accumulator bit that it shares with other operands.
-                if code >= HIGH_HALF * 2 || 1 << piece.2 < ACCUMULATOR {
+                if code >= HIGH_HALF * 2 || piece.value_mask() != ACCUMULATOR {
                     agrees &= self.give_piece(piece, code);
-                    stored |= code & piece.ones() << piece.2;
+                    stored |= code & piece.value_mask();
                 }
             });
         }
@@ -258,6 +291,12 @@ impl Matcher<'_> {
             return self.invalid(start, Cause::Plain(cause));
         }
         if agrees { Some(()) } else { self.conflict(start) }
+    }
+
+    /// Whether `span` has a register in it, as `sext(v0)` has in a form without that modifier.
+    fn names_a_register(&self, span: core::ops::Range<usize>) -> bool {
+        let bytes = self.cursor.text.as_bytes();
+        span.skip(1).any(|position| !is_symbol(bytes[position - 1]) && self.register_at(position).is_some())
     }
 
     /// Reads a number with a fraction or an exponent.
@@ -298,6 +337,10 @@ impl Matcher<'_> {
         let has_signs = signs.negate || signs.absolute;
         let is_float_type = !matches!(reads_as, Type::I16 | Type::I64);
         let bits = match number {
+            Number::Deferred if self.names_a_register(expression.clone()) => {
+                let cause = Cause::Plain("a register cannot be a part of an expression");
+                return self.record(2 * inner + 1, ParseError::new(expression, cause));
+            }
             Number::Deferred if operand.accepts & class::LITERAL == 0 || has_signs => {
                 return self.record(2 * inner + 1, ParseError::new(expression, Cause::Undefined));
             }
@@ -365,6 +408,20 @@ impl Matcher<'_> {
         let code = self.tables.sources.iter().find(|source| source.class == class::LITERAL)?.code;
         self.note(Note::Scalar { code, dwords: 0 }, span.clone())?;
         self.place(operand, code.into(), span.start)
+    }
+}
+
+/// A number of up to three digits, and what follows it.
+#[inline(always)]
+fn short_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let digit = |byte: &u8| u32::from(byte - b'0');
+    match text {
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', rest @ ..] => {
+            Some((100 * digit(a) + 10 * digit(b) + digit(c), rest))
+        }
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', rest @ ..] => Some((10 * digit(a) + digit(b), rest)),
+        [a @ b'0'..=b'9', rest @ ..] => Some((digit(a), rest)),
+        _ => None,
     }
 }
 

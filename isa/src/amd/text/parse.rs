@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::cursor::{Cursor, is_word};
+use super::cursor::{Cursor, lower_case};
 use super::error::{Cause, ParseError};
 use super::link;
 use super::matcher::Matcher;
@@ -11,7 +11,7 @@ use crate::amd::{Architecture, Instruction, WaveSize};
 
 /// The rank of the second half of a dual issue.
 pub(super) const SECOND_HALF: u8 = u8::MAX;
-const LONGEST_MNEMONIC: usize = 96;
+const LONGEST_MNEMONIC: usize = 64;
 
 /// An instruction that was read from text.
 #[derive(Debug, Clone)]
@@ -90,14 +90,21 @@ impl Mnemonic {
     pub fn read(architecture: &'static Architecture, cursor: &mut Cursor<'_>) -> Result<Self, ParseError> {
         let tables = &architecture.syntax;
         cursor.peek();
-        let (start, word) = (cursor.position, cursor.take(is_word));
-        if word.is_empty() {
+        let (start, mut buffer, mut length) = (cursor.position, [0; LONGEST_MNEMONIC], 0);
+        for &byte in cursor.rest().iter().take(LONGEST_MNEMONIC) {
+            let lower @ 1.. = lower_case(byte) else { break };
+            (buffer[length % LONGEST_MNEMONIC], length) = (lower, length + 1);
+        }
+        cursor.position += length;
+        if length == 0 {
             return Err(ParseError::new(cursor.token(), Cause::Plain("expected an instruction")));
         }
-        let mut buffer = [0; LONGEST_MNEMONIC];
-        let lower = &mut buffer[..word.len().min(LONGEST_MNEMONIC)];
-        lower.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
-        let split = |&suffix: &u16| Some((lower.strip_suffix(tables.string(suffix).as_bytes())?, suffix));
+        let lower = &buffer[..length];
+        let split = |&suffix: &u16| {
+            let ending = tables.string(suffix).as_bytes();
+            // The last byte rules out most suffixes without a call to compare memory.
+            Some((Some(lower).filter(|_| lower.last() == ending.last())?.strip_suffix(ending)?, suffix))
+        };
         let (stem, suffix) = tables.suffixes.iter().find_map(split).unwrap_or((lower, NONE));
 
         let instructions = link::instruction_count(architecture);
@@ -113,7 +120,10 @@ impl Mnemonic {
             }
             None => {
                 let error = ParseError::new(span, Cause::UnknownInstruction);
-                Err(error.suggesting(&word[..stem.len()], tables.mnemonics.iter().map(|row| named(row).0)))
+                Err(error.suggesting(
+                    &cursor.text[start..][..stem.len()],
+                    tables.mnemonics.iter().map(|row| named(row).0),
+                ))
             }
         }
     }

@@ -5,13 +5,16 @@ use core::fmt;
 use super::Line;
 use super::link;
 use super::tables::{
-    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, class, flag,
+    ACCUMULATOR, FIRST_VECTOR, HIGH_HALF, NO_BIT, NONE, Node, Op, Operand, Source, Tables, Test, Text, class,
+    flag,
 };
 use super::words::{Words, signed};
 use crate::amd::Instruction;
 
 /// The smallest negative number that `custom<Small>` prints in decimal: that of the inline constants.
 const SMALLEST_DECIMAL: i32 = -16;
+const NOTHING: Text = Text("");
+const SPACE: Text = Text(" ");
 
 impl Line {
     /// Prints `instruction` as LLVM does, and tells whether the text is faithful: whether it says
@@ -21,6 +24,16 @@ impl Line {
     /// stray bits, which makes a good comment, or nothing when an operand or a modifier has no spelling.
     pub fn print(&mut self, instruction: &Instruction) -> bool {
         (self.length, self.target) = (0, None);
+        let architecture = instruction.architecture;
+        let format = architecture.syntax.forms[usize::from(instruction.form)];
+        let shortcut = architecture.shortcuts.get(usize::from(format));
+        shortcut.and_then(|shortcut| shortcut.print(instruction, self)).is_some()
+            || self.print_any(instruction)
+    }
+
+    #[inline(never)]
+    fn print_any(&mut self, instruction: &Instruction) -> bool {
+        self.length = 0;
         let tables = &instruction.architecture.syntax;
         let Some(format) = tables.format(instruction.form.into()) else { return false };
         let (words, Test { mask: opcodes, value: defaults }) =
@@ -77,29 +90,45 @@ impl Printer<'_> {
     #[inline(always)]
     fn instruction(&mut self, half: &Instruction) -> bool {
         let Some(format) = self.tables.format(half.form.into()) else { return false };
-        self.line.text(match format.mnemonic {
-            NONE => half.mnemonic(),
-            mnemonic => self.tables.string(mnemonic),
-        });
-        if format.shows_suffix {
-            self.line.text(self.tables.string(format.suffix));
+        match format.mnemonic {
+            NONE => self.line.mnemonic(half.mnemonic()),
+            mnemonic => self.line.string(self.tables.text(mnemonic)),
         }
-        self.run_other(self.tables.node(format.body))
+        if format.shows_suffix {
+            self.line.string(self.tables.text(format.suffix));
+        }
+        let body = self.tables.node(format.body);
+        if body.0 == Op::Sequence { self.sequence(body) } else { self.run(body) }
+    }
+
+    #[inline(always)]
+    fn sequence(&mut self, sequence: Node) -> bool {
+        for &child in self.tables.children(sequence) {
+            let node = self.tables.node(child);
+            let fits = match node.0 {
+                Op::Operand => self.operand(node),
+                Op::List if self.is_quiet(node) => true,
+                Op::Text => {
+                    self.line.string(self.tables.text(node.1));
+                    true
+                }
+                _ => self.run(node),
+            };
+            if !fits {
+                return false;
+            }
+        }
+        true
     }
 
     /// Prints `node`. If it does not fit the instruction, the caller takes back what was printed.
-    #[inline(always)]
     fn run(&mut self, node: Node) -> bool {
-        if node.0 == Op::Operand { self.operand(node) } else { self.run_other(node) }
-    }
-
-    fn run_other(&mut self, node: Node) -> bool {
         let (tables, Node(op, first, second)) = (self.tables, node);
         match op {
-            Op::Sequence => return tables.children(node).iter().all(|&child| self.run(tables.node(child))),
-            Op::Choice => return tables.children(node).iter().any(|&child| self.attempt("", child)),
+            Op::Sequence => return self.sequence(node),
+            Op::Choice => return tables.children(node).iter().any(|&child| self.attempt(&NOTHING, child)),
             Op::List | Op::NonEmptyList => return self.list(node) || op == Op::List,
-            Op::Text => self.line.text(tables.string(first)),
+            Op::Text => self.line.string(tables.text(first)),
             Op::Operand => return self.operand(node),
             Op::Is => {
                 self.said.mark_low(tables.test(first).mask);
@@ -114,7 +143,7 @@ impl Printer<'_> {
                 let Some(name) = tables.names(second).iter().find(|name| name.0 == value) else {
                     return false;
                 };
-                self.line.text(tables.string(name.1));
+                self.line.string(tables.text(name.1));
             }
             Op::Reject => self.is_rejected = true,
             Op::Among | Op::Bank | Op::ScalarRead => {}
@@ -137,17 +166,24 @@ impl Printer<'_> {
         self.instruction.paired().is_some_and(|half| self.instruction(&half))
     }
 
+    /// Whether one test shows that no clause of a list prints.
+    #[inline(always)]
+    fn is_quiet(&self, list: Node) -> bool {
+        let quiet = self.tables.children[usize::from(list.1)];
+        self.tables.tests.get(usize::from(quiet)).is_some_and(|&test| self.words.passes(test))
+    }
+
     /// Tells whether any clause printed.
     #[inline(always)]
     fn list(&mut self, list: Node) -> bool {
-        let (quiet, separator, clauses) = self.tables.list(list);
-        if quiet != NONE && self.words.passes(self.tables.test(quiet)) {
+        let (_, separator, clauses) = self.tables.list(list);
+        if self.is_quiet(list) {
             return false;
         }
         let mut has_printed = false;
         for &clause in clauses {
             has_printed |=
-                self.attempt(if has_printed { self.tables.string(separator) } else { " " }, clause);
+                self.attempt(if has_printed { self.tables.text(separator) } else { &SPACE }, clause);
         }
         has_printed
     }
@@ -160,7 +196,7 @@ impl Printer<'_> {
 
     /// Prints `before` and `node`, or nothing at all.
     #[inline(always)]
-    fn attempt(&mut self, before: &str, node: u16) -> bool {
+    fn attempt(&mut self, before: &Text, node: u16) -> bool {
         let node = self.tables.node(node);
         // Most attempts are modifiers that are absent, which their first test shows.
         let opening = if node.0 == Op::Sequence { self.tables.children(node).first() } else { None };
@@ -168,8 +204,8 @@ impl Printer<'_> {
             return false;
         }
         let saved = (self.line.length, self.said);
-        self.line.text(before);
-        let fits = self.run_other(node);
+        self.line.string(before);
+        let fits = self.run(node);
         if !fits {
             (self.line.length, self.said) = saved;
         }
@@ -177,7 +213,7 @@ impl Printer<'_> {
     }
 
     /// The value of `bits`, which the text is about to determine.
-    #[inline]
+    #[inline(always)]
     fn say(&mut self, bits: u16) -> u32 {
         let mut value = 0;
         self.tables.each_piece(bits, |piece| {
@@ -213,6 +249,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(always)]
     fn operand(&mut self, Node(_, row, separator): Node) -> bool {
         let operand = &self.tables.operands[usize::from(row)];
         self.line.separator(separator);
@@ -220,8 +257,26 @@ impl Printer<'_> {
             0 => link::width(self.instruction, operand.position.into()),
             dwords => dwords,
         };
-        let mut code =
-            u32::from(operand.base) | if operand.bits == NONE { 0 } else { self.say(operand.bits) };
+        let code = u32::from(operand.base) | if operand.bits == NONE { 0 } else { self.say(operand.bits) };
+        // No instruction reaches `NO_BIT`, so that bit is 0.
+        let has_signs = self.words.bit(operand.negate) | self.words.bit(operand.absolute);
+        let is_odd = (operand.flags & flag::EVEN != 0) & (code % 2 == 1);
+        match self.instruction.architecture.spellings.get(code, dwords) {
+            Some(spelling)
+                if (spelling.class & operand.accepts != 0)
+                    & (operand.half == NO_BIT)
+                    & !has_signs
+                    & !is_odd =>
+            {
+                self.line.spelling(spelling);
+                true
+            }
+            _ => self.any_operand(operand, code, dwords),
+        }
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self, operand: &Operand, mut code: u32, dwords: u32) -> bool {
         if code & FIRST_VECTOR == 0 {
             // An accumulator bit that a constant shares with other operands is theirs.
             code %= ACCUMULATOR;
@@ -257,7 +312,7 @@ impl Printer<'_> {
             self.literal(operand);
             return true;
         }
-        self.line.text(self.tables.string(source.name));
+        self.line.string(self.tables.text(source.name));
         if source.count == 0 {
             return true;
         }

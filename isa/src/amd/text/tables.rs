@@ -3,6 +3,7 @@
 
 #![allow(missing_docs, non_snake_case, clippy::too_many_arguments)]
 
+pub use super::shortcut::{Shortcut, shortcuts};
 use crate::amd::WaveSize;
 
 pub use crate::amd::rows::NO;
@@ -82,9 +83,23 @@ pub enum Type {
 #[derive(Debug, Clone, Copy)]
 pub struct Node(pub Op, pub u16, pub u32);
 
-/// Its offset, width and place in the value; whether it is inverted; and whether another follows.
+/// A run of bits within one dword.
 #[derive(Debug, Clone, Copy)]
-pub struct Piece(pub u8, pub u8, pub u8, pub bool, pub bool);
+pub struct Piece {
+    pub(super) mask: u32,
+    /// The mask if the bits are stored inverted, and otherwise 0.
+    pub(super) inverted: u32,
+    pub(super) dword: u8,
+    /// The rotation to the right that takes the bits to their place in the value.
+    pub(super) turn: u8,
+    pub(super) has_next: bool,
+}
+
+pub const fn Piece(offset: u8, width: u8, place: u8, is_inverted: bool, has_next: bool) -> Piece {
+    let mask = (((1u64 << width) - 1) as u32) << (offset % 32);
+    let inverted = if is_inverted { mask } else { 0 };
+    Piece { mask, inverted, dword: offset / 32, turn: offset.wrapping_sub(place) % 32, has_next }
+}
 
 /// A mask over the first four dwords, and the value of the bits under it.
 #[derive(Debug, Clone, Copy)]
@@ -102,7 +117,17 @@ pub const fn Test(mask: u64, high_mask: u64, value: u64, high_value: u64) -> Tes
 pub struct Named(pub u32, pub u16);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Text(pub &'static str);
+pub struct Text {
+    pub(super) text: &'static str,
+    /// Its first bytes and then zeros, to copy in one move.
+    pub(super) head: [u8; 16],
+}
+
+pub const fn Text(text: &'static str) -> Text {
+    let (mut head, length) = ([0; 16], if text.len() < 16 { text.len() } else { 16 });
+    head.split_at_mut(length).0.copy_from_slice(text.as_bytes().split_at(length).0);
+    Text { text, head }
+}
 
 /// Its code, and its bits as F16, BF16, F32 and F64.
 #[derive(Debug, Clone, Copy)]
@@ -169,7 +194,12 @@ impl Tables {
 
     #[inline]
     pub(super) fn string(&self, string: u16) -> &'static str {
-        self.strings[usize::from(string)].0
+        self.text(string).text
+    }
+
+    #[inline]
+    pub(super) fn text(&self, string: u16) -> &'static Text {
+        &self.strings[usize::from(string)]
     }
 
     #[inline]
@@ -198,7 +228,7 @@ impl Tables {
     pub(super) fn each_piece(&self, bits: u16, mut visit: impl FnMut(Piece)) {
         for &piece in &self.pieces[usize::from(bits)..] {
             visit(piece);
-            if !piece.4 {
+            if !piece.has_next {
                 break;
             }
         }
@@ -207,7 +237,7 @@ impl Tables {
     /// The bits of a value that are stored.
     pub(super) fn value_mask(&self, bits: u16) -> u32 {
         let mut mask = 0;
-        self.each_piece(bits, |piece| mask |= piece.ones() << piece.2);
+        self.each_piece(bits, |piece| mask |= piece.value_mask());
         mask
     }
 
@@ -224,9 +254,10 @@ impl Tables {
 }
 
 impl Piece {
+    /// The bits of the value that it holds.
     #[inline]
-    pub(super) fn ones(self) -> u32 {
-        ((1u64 << (self.1 & 63)) - 1) as u32
+    pub(super) fn value_mask(self) -> u32 {
+        self.mask.rotate_right(self.turn.into())
     }
 }
 

@@ -47,8 +47,7 @@ impl Words {
     /// What `piece` adds to its value.
     #[inline]
     pub fn piece(&self, piece: Piece) -> u32 {
-        let stored = self.0[usize::from(piece.0 / 32)] >> (piece.0 % 32);
-        ((if piece.3 { !stored } else { stored }) & piece.ones()) << (piece.2 % 32)
+        ((self.0[usize::from(piece.dword % 8)] & piece.mask) ^ piece.inverted).rotate_right(piece.turn.into())
     }
 
     #[inline]
@@ -61,15 +60,14 @@ impl Words {
     /// Sets all the bits of `piece`.
     #[inline]
     pub fn mark(&mut self, piece: Piece) {
-        self.0[usize::from(piece.0 / 32)] |= piece.ones() << (piece.0 % 32);
+        self.0[usize::from(piece.dword % 8)] |= piece.mask;
     }
 
     /// Stores the part of `value` that `piece` holds, and gives the bits of its dword that this changed.
     #[inline]
     pub fn store(&mut self, piece: Piece, value: u32) -> u32 {
-        let dword = &mut self.0[usize::from(piece.0 / 32)];
-        let stored = (if piece.3 { !value } else { value }) >> (piece.2 % 32) << (piece.0 % 32);
-        let changed = (*dword ^ stored) & piece.ones() << (piece.0 % 32);
+        let dword = &mut self.0[usize::from(piece.dword % 8)];
+        let changed = (*dword ^ value.rotate_left(piece.turn.into()) ^ piece.inverted) & piece.mask;
         *dword ^= changed;
         changed
     }
