@@ -6,6 +6,7 @@ mod emulator;
 mod llvm;
 mod objects;
 mod spirv;
+mod syntax;
 mod tools;
 mod workloads;
 
@@ -18,6 +19,7 @@ use clap::Parser;
 type Suite = fn(&Options) -> anyhow::Result<()>;
 
 const SUITES: &[(&str, Suite)] = &[
+    ("syntax", syntax::run),
     ("spirv-headers", spirv::headers::run),
     ("spirv-tables", spirv::tables::run),
     ("spirv-modules", spirv::modules::run),

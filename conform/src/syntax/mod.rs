@@ -1,0 +1,161 @@
+//! Single instructions as text, against LLVM's disassembler and assembler.
+
+#[path = "../../../isa/tests/text/checks.rs"]
+mod checks;
+mod corpus;
+mod llvm;
+mod mutate;
+mod record;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use fastrand::Rng;
+use isakit_isa::amd::{ARCHITECTURES, Architecture, text};
+use rayon::prelude::*;
+
+use self::checks::Vector;
+use self::corpus::{Case, Corpus};
+use self::llvm::{Disassembler, Llvm};
+use crate::{Options, tools};
+
+/// Mutants in the default wave size. The other one gets a fifth as many.
+const MUTANTS: usize = 100_000;
+const QUICK_MUTANTS: usize = 2_000;
+/// How many disagreements of an architecture are shown.
+const SHOWN: usize = 12;
+
+pub fn run(options: &Options) -> anyhow::Result<()> {
+    ensure!(!(options.quick && options.record), "--record needs a full run");
+    let (disassembler, cpp) = (Disassembler::build()?, tempfile::tempdir()?);
+    if !options.quick {
+        checks::build_cpp(tools::root(), cpp.path()).map_err(|fault| anyhow!(fault))?;
+    }
+    let chosen =
+        ARCHITECTURES.par_iter().with_max_len(1).filter(|architecture| options.includes(architecture.name()));
+    let compare = |&architecture: &&'static Architecture| {
+        let report = compare(architecture, &disassembler, cpp.path(), options)?;
+        print!("{}", report.text);
+        anyhow::Ok(report.faults)
+    };
+    let faults: usize = chosen.map(compare).sum::<anyhow::Result<_>>()?;
+    record::spellings(&disassembler, options.record)?;
+    ensure!(faults == 0, "{faults} disagreements");
+    Ok(())
+}
+
+#[derive(Default)]
+struct Report {
+    text: String,
+    faults: usize,
+}
+
+impl Report {
+    /// Adds a line that says how many of `outcomes` are right, and the first few that are not.
+    fn count<T>(&mut self, what: &str, outcomes: impl Iterator<Item = Result<T, String>>) {
+        let outcomes: Vec<_> = outcomes.map(Result::err).collect();
+        let faults: Vec<_> = outcomes.iter().flatten().collect();
+        _ = writeln!(self.text, "  {:>7} of {:>7} {what}", outcomes.len() - faults.len(), outcomes.len());
+        faults.iter().take(SHOWN).for_each(|fault| _ = writeln!(self.text, "      {fault}"));
+        self.faults += faults.len();
+    }
+}
+
+fn vectors(cases: &[Case]) -> Vec<Vector> {
+    let vector = |case: &Case| {
+        Some(Vector {
+            wave_size: checks::wave_size(case.lanes),
+            bytes: case.bytes.clone()?,
+            text: case.text.clone(),
+        })
+    };
+    cases.iter().filter_map(vector).collect()
+}
+
+fn compare(
+    architecture: &'static Architecture,
+    disassembler: &Disassembler,
+    cpp: &Path,
+    options: &Options,
+) -> anyhow::Result<Report> {
+    let grammars = isakit_specs::library().load(architecture.name())?.grammars;
+    let isa = grammars.first().and_then(|grammar| grammar.as_amd()).context("no AMD grammar")?;
+    let (processor, mutants) =
+        (&isa.set.processors[0].name, if options.quick { QUICK_MUTANTS } else { MUTANTS });
+    let (mut corpus, mut rng) = (Corpus::default(), Rng::with_seed(options.seed));
+    let llvm = |lanes| Llvm { disassembler, processor, lanes };
+    corpus.extend(isa, llvm(isa.set.wave_sizes[0]), mutants, !options.quick, &mut rng)?;
+    for &lanes in isa.set.wave_sizes.iter().skip(1).filter(|_| !options.quick) {
+        corpus.extend(isa, llvm(lanes), mutants / 5, false, &mut rng)?;
+    }
+
+    let (round_trips, one_way) = (vectors(&corpus.round_trips), vectors(&corpus.one_way));
+    let mut report = Report { text: format!("{} ({processor})\n", architecture.name()), faults: 0 };
+    // What LLVM does not assemble back can have stray bits, so only its text must be the same.
+    let loosely = |vector: &Vector| match architecture.decode(&vector.bytes, vector.wave_size) {
+        Ok(instruction) if instruction.to_string() == vector.text => Ok(instruction),
+        _ => checks::prints(architecture, vector),
+    };
+    let printed = round_trips.iter().map(|vector| checks::prints(architecture, vector));
+    let printed: Vec<_> = printed.chain(one_way.iter().map(loosely)).collect();
+    report.count("encodings print as LLVM's text", printed.iter().cloned());
+    let assembles = |vector| checks::assembles(architecture, vector);
+    report.count("texts assemble to the same bytes", round_trips.iter().map(assembles));
+    let bare = vectors(&corpus.others);
+    report.count("texts without a suffix assemble as in LLVM", bare.iter().map(assembles));
+
+    let random: Vec<_> = (0..mutants).map(|_| checks::random_bytes(&round_trips, &mut rng)).collect();
+    let decoded = random.iter().map(|(wave_size, bytes)| architecture.decode(bytes, *wave_size));
+    let kept =
+        decoded.map(|decoded| decoded.map_or(Ok(()), |instruction| checks::keeps_its_meaning(&instruction)));
+    report.count("random byte strings pass without a panic or a misleading text", kept);
+    let edited = (0..mutants).map(|_| checks::survives_random_text(architecture, &round_trips, &mut rng));
+    report.count("random texts pass without a panic or a stray span", edited);
+    if !options.quick {
+        let inputs: Vec<_> =
+            round_trips.iter().map(|it| (it.wave_size, it.bytes.clone())).chain(random).collect();
+        let what = format!("runs of the C++ printer agree with Rust, on {} inputs", inputs.len());
+        report.count(&what, [checks::cpp_agrees(cpp, architecture, &inputs)].into_iter());
+    }
+
+    // LLVM also refuses text that the hardware can encode, so this is a figure and no demand.
+    let refused: Vec<_> = corpus.others.iter().filter(|case| case.bytes.is_none()).collect();
+    let parse = |case: &Case| text::parse(architecture, checks::wave_size(case.lanes), &case.text, &|_| None);
+    let agreed = refused.iter().filter(|case| parse(case).is_err()).count();
+    writeln!(report.text, "  {agreed:>7} of {:>7} texts that LLVM refuses are refused", refused.len())?;
+
+    let mut is_judged = vec![false; architecture.forms().len()];
+    let halves = printed.iter().flatten().flat_map(|first| [Some(*first), first.paired()]).flatten();
+    halves.for_each(|half| is_judged[half.form().index()] = true);
+    list_unjudged(architecture, &is_judged, &mut report.text)?;
+    if options.record {
+        record::vectors(architecture, processor, &round_trips)?;
+    }
+    Ok(report)
+}
+
+/// Names the instructions that have no judge at all, and then those that have none in an encoding.
+fn list_unjudged(
+    architecture: &'static Architecture,
+    is_judged: &[bool],
+    text: &mut String,
+) -> std::fmt::Result {
+    let judged = is_judged.iter().filter(|&&is_judged| is_judged).count();
+    writeln!(text, "  {judged:>7} of {:>7} forms have a judge", is_judged.len())?;
+    let mut lists: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for opcode in architecture.opcodes() {
+        let unjudged: Vec<_> = opcode.forms().filter(|form| !is_judged[form.index()]).collect();
+        if unjudged.len() == opcode.forms().len() {
+            lists.entry("any form").or_default().push(opcode.mnemonic());
+        } else {
+            unjudged
+                .iter()
+                .for_each(|form| lists.entry(form.encoding().name()).or_default().push(opcode.mnemonic()));
+        }
+    }
+    lists
+        .iter()
+        .try_for_each(|(place, names)| writeln!(text, "      no judge in {place}: {}", names.join(" ")))
+}
