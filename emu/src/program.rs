@@ -165,7 +165,7 @@ impl Program {
     pub fn disassemble(&self, address: u64) -> String {
         let word = self.object.code_at(address.wrapping_sub(self.object.base)).and_then(<[u8]>::first_chunk);
         match (self.decode(address), word) {
-            (Ok(instruction), _) => instruction.mnemonic().to_string(),
+            (Ok(instruction), _) => instruction.to_string(),
             (Err(_), Some(word)) => format!(".long {:#010x}", u32::from_le_bytes(*word)),
             (Err(_), None) => "(no code)".to_owned(),
         }

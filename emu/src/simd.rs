@@ -234,6 +234,17 @@ pub(crate) fn split_rows<const FAST: bool>(wide: &WideLanes) -> [Row; 2] {
     [0, 32].map(|shift| Row::new(std::array::from_fn(|lane| (wide[lane_at(lane)] >> shift) as u32)))
 }
 
+/// Hints that the bytes at an address, which need not be valid, will soon be read.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    // SAFETY: it reads nothing, and every x86-64 has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Whether the host can run the fast executors.
 pub(crate) fn is_available() -> bool {
     #[cfg(target_arch = "x86_64")]

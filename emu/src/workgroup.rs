@@ -166,9 +166,7 @@ fn run_turn(
             return Err(dispatch.fault(cause, group.number, index, None, last));
         };
         let (mut gang, mut from) = (&mut waves[..size], 0);
-        while !gang.is_empty()
-            && let Some((mut leavers, at)) = runner.run(block, from, gang, group)
-        {
+        while let Some((mut leavers, at)) = runner.run(block, from, gang, group) {
             let (steps, last) = block.origins[at];
             if group.fault.is_some()
                 && let Some((cause, lane)) = group.fault.take()
@@ -181,10 +179,14 @@ fn run_turn(
                     last,
                 ));
             }
+            let leave = |wave: &mut Wave| (wave.steps, wave.last) = (wave.steps + u64::from(steps), last);
+            if leavers == u32::MAX >> (32 - gang.len()) {
+                std::mem::take(&mut gang).iter_mut().for_each(|wave| leave(wave));
+                break;
+            }
             while let Some(position) = leavers.checked_ilog2() {
                 leavers ^= 1 << position;
-                let wave = &mut *gang[position as usize];
-                (wave.steps, wave.last) = (wave.steps + u64::from(steps), last);
+                leave(gang[position as usize]);
                 gang = without(gang, position as usize);
             }
             from = at + 1;

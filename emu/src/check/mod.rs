@@ -94,13 +94,15 @@ impl<'a> Checker<'a> {
             state.waits.wait(&effects.traits.waits, &self.findings.dispatch.program.target.features);
             return true;
         }
-        if !effects.only_computes
-            || state.waits.is_involved(effects)
-            || state.undefined.is_involved(effects, exec)
-        {
+        if !effects.only_computes || state.waits.is_involved(effects) {
             return false;
         }
-        state.undefined.define_results(effects, exec);
+        if !state.undefined.is_clean(effects) {
+            if state.undefined.is_involved(effects, exec) {
+                return false;
+            }
+            state.undefined.define_results(effects, exec);
+        }
         true
     }
 
@@ -120,11 +122,16 @@ impl<'a> Checker<'a> {
         let event = Event { group: group.number, wave: wave.index, lane: None, address: effects.address };
         findings.clock += 1;
         local.resume(&mut self.races.order, &mut state.clock);
-        state.waits.before(effects, exec, event, findings);
+        if state.waits.is_involved(effects) {
+            state.waits.before(effects, exec, event, findings);
+        }
 
         let outcome;
         if traits.memory.is_some() {
-            state.undefined.check_operands(effects, exec, event, findings);
+            let is_clean = state.undefined.is_clean(effects);
+            if !is_clean {
+                state.undefined.check_operands(effects, exec, event, findings);
+            }
             outcome = run_ops(ops, wave, group);
             let log = group.log.as_deref().unwrap_or_default();
             for touch in log.iter().filter(|touch| touch.misses != 0) {
@@ -134,7 +141,9 @@ impl<'a> Checker<'a> {
                     describe_miss(wave, group, touch)
                 });
             }
-            state.undefined.follow_memory(undefined_lds, effects, exec, log, event, findings);
+            if !is_clean || !log.iter().all(|touch| undefined_lds.is_defined_at(touch)) {
+                state.undefined.follow_memory(undefined_lds, effects, exec, log, event, findings);
+            }
             self.races.access(local, &mut state.clock, effects, group, event, findings);
         } else if state.undefined.is_involved(effects, exec) {
             outcome = self.trials.run(ops, effects, &mut state.undefined, (wave, group), event, findings);

@@ -145,11 +145,44 @@ impl Races {
         event: Event,
         findings: &mut Findings<'_>,
     ) {
+        let is_ignored = |touch| self.ignores(local, clock, effects, touch);
+        if group.log.iter().flatten().all(is_ignored) {
+            return;
+        }
         if let Err(bytes) = self.try_access(local, clock, effects, group, event, findings) {
             self.refused = Some(bytes);
         }
     }
 
+    /// Whether a touch can be left out, for now or for good. See [`Watched`].
+    #[inline(always)]
+    fn ignores(&mut self, local: &mut Local, clock: &Clock, effects: &Effects, touch: &Touch) -> bool {
+        let is_read = touch.direction == Direction::Read;
+        match touch.area {
+            _ if touch.lanes == 0 => true,
+            Area::Lds => {
+                let is_quiet = is_read && !effects.polls && clock.now.passes >= local.changes_end;
+                if !is_quiet || self.watched.contains(LDS_SLOT) {
+                    return false;
+                }
+                local.ignored_reads_end = local.ignored_reads_end.max(clock.now.signals + 1);
+                true
+            }
+            Area::Global(slot) if slot > DISPATCH_SLOT => {
+                if self.global.len() <= slot {
+                    self.global.resize_with(slot + 1, Shadow::default);
+                }
+                if !is_read || !self.global[slot].plain.is_empty() || self.watched.contains(slot) {
+                    return false;
+                }
+                self.global[slot].has_ignored_reads = true;
+                true
+            }
+            _ => true,
+        }
+    }
+
+    #[inline(never)]
     fn try_access(
         &mut self,
         local: &mut Local,
@@ -160,7 +193,10 @@ impl Races {
         findings: &mut Findings<'_>,
     ) -> Result<(), u64> {
         let (traits, mut cuts) = (&effects.traits, false);
-        for touch in group.log.iter().flatten().filter(|touch| touch.lanes != 0) {
+        for touch in group.log.iter().flatten() {
+            if self.ignores(local, clock, effects, touch) {
+                continue;
+            }
             // A load to LDS may be coherent, but its store is not.
             let is_marked = traits.synchronizes
                 && traits.memory.is_some_and(|(_, direction)| direction == touch.direction);
@@ -170,33 +206,19 @@ impl Races {
             let lane = if effects.is_vector { (touch.half * LANES) as u32 } else { NO_LANE };
             let site = (((event.address - self.code) / 4) as u32) << 6 & !NO_LANE | lane;
             let (shadow, size) = match touch.area {
-                Area::Lds => {
-                    let Segment { signals, passes, .. } = clock.now;
+                Area::Global(slot) => {
+                    self.overlooked = self.overlooked.or(self.global[slot].has_ignored_reads.then_some(slot));
+                    (&mut self.global[slot], group.memory.view(slot).size())
+                }
+                _ => {
                     if !is_read {
+                        let Segment { signals, passes, .. } = clock.now;
                         local.changes_end = local.changes_end.max(signals + 1);
                         self.overlooked =
                             self.overlooked.or((passes < local.ignored_reads_end).then_some(LDS_SLOT));
-                    } else if !polls && passes >= local.changes_end && !self.watched.contains(LDS_SLOT) {
-                        local.ignored_reads_end = local.ignored_reads_end.max(signals + 1);
-                        continue;
                     }
                     (&mut local.lds, group.lds.len() as u64)
                 }
-                Area::Global(slot) if slot > DISPATCH_SLOT => {
-                    if self.global.len() <= slot {
-                        self.global.resize_with(slot + 1, Shadow::default);
-                    }
-                    let shadow = &mut self.global[slot];
-                    if is_read && shadow.plain.is_empty() && !self.watched.contains(slot) {
-                        shadow.has_ignored_reads = true;
-                        continue;
-                    }
-                    if shadow.has_ignored_reads {
-                        self.overlooked = Some(slot);
-                    }
-                    (shadow, group.memory.view(slot).size())
-                }
-                _ => continue,
             };
             shadow.prepare(touch, size, is_atomic)?;
             let stamp = [self.order.present(clock), site];

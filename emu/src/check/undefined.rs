@@ -52,6 +52,16 @@ impl Bytes {
         self.defined >= self.size
     }
 
+    /// Whether a touch is known to meet only defined bits, given that these are the bits of LDS.
+    #[inline(always)]
+    pub fn is_defined_at(&self, touch: &Touch) -> bool {
+        match touch.area {
+            Area::Lds => self.is_defined(),
+            Area::Scratch => false,
+            Area::Global(_) => true,
+        }
+    }
+
     pub fn reset(&mut self, size: usize) {
         (self.size, self.defined) = (size, 0);
         self.bits.clear();
@@ -165,6 +175,12 @@ impl Registers {
         self.origins[register.cell()] = Some(origin);
     }
 
+    /// Whether all the registers of an instruction are wholly defined, as they are in most loops.
+    #[inline(always)]
+    pub fn is_clean(&self, effects: &Effects) -> bool {
+        effects.cells.iter().fold(0, |any, &cell| any | self.summary[usize::from(cell)]) == 0
+    }
+
     /// Whether an instruction's results may have undefined bits.
     #[inline(always)]
     pub fn is_involved(&self, effects: &Effects, exec: u64) -> bool {
@@ -228,14 +244,6 @@ impl Registers {
         event: Event,
         findings: &mut Findings<'_>,
     ) {
-        let is_defined = |touch: &Touch| match touch.area {
-            Area::Lds => lds.is_defined(),
-            Area::Scratch => false,
-            Area::Global(_) => true,
-        };
-        if log.iter().all(|touch| touch.direction == Direction::Read && is_defined(touch)) {
-            return self.define_results(effects, exec);
-        }
         let mut undefined_results = Vec::new();
         for touch in log.iter().filter(|touch| touch.direction != Direction::Read) {
             let overwrites = effects.traits.atomic.is_none_or(|operation| operation == Operation::Swap);

@@ -33,6 +33,9 @@ pub(super) struct Waits {
     loads: Vec<Load>,
     /// By cell: the class and the number that settle its load, so that most instructions look no further.
     tickets: Vec<(u8, u64)>,
+    /// For each class, the number of its last operation with a result; and whether any of those is outstanding.
+    last_loads: [u64; 4],
+    is_busy: bool,
 }
 
 /// The class whose order an operation keeps.
@@ -54,7 +57,14 @@ impl Waits {
     pub fn new(wave: &Wave) -> Self {
         let cells = Use::SCALAR_CELLS + wave.rows_per_half;
         let none = Load { numbers: [0; 4], lanes: 0, part: Part::Whole, address: 0 };
-        Self { issued: [0; 4], settled: [0; 5], loads: vec![none; cells], tickets: vec![(0, 0); cells] }
+        Self {
+            issued: [0; 4],
+            settled: [0; 5],
+            loads: vec![none; cells],
+            tickets: vec![(0, 0); cells],
+            last_loads: [0; 4],
+            is_busy: false,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -62,25 +72,24 @@ impl Waits {
     }
 
     #[inline(always)]
-    fn is_suspect(&self, register: Use) -> bool {
-        let (class, number) = self.tickets[register.cell()];
+    fn is_suspect(&self, cell: usize) -> bool {
+        let (class, number) = self.tickets[cell];
         number > self.settled[usize::from(class)]
     }
 
     /// Whether an instruction has a register whose load may be outstanding.
     #[inline(always)]
     pub fn is_involved(&self, effects: &Effects) -> bool {
-        let any = |registers: &[Use]| registers.iter().any(|&register| self.is_suspect(register));
-        any(&effects.reads) || any(&effects.writes)
+        self.is_busy && effects.cells.iter().any(|&cell| self.is_suspect(cell.into()))
     }
 
     /// Checks an instruction's registers.
-    #[inline(always)]
+    #[inline(never)]
     pub fn before(&mut self, effects: &Effects, exec: u64, event: Event, findings: &mut Findings<'_>) {
         let writes = if effects.traits.is_indexed { &[][..] } else { &effects.writes };
         for (registers, is_write) in [(&*effects.reads, false), (writes, true)] {
             for &register in registers {
-                if self.is_suspect(register) {
+                if self.is_suspect(register.cell()) {
                     self.check(register, is_write, effects, exec, event, findings);
                 }
             }
@@ -102,6 +111,7 @@ impl Waits {
                 self.settled[Counter::Scalars as usize] = self.issued[Counter::Scalars as usize];
             }
         }
+        self.is_busy = (0..4).any(|class| self.last_loads[class] > self.settled[class]);
     }
 
     fn check(
@@ -144,23 +154,34 @@ impl Waits {
     }
 
     /// Puts an instruction on its counters.
+    #[inline(always)]
     pub fn issue(&mut self, effects: &Effects, exec: u64, log: &[Touch], event: Event, dispatch: &Dispatch) {
         let Some(counter) = effects.traits.counter else { return };
-        let mut numbers = [0; 4];
-        let mut count = |class: usize, is_needed: bool| {
-            self.issued[class] += 1;
-            numbers[class] = if is_needed { self.issued[class] } else { 0 };
-        };
-        let class = class(counter, &dispatch.program.target.features);
-        let is_flat = matches!(effects.traits.memory, Some((Space::Flat, _)));
-        if is_flat {
+        let (class, lds) = (class(counter, &dispatch.program.target.features), Counter::Lds as usize);
+        self.issued[class] += 1;
+        let (mut own, mut in_lds, mut ticket) = (self.issued[class], 0, (class as u8, self.issued[class]));
+        if matches!(effects.traits.memory, Some((Space::Flat, _))) {
             // It is on both counters, but a lane's data comes by the one for the memory that it reached.
-            count(class, log.iter().any(|touch| touch.area != Area::Lds));
-            count(Counter::Lds as usize, log.iter().any(|touch| touch.area == Area::Lds));
-        } else {
-            count(class, true);
+            self.issued[lds] += 1;
+            own *= u64::from(log.iter().any(|touch| touch.area != Area::Lds));
+            in_lds = self.issued[lds] * u64::from(log.iter().any(|touch| touch.area == Area::Lds));
+            ticket = (4, 1);
         }
-        let ticket = if is_flat { (4, 1) } else { (class as u8, numbers[class]) };
+        if effects.writes.is_empty() {
+            return;
+        }
+        self.last_loads[lds] = self.last_loads[lds].max(in_lds);
+        (self.last_loads[class], self.is_busy) = (self.last_loads[class].max(own), true);
+        let number = |counter: usize| {
+            if counter == class {
+                own
+            } else if counter == lds {
+                in_lds
+            } else {
+                0
+            }
+        };
+        let numbers = [number(0), number(1), number(2), number(3)];
         for register in &effects.writes {
             self.loads[register.cell()] =
                 Load { numbers, lanes: exec, part: register.part, address: event.address };

@@ -1,7 +1,7 @@
 //! A short cut for the commonest loads and stores: whole dwords of LDS or of one buffer, at offsets that
 //! a register holds as they are. Whatever it does not expect, it leaves to the general micro-ops.
 
-use super::address::{Address, PerLane, Window};
+use super::address::{Address, PerLane};
 use super::transfer::{Direction, Touch, Transfer};
 use crate::group::Group;
 use crate::memory::{self, Area};
@@ -119,12 +119,20 @@ impl Direct {
     #[cold]
     fn log(&self, log: &mut Vec<Touch>, lanes: u32, area: Area, base: u64, offsets: &Row) {
         for (transfer, base) in self.transfers.iter().zip([base, self.second]) {
-            log.push(transfer.touch(
-                &Window { lanes, area, base, offsets: *offsets },
-                self.half,
-                0,
-                transfer.element.bytes,
-            ));
+            let Transfer { direction, element, row, .. } = *transfer;
+            let (bytes, half, data) = (element.bytes, self.half, Some((row, element)));
+            log.extend(std::iter::once_with(|| Touch {
+                direction,
+                area,
+                base,
+                offsets: *offsets.lanes(),
+                bytes,
+                lanes,
+                misses: 0,
+                half,
+                data,
+                at: 0,
+            }));
         }
     }
 

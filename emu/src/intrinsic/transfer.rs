@@ -280,7 +280,7 @@ impl Transfer {
     }
 
     #[inline(always)]
-    pub fn touch(&self, window: &Window, half: usize, at: u32, bytes: u32) -> Touch {
+    fn touch(&self, window: &Window, half: usize, at: u32, bytes: u32) -> Touch {
         let Window { lanes, area, base, .. } = *window;
         let (offsets, data) = (*window.offsets.lanes(), Some((self.row, self.element)));
         Touch { direction: self.direction, area, base, offsets, bytes, lanes, misses: 0, half, data, at }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use memmap2::MmapRaw;
 
-use crate::simd::{LANES, Lanes, RUN, Row, lane_at, set_bits, split_rows};
+use crate::simd::{LANES, Lanes, RUN, Row, lane_at, prefetch, set_bits, split_rows};
 
 /// Up to 16 bytes for each of 32 lanes, a dword to a row.
 pub(crate) type Data = [Row; 4];
@@ -223,8 +223,12 @@ impl<'a> View<'a> {
         {
             return None;
         }
+        let from = self.at(start, 4 * LANES)?;
+        // The next waves of the gang mostly read on from here.
+        prefetch(from.wrapping_add(8 * LANES));
+        prefetch(from.wrapping_add(10 * LANES));
         // SAFETY: `at` checked the range.
-        Some(Row::from_runs(unsafe { self.at(start, 4 * LANES)?.cast::<[[u32; RUN]; 4]>().read_unaligned() }))
+        Some(Row::from_runs(unsafe { from.cast::<[[u32; RUN]; 4]>().read_unaligned() }))
     }
 
     /// Reads a dword at `base + offsets[lane]` in all lanes, for each of `bases`. It gives up unless each
@@ -263,6 +267,8 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn gather_far<const N: usize>(&self, base: u64, offsets: &Row) -> Option<[Row; N]> {
         let offsets = offsets.lanes();
+        // SAFETY: it is a reference. Volatile, or the compiler takes vectors apart, and does so up front.
+        let offset = |lane: usize| unsafe { ptr::read_volatile(&offsets[lane]) } as usize;
         let (nearest, furthest) =
             offsets.iter().fold((u32::MAX, 0), |(low, high), &offset| (offset.min(low), offset.max(high)));
         let length = usize::try_from(u64::from(furthest - nearest) + 4 * N as u64).ok()?;
@@ -274,19 +280,15 @@ impl<'a> View<'a> {
             for (position, value) in wide.iter_mut().enumerate() {
                 // SAFETY: `at` checked from the nearest lane to the end of the furthest.
                 *value = unsafe {
-                    start
-                        .wrapping_add(offsets[lane_at(position)] as usize)
-                        .cast::<u64>()
-                        .add(pair)
-                        .read_unaligned()
+                    start.wrapping_add(offset(lane_at(position))).cast::<u64>().add(pair).read_unaligned()
                 };
             }
             *rows = split_rows::<true>(&wide);
         }
         for row in last {
-            for (value, &offset) in row.lanes_mut().iter_mut().zip(offsets) {
+            for (lane, value) in row.lanes_mut().iter_mut().enumerate() {
                 // SAFETY: as above.
-                *value = unsafe { load::<4>(start.wrapping_add(offset as usize), N - 1) };
+                *value = unsafe { load::<4>(start.wrapping_add(offset(lane)), N - 1) };
             }
         }
         Some(data)

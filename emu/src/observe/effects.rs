@@ -1,5 +1,6 @@
 //! What an instruction reads and writes, from the generated tables.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use isakit_isa::amd::Instruction;
@@ -75,6 +76,8 @@ pub(crate) struct Effects {
     /// EXEC is left out where it is only the mask that the instruction runs under.
     pub reads: Box<[Use]>,
     pub writes: Box<[Use]>,
+    /// The cells of both, each once.
+    pub cells: Box<[u16]>,
     /// Whether it runs in each active lane.
     pub is_vector: bool,
     pub is_wait: bool,
@@ -86,6 +89,12 @@ pub(crate) struct Effects {
     pub constant: Option<u32>,
     /// If it starts a stretch that can be checked as one instruction: its length, and its effects together.
     pub stretch: Option<Box<(usize, Effects)>>,
+}
+
+fn cells(reads: &[Use], writes: &[Use]) -> Box<[u16]> {
+    BTreeSet::from_iter(reads.iter().chain(writes).map(|register| register.cell() as u16))
+        .into_iter()
+        .collect()
 }
 
 impl Effects {
@@ -137,6 +146,7 @@ impl Effects {
             ops: 0..0,
             polls: false,
             stretch: None,
+            cells: cells(&reads, &writes),
             instruction,
             constant: constant.map(|constant| constant as u32),
             is_wait,
@@ -185,7 +195,9 @@ pub(crate) fn join_stretches(block: &mut [Effects], target: &Target) {
             }
         }
         let none = Effects::new(first.address, None, Traits::NONE, target);
+        let cells = cells(&reads, &writes);
         let all = Effects {
+            cells,
             ops: first.ops.start..last.ops.end,
             reads: reads.into(),
             writes: writes.into(),
