@@ -191,6 +191,8 @@ fn prints_a_trace_and_statistics() {
         "{trace}"
     );
     folder.run(&format!("{add} --trace-wave 1 --trace-file trace"));
+    folder.fails(&format!("{add} --trace-wave 2 --trace-file trace"), 1, "there is no wave 2");
+    folder.fails(&format!("{add} --trace-file nowhere/trace"), 1, "cannot write the trace: nowhere/trace: ");
     assert_eq!(folder.read("trace"), trace.as_bytes());
     let lines = folder.run(&format!("{add} --trace")).lines().count();
     assert!(folder.run(&format!("{add} --stats")).starts_with(&format!("{lines} instructions in 2 waves\n")));

@@ -159,9 +159,7 @@ impl Run {
         launch = self.threads.map(NonZero::get).into_iter().fold(launch, Launch::threads);
         launch = self.max_steps.into_iter().fold(launch, Launch::max_steps);
         let output: Box<dyn Write + Send> = match (&self.trace_file, self.traces_to_stdout()) {
-            (Some(path), _) => {
-                Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
-            }
+            (Some(path), _) => Box::new(TraceFile { path: path.clone(), file: None }),
             (_, true) if self.json => {
                 return Err(crate::usage_error("with --json, a trace needs --trace-file"));
             }
@@ -189,6 +187,24 @@ impl Run {
             (None, 1) => anyhow::bail!("the check has 1 finding"),
             (None, count) => anyhow::bail!("the check has {count} findings"),
         }
+    }
+}
+
+/// A file that is only created by the first write, so that a launch which is refused leaves an old one alone.
+struct TraceFile {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl Write for TraceFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let file = self.file.take().map_or_else(|| File::create(&self.path), Ok);
+        let written = file.and_then(|file| self.file.insert(file).write(bytes));
+        written.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", self.path.display())))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

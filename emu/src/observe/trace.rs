@@ -112,7 +112,9 @@ impl<'a> Tracer<'a> {
         write!(line, "({x},{y},{z}) w{} {pc:#x}: {:<48}", wave.index, program.disassemble(effects.address))?;
         for (at, (&register, old)) in effects.writes.iter().zip(&self.old_values).enumerate() {
             let new = &values(wave, register)[..wave.lanes()];
-            if new == &old[..wave.lanes()] || effects.writes[..at].contains(&register) {
+            if new == &old[..wave.lanes()]
+                || effects.writes[..at].iter().any(|known| known.cell() == register.cell())
+            {
                 continue;
             }
             write!(line, " {}=", register.name(&program.target))?;

@@ -33,7 +33,7 @@ fn a_trace_has_a_line_for_each_instruction_of_the_chosen_waves() {
     assert!(one.starts_with(&format!("(1,0,0) w0 {:#x}: s_", kernel.info().entry)), "{one}");
     let addition = one.lines().find(|line| line.contains("v_add_f32")).unwrap();
     assert!(addition.ends_with(&format!("={:#x}", 3f32.to_bits())), "{addition}");
-    assert!(one.contains("=[0x40 0x41 0x42 ") && all.contains("exec_lo=0xf\n"), "{all}");
+    assert!(one.contains("=[0x40 0x41 0x42 ") && all.contains("  exec_lo=0xf\n"), "{all}");
 }
 
 #[test]
