@@ -7,13 +7,14 @@ mod listing;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
 use argument::{Argument, Global, Output};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use isakit_emu::semantics::Evaluator;
 use isakit_emu::{Device, Error, Fault, Kernel, Launch, Module, Report, Trace};
 
 /// A run that ends sooner than this shows no progress bar.
@@ -57,6 +58,9 @@ pub struct Run {
     /// Do without the host's vector instructions. The results are the same.
     #[arg(long)]
     portable: bool,
+    /// Run the instructions that this file defines by its definitions: AMD's semantics XML, or isakit's language.
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    semantics: Option<PathBuf>,
     /// Look for accesses out of bounds, uninitialized values, races and missing waits.
     #[arg(long, requires = "kernel")]
     check: bool,
@@ -109,6 +113,9 @@ impl Run {
         };
         let kernel = module.kernel(name).with_context(in_file)?;
         let (mut launch, outputs) = self.fill(Launch::new(grid, block), &mut device, &module, &kernel)?;
+        if let Some(path) = &self.semantics {
+            launch = launch.semantics(Arc::new(load_semantics(path, &kernel)?));
+        }
         launch = self.configure(launch)?;
         if io::stderr().is_terminal() && !self.traces_to_stdout() {
             launch = launch.progress(progress_bar(grid)?);
@@ -206,6 +213,17 @@ impl Write for TraceFile {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// The definitions of a file, for the kernel's architecture. It prints the warnings.
+fn load_semantics(path: &Path, kernel: &Kernel) -> anyhow::Result<Evaluator> {
+    let (library, processor) = (isakit_specs::library(), &kernel.target().processor);
+    let loaded = library.load(processor)?;
+    let isa = loaded.grammars.iter().find_map(|grammar| grammar.as_amd());
+    let overrides =
+        library.load_semantics(isa.with_context(|| format!("{processor} has no grammar"))?, path)?;
+    overrides.warnings.iter().for_each(|warning| crate::diagnose(format_args!("warning: {warning}")));
+    Ok(Evaluator::new(overrides))
 }
 
 /// A counter of finished workgroups, which shows itself once the run has lasted a while.

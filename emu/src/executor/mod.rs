@@ -7,6 +7,8 @@ pub(crate) mod custom;
 mod env;
 mod frame;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use env::Env;

@@ -242,7 +242,8 @@ impl Lowering<'_> {
         let second_is_high = fields.get(self, "OP_SEL").is_none() || fields.bit(self, "OP_SEL_HI", position);
         let (negates, negates_second) =
             (fields.of_source(self, "NEG", position), fields.bit(self, "NEG_HI", position));
-        let mut is_absolute = fields.of_source(self, "ABS", position);
+        // The addend of a dot product has no high half, and NEG_HI takes its magnitude.
+        let mut is_absolute = fields.of_source(self, "ABS", position) || kind == Type::F32 && negates_second;
         let mut field = (0, 32);
         let sign: u32 = match kind {
             Type::Mask | Type::Bit | Type::Wide(_) => return Ok(source),

@@ -100,6 +100,25 @@ macro_rules! format_functions {
             if a.is_nan() | is_denormal { Host::NAN } else { chosen }
         }
 
+        /// The significand from 0.5 up of a zero or of a number that is normal on the host, or else a NaN.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn fraction_of(a: Host) -> Host {
+            let half = Host::from_bits(a.to_bits() & !Host::INFINITY.to_bits() | (0.5 as Host).to_bits());
+            let other = if a == 0.0 { a } else { Host::NAN };
+            if a.is_normal() { half } else { other }
+        }
+
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        pub(crate) fn exponent(env: &mut Env, a: Bits) -> u32 {
+            if !env.fast {
+                return soft::exponent(FORMAT, Mode(env.mode), a.into()) as u32;
+            }
+            let a = input(Mode(env.mode), a);
+            let field = (a.abs().to_bits() >> (Host::MANTISSA_DIGITS - 1)) as i32;
+            let exponent = if a == 0.0 { 0 } else { field + 2 - Host::MAX_EXP };
+            noting(env, (exponent as u32, !a.is_normal() & (a != 0.0)))
+        }
+
         operations! {
             add(a, b) = a + b;
             sub(a, b) = a - b;
@@ -113,6 +132,7 @@ macro_rules! format_functions {
             ceil(a) = a.ceil();
             trunc(a) = a.trunc();
             round_even(a) = a.round_ties_even();
+            mantissa(a) = fraction_of(a);
             min(a, b) = extreme(a, b, a < b, a.to_bits() | b.to_bits());
             max(a, b) = extreme(a, b, a > b, a.to_bits() & b.to_bits());
         }
@@ -181,6 +201,27 @@ pub(crate) mod binary16 {
     }
 
     format_functions!();
+}
+
+/// The high half of a single-precision float. The host only converts it.
+#[allow(dead_code, reason = "the definitions decide which operations each format needs")]
+pub(crate) mod bfloat16 {
+    use super::*;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn input(_: Mode, bits: u32) -> f32 {
+        f32::from_bits(bits << 16)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn converted(env: &mut Env, value: f32, soft: impl FnOnce(Mode) -> u64) -> u32 {
+        let bits = value.to_bits();
+        if env.fast {
+            noting(env, (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16, value.is_nan()))
+        } else {
+            soft(Mode(env.mode)) as u32
+        }
+    }
 }
 
 /// Single precision.

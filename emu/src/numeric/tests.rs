@@ -157,6 +157,14 @@ fn transcendentals_are_close_to_the_hosts() {
         assert!((at(transcendental::sin_turns, x) - (x * std::f64::consts::TAU).sin()).abs() < 1e-13);
         assert!((at(transcendental::cos_turns, x) - (x * std::f64::consts::TAU).cos()).abs() < 1e-13);
     }
+    let (infinity, smallest) = (f64::INFINITY, f64::from_bits(1));
+    let exponents = [-infinity, -1074.0, 0.0, 1023.0, infinity];
+    let powers = [0.0, smallest, 1.0, 2f64.powi(1023), infinity];
+    assert_eq!(exponents.map(|x| at(transcendental::exp2, x)), powers);
+    assert_eq!(powers.map(|x| at(transcendental::log2, x)), exponents);
+    assert_eq!([0.25, 0.5, -0.75, 1e300].map(|x| at(transcendental::sin_turns, x)), [1.0, 0.0, 1.0, 0.0]);
+    let invalid = [transcendental::log2((-1f64).to_bits()), transcendental::cos_turns(infinity.to_bits())];
+    assert_eq!(invalid, [0xfff8 << 48; 2]);
     assert_eq!(transcendental::two_over_pi(0) as f64 / 2f64.powi(64), std::f64::consts::FRAC_2_PI);
 }
 

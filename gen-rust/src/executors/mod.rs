@@ -21,7 +21,7 @@ const BODIES_HEADER: &str = "\
 #![allow(clippy::all, unused_assignments, unused_imports, unused_labels, unused_variables, unreachable_code)]
 
 use crate::executor::{scalar, vector};
-use crate::numeric::host::{binary16, binary32, binary64};
+use crate::numeric::host::{bfloat16, binary16, binary32, binary64};
 use crate::numeric::{Adder, Dot, Format, Mode, bits, soft, transcendental};
 
 ";
@@ -32,11 +32,25 @@ const TABLES_HEADER: &str = "\
 
 mod bodies;
 
-use crate::executor::{Definition, Place::*, Signature, Slot, Type};
+use crate::executor::Definition::{self, Unsupported};
+use crate::executor::{Code, Place::*, Signature, Slot, Type};
 use crate::intrinsic::*;
 
 /// The row of an instruction that has no definition.
 const NONE: u16 = u16::MAX;
+
+const PLAIN: u8 = 0;
+const SATURATES: u8 = 1;
+const ZEROES_HIGH: u8 = 2;
+
+const fn computed(inputs: &'static [Slot<'static>], outputs: &'static [Slot<'static>], traits: u8, code: Code) -> Definition {
+    let (saturates, zeroes_high) = (traits & SATURATES != 0, traits & ZEROES_HIGH != 0);
+    Definition::Computed(Signature { inputs, outputs, saturates, zeroes_high }, code)
+}
+
+const fn intrinsic(intrinsic: Intrinsic) -> Definition {
+    Definition::Intrinsic(intrinsic)
+}
 
 ";
 
@@ -55,9 +69,10 @@ impl Backend for Executors {
         let mut pools = Pools::default();
         let arms: String =
             grammars.iter().filter_map(Grammar::as_amd).map(|isa| pools.architecture(isa)).collect();
-        let Pools { bodies, definitions, rows, .. } = pools;
+        let Pools { bodies, definitions, rows, slots, .. } = pools;
+        let slots = slots.constants();
         let tables = format!(
-            "{FIRST_LINE}{TABLES_HEADER}\
+            "{FIRST_LINE}{TABLES_HEADER}{slots}\n\
              /// Each distinct definition once. A comment names the first instruction that has it.\n\
              pub(crate) static DEFINITIONS: [Definition; {}] = [\n{definitions}];\n\n\
              /// The row of [`DEFINITIONS`] for each of an architecture's instructions, or `u16::MAX`.\n\
@@ -81,6 +96,7 @@ struct Pools {
     names: HashMap<body::Body, String>,
     rows: HashMap<String, usize>,
     taken_names: HashSet<String>,
+    slots: signature::Slots,
 }
 
 impl Pools {
@@ -91,23 +107,20 @@ impl Pools {
             row.map_or_else(|| "NONE,".to_owned(), |row| format!("{row},"))
         };
         let rows: Vec<_> = isa.instructions.iter().map(row).collect();
-        let lines: String = rows.chunks(20).map(|line| format!("            {}\n", line.join(" "))).collect();
+        let lines: String = rows.chunks(24).map(|line| format!("            {}\n", line.join(" "))).collect();
         format!("        {:?} => &[\n{lines}        ],\n", isa.name)
     }
 
     fn row(&mut self, instruction: &Instruction, definition: &Definition) -> Option<usize> {
         let text = match definition {
             Definition::Program(program) if program.is_pure() => {
-                format!(
-                    "Computed({}, bodies::{}::CODE)",
-                    signature::of(program),
-                    self.body(instruction, program)
-                )
+                let signature = self.slots.signature(program);
+                format!("computed({signature}, bodies::{}::CODE)", self.body(instruction, program))
             }
             Definition::Intrinsic(name, arguments) => {
                 let arguments = arguments.iter().map(argument).collect::<Option<Vec<_>>>()?.join(", ");
                 let list = if arguments.is_empty() { arguments } else { format!("({arguments})") };
-                format!("Intrinsic(Intrinsic::{}{list})", name.to_upper_camel_case())
+                format!("intrinsic(Intrinsic::{}{list})", name.to_upper_camel_case())
             }
             Definition::OutOfScope(reason) | Definition::Refused(reason) => {
                 format!("Unsupported({reason:?})")
@@ -116,8 +129,7 @@ impl Pools {
         };
         let next = self.rows.len();
         Some(*self.rows.entry(text).or_insert_with_key(|text| {
-            self.definitions +=
-                &format!("    Definition::{text}, // {next}: {}\n", comment(&instruction.name));
+            self.definitions += &format!("    {text}, // {next}: {}\n", comment(&instruction.name));
             next
         }))
     }

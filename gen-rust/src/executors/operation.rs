@@ -70,6 +70,11 @@ fn host_module(ty: Type) -> Option<String> {
         .then(|| format!("binary{}", ty.bits()))
 }
 
+/// The module of `numeric::host` that converts `ty` to and from other floats, if there is one.
+fn converter(ty: Type) -> Option<String> {
+    host_module(ty).or((ty.float() == Some(FloatFormat::Bf16)).then(|| "bfloat16".to_owned()))
+}
+
 fn listed(arguments: &[Argument], item: impl Fn(&Argument) -> String) -> String {
     arguments.iter().map(item).collect::<Vec<_>>().join(", ")
 }
@@ -112,7 +117,7 @@ impl Writer {
             }
             (Op::Convert, [value]) => self.conversion(value, ty),
             (Op::Exp2 | Op::Log2 | Op::SinTurns | Op::CosTurns | Op::TwoOverPi, _) => {
-                self.is_cold = true;
+                (self.is_long, self.is_cold) = (true, self.is_cold || op == Op::TwoOverPi);
                 format!("transcendental::{}({a})", op.name())
             }
             (Op::DotTruncating | Op::DotFlooring, [_, (_, second), _]) => {
@@ -139,7 +144,7 @@ impl Writer {
     fn float(&mut self, op: Op, ty: Type, arguments: &[Argument]) -> String {
         let (a, from) = &arguments[0];
         let (format, sign) = (format_of(*from), 1u64 << (from.bits() - 1));
-        let module = host_module(*from).filter(|_| !matches!(op, Op::Mantissa | Op::Exponent));
+        let module = host_module(*from);
         let widened = |argument: &Argument| {
             if argument.1 == *from { format!("{} as u64", argument.0) } else { number(argument) }
         };
@@ -215,7 +220,7 @@ impl Writer {
                     ),
                     Some(_) => {
                         // The host would round an `f64` twice on the way to an `f16`.
-                        let module = host_module(*from).filter(|_| from.bits() <= 2 * to.bits());
+                        let module = converter(*from).filter(|_| from.bits() <= 2 * to.bits());
                         let soft = format!(
                             "soft::convert({}, {}, mode, {a} as u64)",
                             format_of(*from),
@@ -224,7 +229,9 @@ impl Writer {
                         (module.map(|module| format!("{module}::input(mode, {a})")), soft)
                     }
                 };
-                let converted = host_module(to).zip(host).map(|(module, host)| {
+                // It would round an integer twice on the way to a `bf16`.
+                let module = if from_format.is_some() { converter(to) } else { host_module(to) };
+                let converted = module.zip(host).map(|(module, host)| {
                     format!("{module}::converted(&mut env, {} as _, |mode| {soft})", tight(&host))
                 });
                 self.reads_mode = true;

@@ -1,18 +1,46 @@
 //! How a program's inputs and outputs are bound to an instruction, in the emulator's terms.
 
+use std::collections::BTreeMap;
+
+use heck::ToShoutySnakeCase;
 use isakit_grammar::semantics::{Element, FloatFormat, Place, Program, Type, View};
 
-pub(super) fn of(program: &Program) -> String {
-    let slots = |ports: &[(Place, Type)]| {
-        ports.iter().map(|(place, ty)| slot(place, *ty)).collect::<Vec<_>>().join(", ")
-    };
-    format!(
-        "Signature {{ inputs: &[{}], outputs: &[{}], saturates: {}, zeroes_high: {} }}",
-        slots(program.inputs()),
-        slots(program.outputs()),
-        program.reads(&Place::Clamp),
-        program.outputs().iter().any(|(place, _)| matches!(place, Place::Operand(_, View::Padded))),
-    )
+/// The slots that signatures have used, by the names of their constants.
+#[derive(Default)]
+pub(super) struct Slots(BTreeMap<String, String>);
+
+impl Slots {
+    /// The first three arguments of `computed`.
+    pub fn signature(&mut self, program: &Program) -> String {
+        let [inputs, outputs] = [program.inputs(), program.outputs()].map(|ports| {
+            ports.iter().map(|(place, ty)| self.constant(slot(place, *ty))).collect::<Vec<_>>().join(", ")
+        });
+        let is_padded =
+            program.outputs().iter().any(|(place, _)| matches!(place, Place::Operand(_, View::Padded)));
+        let traits = match (program.reads(&Place::Clamp), is_padded) {
+            (false, false) => "PLAIN",
+            (true, false) => "SATURATES",
+            (false, true) => "ZEROES_HIGH",
+            (true, true) => "SATURATES | ZEROES_HIGH",
+        };
+        format!("&[{inputs}], &[{outputs}], {traits}")
+    }
+
+    /// A name such as `SRC0_F32`.
+    fn constant(&mut self, slot: String) -> String {
+        let words = slot.replace("Slot(", "").replace("Operand(", "").replace("Type::", "");
+        let mut name = words.replace(|c: char| !c.is_ascii(), "").to_shouty_snake_case();
+        while !name.starts_with(char::is_alphabetic) || self.0.get(&name).is_some_and(|known| *known != slot)
+        {
+            name.insert_str(0, "OTHER_");
+        }
+        self.0.insert(name.clone(), slot);
+        name
+    }
+
+    pub fn constants(&self) -> String {
+        self.0.iter().map(|(name, slot)| format!("const {name}: Slot<'_> = {slot};\n")).collect()
+    }
 }
 
 fn slot(place: &Place, ty: Type) -> String {

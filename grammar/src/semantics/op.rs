@@ -107,9 +107,9 @@ operations! {
     Mantissa "mantissa",
     /// The `e` that goes with `Mantissa`, as an `i32`; 0 for zero, infinity and NaN.
     Exponent "exponent",
-    /// `2^a`, of an `f64`, within one unit in the last place.
+    /// `2^a`, of an `f64`, within a few units in the last place.
     Exp2 "exp2",
-    /// The base-2 logarithm of an `f64`, within one unit in the last place.
+    /// The base-2 logarithm of an `f64`, within a few units in the last place.
     Log2 "log2",
     /// The sine of an `f64` number of whole turns.
     SinTurns "sin_turns",
