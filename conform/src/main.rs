@@ -3,6 +3,7 @@
 mod bench;
 mod compile;
 mod emulator;
+mod html;
 mod llvm;
 mod objects;
 mod spirv;
@@ -30,6 +31,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("emulator-random", emulator::random::run),
     ("rocrand-philox", emulator::philox::run),
     ("rocrand-distributions", emulator::distributions::run),
+    ("html", html::run),
 ];
 
 /// Compare isakit with LLVM and SPIRV-Tools.
