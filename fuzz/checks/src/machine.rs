@@ -1,0 +1,117 @@
+//! Programs: as text, as bytes, and running.
+
+use std::io;
+
+use isakit_asm::amd::{Assembler, Listing, Style};
+use isakit_asm::spirv;
+use isakit_emu::{Device, Launch};
+use isakit_hsaco::CodeObject;
+use isakit_isa::amd::{ARCHITECTURES, Architecture, WaveSize, text};
+
+/// Larger images are within the limits, but only slow the fuzzer down.
+const LARGEST_IMAGE: u64 = 1 << 24;
+const MOST_STEPS: u64 = 1000;
+
+/// SPIR-V modules. What prints assembles back to the same text, or is refused.
+pub fn spirv_module(bytes: &[u8]) -> bool {
+    let printer = spirv::Disassembler::new().raw_ids(true).header(false);
+    let printed = printer.disassemble(bytes);
+    assert_eq!(spirv::Disassembler::new().disassemble(bytes).is_ok(), printed.is_ok());
+    let Ok(text) = printed else { return false };
+    if let Ok(again) = spirv::Assembler::new().assemble(&text) {
+        assert!(printer.disassemble(&again) == Ok(text), "the text changed on its way through the assembler");
+    }
+    true
+}
+
+/// SPIR-V as text.
+pub fn spirv_text(bytes: &[u8]) -> bool {
+    spirv::Assembler::new().assemble(bytes).map(|module| spirv_module(&module)).is_ok()
+}
+
+/// The architecture and wave size that the first byte chooses, the choices left in it, and the other bytes.
+fn choose(bytes: &[u8]) -> Option<(&'static Architecture, WaveSize, usize, &[u8])> {
+    let (&first, rest) = bytes.split_first()?;
+    let architecture = ARCHITECTURES[usize::from(first & 15) % ARCHITECTURES.len()];
+    let sizes = architecture.wave_sizes();
+    Some((architecture, sizes[usize::from(first >> 4 & 1) % sizes.len()], usize::from(first >> 5), rest))
+}
+
+/// One AMD instruction. It encodes to its bytes, and its text parses back to that text.
+pub fn machine_code(bytes: &[u8]) -> bool {
+    let Some((architecture, wave_size, _, code)) = choose(bytes) else { return false };
+    let Ok(instruction) = architecture.decode(code, wave_size) else { return false };
+    assert_eq!(*instruction.encode(), code[..instruction.size()]);
+    instruction.reads().chain(instruction.writes()).for_each(drop);
+    let mut line = text::Line::new();
+    if line.print(&instruction)
+        && let Ok(parsed) = text::parse(architecture, wave_size, line.as_str(), &|_| None)
+    {
+        // LLVM's text can round a literal to an inline constant, once.
+        let once = parsed.instruction.to_string();
+        let twice =
+            text::parse(architecture, wave_size, &once, &|_| None).map(|again| again.instruction.to_string());
+        assert_eq!(twice.ok(), Some(once), "from {}", line.as_str());
+    }
+    true
+}
+
+/// AMD assembly. The input's length chooses the target, unless the source names its own.
+pub fn assembly(bytes: &[u8]) -> bool {
+    let target = ARCHITECTURES[bytes.len() % ARCHITECTURES.len()].name().parse().expect("a known name");
+    let program = Assembler::new().assemble("fuzz.s", bytes);
+    match program.or_else(|_| Assembler::new().target(&target).assemble("fuzz.s", bytes)) {
+        Ok(program) => {
+            _ = (program.to_raw(), program.to_relocatable());
+            program.to_code_object().is_ok()
+        }
+        Err(error) => error.to_string().is_empty(),
+    }
+}
+
+/// Code objects and bundles: read, listed, loaded and launched.
+pub fn code_object(bytes: &[u8]) -> bool {
+    let Ok(embedded) = isakit_hsaco::extract(bytes) else { return false };
+    let mut is_accepted = false;
+    for file in embedded.iter().map(|embedded| &*embedded.bytes) {
+        let Ok(object) = CodeObject::parse(file) else { continue };
+        if object.image_size() > LARGEST_IMAGE {
+            continue;
+        }
+        let style = if bytes.len().is_multiple_of(2) { Style::Annotated } else { Style::Json };
+        is_accepted |= Listing::new(style).write_objects(&[object], &mut io::sink()).is_ok();
+        run(file, |launch| launch);
+    }
+    is_accepted
+}
+
+/// Any bytes as the body of a kernel. Bit 5 of the first byte turns checking on, and bit 6 the portable path.
+pub fn executor(bytes: &[u8]) -> bool {
+    let Some((architecture, wave_size, choices, code)) = choose(bytes) else { return false };
+    let target = architecture.name().parse().expect("a known name");
+    let words = code.as_chunks().0.iter().map(|&word| format!(".long {}\n", u32::from_le_bytes(word)));
+    let source = include_str!("kernel.s").replace("BODY", &words.collect::<String>());
+    let program =
+        Assembler::new().target(&target).wave_size(wave_size.lanes()).assemble("kernel.s", source.as_bytes());
+    let file = program.and_then(|program| program.to_code_object()).expect("the frame assembles");
+    run(&file, |launch| launch.check(choices & 1 == 1).portable(choices & 2 == 2))
+}
+
+/// Whether the first kernel ran to its end, on a buffer for each of its pointers.
+fn run(file: &[u8], configure: impl FnOnce(Launch) -> Launch) -> bool {
+    let mut device = Device::new();
+    let Some(kernel) = device.load(file, None).ok().and_then(|module| module.kernels().first().cloned())
+    else {
+        return false;
+    };
+    let buffer = device.upload(&Vec::from_iter(0..1024_u32)).expect("there is memory");
+    let arguments = kernel.info().metadata.iter().flat_map(|metadata| &metadata.args);
+    let start = Launch::new([1; 3], [70, 1, 1]).threads(1).max_steps(MOST_STEPS);
+    let launch = arguments.filter(|argument| !argument.is_hidden()).fold(start, |launch, argument| {
+        match argument.size {
+            8 => launch.arg(buffer),
+            size => launch.arg(isakit_emu::Argument::Bytes(vec![1; size.min(64) as usize])),
+        }
+    });
+    device.launch(&kernel, &configure(launch)).map_err(|error| error.to_string()).is_ok()
+}
