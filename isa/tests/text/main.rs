@@ -73,7 +73,7 @@ fn letter_case_and_blanks_do_not_matter() {
 }
 
 #[test]
-fn every_form_has_a_format() {
+fn every_instruction_has_a_format() {
     for &architecture in ARCHITECTURES {
         let bare = architecture.opcodes().filter_map(|opcode| {
             let error = text::parse(architecture, architecture.wave_sizes()[0], opcode.mnemonic(), &|_| None)

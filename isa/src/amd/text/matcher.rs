@@ -41,6 +41,8 @@ pub(super) struct Matcher<'m> {
     /// The failure that understood the most text, and how much that was.
     furthest: Option<(usize, ParseError)>,
     is_rejected: bool,
+    /// Whether the form is a plain short or long one, whose failure explains more than that of a DPP form.
+    is_plain: bool,
 }
 
 impl<'m> Matcher<'m> {
@@ -64,13 +66,14 @@ impl<'m> Matcher<'m> {
             element: cursor.position,
             furthest: None,
             is_rejected: false,
+            is_plain: true,
         }
     }
 
     /// Reads all that follows the mnemonic as the operands and modifiers of `form`.
     pub fn instruction(&mut self, form: usize, format: &Format) -> Option<Parsed> {
         (self.state, self.cursor.position, self.is_rejected) = (State::default(), self.after_mnemonic, false);
-        self.element = self.after_mnemonic;
+        (self.element, self.is_plain) = (self.after_mnemonic, format.rank <= 1);
         self.literal = usize::from(format.dwords % 8);
         self.state.words = Words::from_low(self.tables.test(format.defaults).value);
         self.half(form, format)?;
@@ -109,7 +112,7 @@ impl<'m> Matcher<'m> {
     /// Records a failure that came after `reach` half-bytes were understood.
     #[inline]
     pub fn record<T>(&mut self, reach: usize, error: ParseError) -> Option<T> {
-        if self.furthest.is_none_or(|(furthest, _)| reach >= furthest) && !self.omits_implied {
+        if self.furthest.is_none_or(|(furthest, _)| reach > furthest || (reach == furthest && self.is_plain)) && !self.omits_implied {
             self.furthest = Some((reach, error));
         }
         None
