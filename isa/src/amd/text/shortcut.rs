@@ -20,6 +20,7 @@ struct Step {
     accepts: u16,
 }
 
+/// How a format prints its plainest instructions.
 #[derive(Debug, Clone, Copy)]
 pub struct Shortcut {
     /// The bits that must be at their defaults, and those defaults.
