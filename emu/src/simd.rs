@@ -4,6 +4,7 @@
 //! [`is_available`] said yes.
 
 #![allow(unsafe_code)]
+#![allow(clippy::needless_range_loop, reason = "plain indices let the compiler keep chunks in registers")]
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
