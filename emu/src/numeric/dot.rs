@@ -7,8 +7,6 @@ use super::soft::{Finite, INVALID, Number};
 use super::{Format, Mode, Rounding, quick_dot};
 use crate::executor::Env;
 
-/// What a NaN factor gives on RDNA, whatever its own bits.
-const FACTOR_NAN: Number = Number::Nan { negative: true, payload: 0x8014_7a00 << 32 };
 /// The bits that a grid keeps below the point of a product, and on RDNA below the addend's highest bit.
 const PRODUCT_BITS: i32 = 24;
 const ADDEND_BITS: i32 = 26;
@@ -99,6 +97,16 @@ impl Dot {
         self.factors[0].bits() == 8
     }
 
+    /// What a NaN factor gives on RDNA, whatever its own bits.
+    fn factor_nan(self) -> Number {
+        let bits = match self.sum {
+            Format::F16 => 0xfe3d,
+            Format::BF16 => 0xfffd,
+            _ => 0xffc0_0a3d,
+        };
+        Number::decode(self.sum, Mode::DEFAULT, bits)
+    }
+
     fn decode(self, format: Format, bits: u32) -> Number {
         let bits = u64::from(bits);
         let is_flushed = self.flushes(format) && bits & format.infinity() == 0;
@@ -111,7 +119,7 @@ impl Dot {
         for (&[a, b], slot) in pairs.iter().zip(products) {
             let (a, b) = (self.decode(self.factors[0], a), self.decode(self.factors[1], b));
             if a.is_nan() || b.is_nan() {
-                return Some(FACTOR_NAN);
+                return Some(self.factor_nan());
             }
             let product = match a.times(b) {
                 Number::Finite(product)
@@ -134,7 +142,7 @@ impl Dot {
         match self.adder {
             _ if !sum.is_nan() => sum,
             Adder::Guarded => INVALID,
-            _ if self.has_byte_factors() && !is_addend => FACTOR_NAN,
+            _ if self.has_byte_factors() && !is_addend => self.factor_nan(),
             _ => sum,
         }
     }

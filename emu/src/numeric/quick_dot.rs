@@ -43,25 +43,53 @@ fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((exponent + 127) as u32) << 23)
 }
 
-impl Factor {
+/// What it takes to decode a format, as plain numbers that a loop can keep in registers.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Decoder {
+    fraction_bits: u32,
+    sign_bit: u32,
+    /// The bits of a denormal that count.
+    kept: u32,
+    largest: i32,
+    /// The code of negative zero where that is a NaN, and otherwise no code at all.
+    nan: u32,
+    min_exponent: i32,
+}
+
+impl Decoder {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn decode(format: Format, flushes: bool, code: u32) -> Self {
-        let (fraction_bits, sign_bit) = (format.fraction_bits(), format.sign() as u32);
-        let magnitude = code & (sign_bit - 1);
-        let (field, fraction) = (magnitude >> fraction_bits, magnitude & !(format.infinity() as u32));
-        let denormal = if flushes { 0 } else { fraction };
-        let size = if field == 0 { denormal } else { fraction | 1 << fraction_bits };
-        let is_nan = matches!(format.specials, Specials::NegativeZeroIsNan) & (code == sign_bit);
-        let exponent = if size == 0 { ZERO } else { field.max(1) as i32 - 1 + format.min_exponent() };
-        let exponent = if is_nan | (magnitude > format.largest() as u32) { SPECIAL } else { exponent };
-        let sign = -i32::from(code & sign_bit != 0);
+    pub fn new(format: Format, flushes: bool) -> Self {
+        let sign_bit = format.sign() as u32;
         Self {
-            significand: signed((size << (FACTOR_BITS as u32 - fraction_bits)) as i32, sign),
+            fraction_bits: format.fraction_bits(),
+            sign_bit,
+            kept: u32::from(flushes).wrapping_sub(1),
+            largest: format.largest() as i32,
+            nan: if matches!(format.specials, Specials::NegativeZeroIsNan) { sign_bit } else { u32::MAX },
+            min_exponent: format.min_exponent(),
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn decode(self, code: u32) -> Factor {
+        let magnitude = code & (self.sign_bit - 1);
+        // How far its exponent is above that of the denormals.
+        let above = (magnitude >> self.fraction_bits).max(1) - 1;
+        let size = magnitude - (above << self.fraction_bits);
+        let size = if magnitude >> self.fraction_bits == 0 { size & self.kept } else { size };
+        let exponent = if size == 0 { ZERO } else { above as i32 + self.min_exponent };
+        let exponent =
+            if (code == self.nan) | (magnitude as i32 > self.largest) { SPECIAL } else { exponent };
+        let sign = -i32::from(code != magnitude);
+        Factor {
+            significand: signed((size << (FACTOR_BITS as u32 - self.fraction_bits)) as i32, sign),
             exponent,
             sign,
         }
     }
+}
 
+impl Factor {
     /// Its value, or a NaN if it is not finite.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn to_f64(self) -> f64 {
@@ -100,7 +128,7 @@ impl Dot {
     /// The first or the second factor of a product.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn quick_factor(self, side: usize, code: u32) -> Factor {
-        Factor::decode(self.factors[side], self.flushes(self.factors[side]), code)
+        Decoder::new(self.factors[side], self.flushes(self.factors[side])).decode(code)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -122,7 +150,7 @@ impl Dot {
         }
     }
 
-    /// `c` plus the products, and whether that may be wrong.
+    /// `c` plus the products of `N` pairs, and whether that may be wrong.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn quick_add<const N: usize>(self, pairs: &[[Factor; 2]; N], c: u32) -> (u32, bool) {
         let floor = if self.sum == Format::F16 { Format::F16.min_exponent() } else { LOWEST };
@@ -136,16 +164,12 @@ impl Dot {
             Adder::Flooring => N.div_ceil(if self.has_byte_factors() { 4 } else { 2 }),
             Adder::Guarded => 1 + usize::from(self.has_byte_factors()),
         };
-        let part = |index: usize| match self.adder {
-            Adder::Guarded => (index, groups, N / groups, true),
-            _ => (index * N / groups, 1, N / groups, false),
-        };
-        let mut sums = [(0, 2 * ZERO); 2];
-        for (index, sum) in sums[..groups].iter_mut().enumerate() {
-            let (first, stride, count, truncates) = part(index);
-            *sum = group(pairs, first, stride, count, truncates);
-        }
-        let [(low, low_top), (high, high_top)] = sums;
+        // CDNA 3's groups alternate, and RDNA 4's follow one another.
+        let (count, truncates) = (N / groups, self.adder == Adder::Guarded);
+        let (second, stride) = if truncates { (1, groups) } else { (count, 1) };
+        let (low, low_top) = group(pairs, 0, stride, count, truncates);
+        let (high, high_top) =
+            if groups == 2 { group(pairs, second, stride, count, truncates) } else { (0, 2 * ZERO) };
         let products = low_top.max(high_top);
         let are_zeros = products < ZERO / 2;
         let top = products.max(if self.adder == Adder::Guarded { exponent } else { exponent - 2 });

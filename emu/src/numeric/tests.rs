@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::quick_dot::Factor;
+use super::quick_dot::Decoder;
 use super::{Adder, Dot, Format, Mode, soft, transcendental};
 use crate::wave::mode;
 
@@ -130,7 +130,7 @@ fn small_formats_have_their_ranges() {
             let (low, high) = (widen(format, code), widen(format, code + 1));
             assert_eq!(narrow(format, Mode::DEFAULT, (low + high) / 2.0), code + code % 2, "{format:?}");
             assert_eq!(
-                Factor::decode(format, false, (code | format.sign()) as u32).to_f64(),
+                Decoder::new(format, false).decode((code | format.sign()) as u32).to_f64(),
                 -low,
                 "{format:?}"
             );
@@ -192,4 +192,7 @@ fn each_adder_cuts_its_terms_in_its_own_way() {
     assert_eq!(all(&[[0x0c00, 0x0c00], [0x0400, 0x0100]], 1.0), [1.0, 1.0, 1.0 + 2.0 * unit]);
     let nans = all(&[[0x7e01, one], [0, 0]], f32::NAN).map(f32::to_bits);
     assert_eq!(nans, [0xffc0_0a3d, 0xffc0_0a3d, 0xffc0_0000]);
+    let narrow_nan =
+        |sum| Dot { adder: Adder::Flooring, factors: [sum; 2], sum }.add(Mode::DEFAULT, &[[0x7fff, 0]], 0);
+    assert_eq!([Format::F16, Format::BF16].map(narrow_nan), [0xfe3d, 0xfffd]);
 }

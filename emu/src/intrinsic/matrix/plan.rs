@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::layout::{Strip, WIDTH};
 use super::packing::{POSITIONS, Packing, Plane, strip_of};
-use crate::numeric::quick_dot::Factor;
+use crate::numeric::quick_dot::{Decoder, Factor};
 use crate::numeric::{Adder, Dot, Format, Mode, soft};
 use crate::wave::{Wave, join, mode};
 
@@ -57,6 +57,17 @@ struct Factors {
     significands: Plane<i32>,
     exponents: Plane<i32>,
     signs: Plane<i32>,
+}
+
+impl Factors {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn at(&self, position: usize) -> Factor {
+        Factor {
+            significand: self.significands[position],
+            exponent: self.exponents[position],
+            sign: self.signs[position],
+        }
+    }
 }
 
 /// Working memory, of which an instruction touches only the start of a few planes.
@@ -171,12 +182,12 @@ impl Plan {
             }
             Arithmetic::Once { factors, flushes } => {
                 let (format, values) = (factors[side], &mut planes.wide[side][..count]);
-                let mut has_specials = false;
-                for position in 0..count {
-                    values[position] = Factor::decode(format, flushes, codes[position]).to_f64();
-                    has_specials |= values[position].is_nan();
+                let (decoder, mut specials) = (Decoder::new(format, flushes), 0);
+                for (value, &code) in values.iter_mut().zip(&*codes) {
+                    *value = decoder.decode(code).to_f64();
+                    specials += u64::from(value.is_nan());
                 }
-                if has_specials {
+                if specials != 0 {
                     for (value, &code) in values.iter_mut().zip(&*codes).filter(|(value, _)| value.is_nan()) {
                         *value =
                             f64::from_bits(soft::convert(format, Format::F64, Mode::DEFAULT, code.into()));
@@ -188,14 +199,12 @@ impl Plan {
                 }
             }
             Arithmetic::Measured(dot, _) if FAST => {
-                let (format, Factors { significands, exponents, signs }) =
-                    (dot.factors[side], &mut planes.factors[side]);
-                let flushes = dot.flushes(format);
-                for position in 0..count.min(POSITIONS) {
-                    let Factor { significand, exponent, sign } =
-                        Factor::decode(format, flushes, codes[position]);
-                    (significands[position], exponents[position], signs[position]) =
-                        (significand, exponent, sign);
+                let decoder = Decoder::new(dot.factors[side], dot.flushes(dot.factors[side]));
+                let Factors { significands, exponents, signs } = &mut planes.factors[side];
+                let planes = significands.iter_mut().zip(exponents).zip(signs);
+                for (&code, ((significand, exponent), sign)) in codes.iter().zip(planes) {
+                    let factor = decoder.decode(code);
+                    (*significand, *exponent, *sign) = (factor.significand, factor.exponent, factor.sign);
                 }
             }
             _ => {}
@@ -394,23 +403,13 @@ fn steps<const N: usize>(
         let (mut row, mut columns) = ([Factor::default(); N], [0; N]);
         for index in 0..N {
             let (a, b) = terms.at(first + index);
-            row[index] = Factor {
-                significand: left.significands[a],
-                exponent: left.exponents[a],
-                sign: left.signs[a],
-            };
-            columns[index] = usize::from(b) % POSITIONS;
+            row[index] = left.at(a);
+            columns[index] = usize::from(b);
         }
         for column in 0..WIDTH {
             let mut pairs = [[Factor::default(); 2]; N];
             for index in 0..N {
-                let b = columns[index] + column;
-                let b = Factor {
-                    significand: right.significands[b],
-                    exponent: right.exponents[b],
-                    sign: right.signs[b],
-                };
-                pairs[index] = [row[index], b];
+                pairs[index] = [row[index], right.at(columns[index] % POSITIONS + column)];
             }
             let (sum, is_rare) = dot.quick_add(&pairs, sums[column]);
             (sums[column], are_rare[column]) = (sum, are_rare[column] | u32::from(is_rare));
