@@ -87,7 +87,7 @@ impl Corpus {
         }
         let first = self.round_trips.len();
         let mut search = Search { llvm, families, seen: HashSet::new(), corpus: self };
-        search.sweep(rng)?;
+        search.sweep(is_thorough, rng)?;
         if is_thorough {
             search.vary()?;
         }
@@ -130,7 +130,7 @@ fn guesses(isa: &Isa) -> anyhow::Result<HashMap<(&String, u32), Record>> {
 }
 
 impl Search<'_> {
-    fn sweep(&mut self, rng: &mut Rng) -> anyhow::Result<()> {
+    fn sweep(&mut self, is_thorough: bool, rng: &mut Rng) -> anyhow::Result<()> {
         for (round, tries) in SWEEPS.into_iter().enumerate() {
             let mut candidates = Vec::new();
             for (position, family) in self.families.iter().enumerate() {
@@ -140,6 +140,9 @@ impl Search<'_> {
                 }
             }
             self.judge(&candidates, 1 + (1 << (2 * round)))?;
+        }
+        if is_thorough {
+            self.combine()?;
         }
         let barren = self.families.extract_if(.., |family| family.members.is_empty());
         self.corpus.one_way.extend(barren.filter_map(|family| family.one_way));
@@ -159,6 +162,18 @@ impl Search<'_> {
             (..2, Some(guess), _) => std::array::from_fn(|byte| fresh[byte] | guess[byte]),
             _ => fresh,
         }
+    }
+
+    /// A last, systematic try at the opcodes that LLVM prints and that have not round-tripped.
+    fn combine(&mut self) -> anyhow::Result<()> {
+        let mut candidates = Vec::new();
+        for (position, family) in self.families.iter().enumerate() {
+            if let Some(guess) = family.guess.filter(|_| family.is_printed && family.members.is_empty()) {
+                let all = family.layout.combinations(family.layout.with_opcode(guess, family.opcode));
+                candidates.extend(all.into_iter().map(|record| (position, record)));
+            }
+        }
+        self.judge(&candidates, usize::MAX)
     }
 
     fn vary(&mut self) -> anyhow::Result<()> {

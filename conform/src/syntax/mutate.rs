@@ -142,6 +142,22 @@ impl Layout {
         record
     }
 
+    /// `record` with every value of every two fields of three or four bits, such as an image's DIM and DMASK.
+    pub fn combinations(&self, record: Record) -> Vec<Record> {
+        let small: Vec<_> = self.fields.iter().filter(|field| (3..=4).contains(&field.len())).collect();
+        let mut all = Vec::new();
+        for (position, first) in small.iter().enumerate() {
+            for place in small[..position].iter().map(|second| [&first[..], second].concat()) {
+                all.extend((0..1 << place.len()).map(|value| {
+                    let mut combination = record;
+                    store(&mut combination, &place, value);
+                    combination
+                }));
+            }
+        }
+        all
+    }
+
     /// `record` with each bit of each modifier flipped, and with each sort of source in each wide field.
     pub fn variants(&self, record: Record) -> Vec<Record> {
         let mut all = Vec::new();

@@ -112,7 +112,9 @@ impl<'m> Matcher<'m> {
     /// Records a failure that came after `reach` half-bytes were understood.
     #[inline]
     pub fn record<T>(&mut self, reach: usize, error: ParseError) -> Option<T> {
-        if self.furthest.is_none_or(|(furthest, _)| reach > furthest || (reach == furthest && self.is_plain)) && !self.omits_implied {
+        if self.furthest.is_none_or(|(furthest, _)| reach > furthest || (reach == furthest && self.is_plain))
+            && !self.omits_implied
+        {
             self.furthest = Some((reach, error));
         }
         None
