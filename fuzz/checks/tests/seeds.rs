@@ -28,3 +28,9 @@ fn the_executor_s_frame_runs_on_every_architecture() {
         assert!(isakit_fuzz_checks::executor(&[choice]), "{choice}");
     }
 }
+
+#[test]
+fn a_fault_in_the_spellings_of_sources_is_refused_on_import() {
+    let formats = include_str!("../../seeds/toy.syntax").replace("name<m0>", "nale<m0>");
+    assert!(!isakit_fuzz_checks::assembly_formats(formats.as_bytes()));
+}

@@ -73,9 +73,12 @@ impl Faults {
 /// Gives each form of `isa` its format. A form whose format does not parse gets a warning instead.
 pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>) -> Result<(), Error> {
     let (rules, mut faults) = (Rules::read(&library.sources("syntax/", ".syntax")?, isa)?, Faults::default());
-    let Some((Formats { of_forms, .. }, syntax)) = Formats::declare(isa, &rules, &mut faults)? else {
+    let Some((Formats { of_forms, sources, .. }, syntax)) = Formats::declare(isa, &rules, &mut faults)?
+    else {
         return Ok(());
     };
+    // The canonical JSON would not load with a fault in these.
+    sources::lower(&sources, &mut Tables::default())?;
     warnings.extend(faults.into_warnings(isa));
     let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
     forms.zip(of_forms).for_each(|(form, position)| form.syntax = position);
