@@ -54,7 +54,7 @@ fn votes(x: &[u32], lane: usize, chosen: usize) -> [u32; 7] {
 fn dpp_rows(wave: &[u32], lane: usize) -> [u32; 7] {
     let (x, l, old) = (&wave[lane & !15..][..16], lane % 16, !wave[lane]);
     [
-        x[l & !3 | (l + 3) % 4],
+        x[l & !3 | ((l + 3) % 4)],
         x.get(l + 3).copied().unwrap_or(old),
         l.checked_sub(5).map_or(0, |l| x[l]),
         x[(l + 16 - 7) % 16],

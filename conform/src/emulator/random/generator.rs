@@ -140,7 +140,8 @@ impl Generator {
                 self.declare(ty, value);
             }
         }
-        for Variable { name, ty, .. } in self.variables[first..].to_vec() {
+        let declared = self.variables[first..].to_vec();
+        for Variable { name, ty, .. } in declared {
             self.line(format!("SLOT({}, out, {}) = {name};", ty.name, self.outputs.len()));
             self.outputs.push(ty);
         }
