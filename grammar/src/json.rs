@@ -4,14 +4,33 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::source::Source;
-use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Grammar};
+use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Grammar, amd};
 
 /// The canonical JSON of `grammar`. Equal grammars give equal bytes.
 pub fn to_string(grammar: &Grammar) -> String {
-    let value = serde_json::to_value(grammar).expect("every map of the model has string keys");
+    const SERIALIZABLE: &str = "every map of the model has string keys";
     let mut text = String::new();
-    write_rows(&value, 0, &mut text);
-    text + "\n"
+    let Grammar::Amd(isa) = grammar else {
+        write_rows(&serde_json::to_value(grammar).expect(SERIALIZABLE), 0, &mut text);
+        return text + "\n";
+    };
+    // Instructions are most of it, and come last. They go straight to text, which is several times faster.
+    let amd::Isa { format_version, family, name, provenance, set, operand_kinds, instructions } = &**isa;
+    let (rows, ()) = rayon::join(
+        || instructions.iter().map(|row| serde_json::to_string(row).expect(SERIALIZABLE)).collect::<Vec<_>>(),
+        || {
+            let head = serde_json::json!({
+                "format_version": format_version, "family": family, "name": name, "provenance": provenance,
+                "set": set, "operand_kinds": operand_kinds,
+            });
+            write_rows(&head, 0, &mut text);
+        },
+    );
+    format!(
+        "{},\n \"instructions\": [\n  {}\n ]\n}}\n",
+        text.strip_suffix("\n}").unwrap_or(&text),
+        rows.join(",\n  ")
+    )
 }
 
 /// The JSON Schema of the canonical JSON.

@@ -135,20 +135,25 @@ impl Library {
     fn load_input(&self, input: &Input<'_>) -> Result<(Grammar, Vec<Error>), Error> {
         let bytes = input.unpacked()?;
         let source = Source::new(&input.name, &bytes)?;
-        let provenance = || Provenance {
-            source: input.file_name().to_owned(),
-            sha256: hex::encode(Sha256::digest(&bytes)),
-            ..Provenance::default()
-        };
+        let digest = || hex::encode(Sha256::digest(&bytes));
+        let unhashed = Provenance { source: input.file_name().to_owned(), ..Provenance::default() };
         let mut warnings = Vec::new();
         let grammar = match source.text.trim_start().chars().next() {
             Some('<') => {
-                let isa = amd::import(source, provenance(), self, &mut warnings)?;
+                let (isa, sha256) =
+                    rayon::join(|| amd::import(source, unhashed, self, &mut warnings), digest);
+                let mut isa = isa?;
+                isa.provenance.sha256 = sha256;
                 return Ok((Grammar::Amd(Box::new(isa)), warnings));
             }
             Some('{') => match json::read(source)? {
                 Some(canonical) => canonical,
-                None => Grammar::Spirv(Box::new(spirv::import(source, provenance(), self, &mut warnings)?)),
+                None => Grammar::Spirv(Box::new(spirv::import(
+                    source,
+                    Provenance { sha256: digest(), ..unhashed },
+                    self,
+                    &mut warnings,
+                )?)),
             },
             _ => {
                 return Err(source.error_at(

@@ -23,6 +23,9 @@ pub(crate) use targets::architecture_of;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Library, Place, Provenance};
 
+/// A change to an architecture, worked out while others are.
+pub(crate) type Attachment = Box<dyn FnOnce(&mut Isa) + Send>;
+
 /// Imports AMD's XML, completes it with the library's data and validates the result.
 pub(crate) fn import(
     source: Source<'_>,
@@ -42,8 +45,14 @@ pub(crate) fn import(
         }
         None => fault.in_file(source),
     })?;
-    crate::syntax::attach(&mut isa, library, warnings)?;
-    crate::semantics::attach(&mut isa, library, source, warnings)?;
+    let mut later_warnings = Vec::new();
+    let (syntax, semantics) = rayon::join(
+        || crate::syntax::attachment(&isa, library, warnings),
+        || crate::semantics::attachment(&isa, library, source, &mut later_warnings),
+    );
+    warnings.extend(later_warnings);
+    syntax?(&mut isa);
+    semantics?(&mut isa);
     Ok(isa)
 }
 

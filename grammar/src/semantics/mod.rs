@@ -28,7 +28,7 @@ pub use program::{Argument, Definition, Program, Scope};
 pub use tree::{Expression, Node, Place, Statement, View};
 pub use types::{Element, FloatFormat, Type};
 
-use crate::amd::{Instruction, Isa};
+use crate::amd::{Attachment, Instruction, Isa};
 use crate::source::Source;
 use crate::{Error, ErrorKind, Library};
 
@@ -53,12 +53,12 @@ fn names(instruction: &Instruction) -> Vec<String> {
 }
 
 /// Gives each instruction its definition from the library's `semantics/` folder.
-pub(crate) fn attach(
-    isa: &mut Isa,
+pub(crate) fn attachment(
+    isa: &Isa,
     library: &Library,
     source: Source<'_>,
     warnings: &mut Vec<Error>,
-) -> Result<(), Error> {
+) -> Result<Attachment, Error> {
     let (sources, features) = (library.sources("semantics/", ".sem")?, features(isa));
     let definitions = language::Definitions::parse(&sources, &features, 0)?;
     let define = |instruction: &Instruction| {
@@ -69,8 +69,7 @@ pub(crate) fn attach(
         Ok(fits.ok().and(definition))
     };
     let chosen = isa.instructions.iter().map(define).collect::<Result<_, Error>>()?;
-    pool(isa, chosen);
-    Ok(())
+    Ok(Box::new(|isa| pool(isa, chosen)))
 }
 
 /// Stores one definition for each instruction, and equal ones once.

@@ -28,7 +28,7 @@ use self::formats::{Formats, candidates};
 use self::operand::Context;
 use self::rules::{Candidate, Rules};
 use self::tables::{BUCKETS, NONE, Tables, bucket};
-use crate::amd::Isa;
+use crate::amd::{Attachment, Isa};
 use crate::{Error, ErrorKind, Grammar, Library};
 
 /// Bounds the nesting of blocks, groups and references, and so the recursion of every interpreter.
@@ -71,19 +71,24 @@ impl Faults {
 }
 
 /// Gives each form of `isa` its format. A form whose format does not parse gets a warning instead.
-pub(crate) fn attach(isa: &mut Isa, library: &Library, warnings: &mut Vec<Error>) -> Result<(), Error> {
+pub(crate) fn attachment(
+    isa: &Isa,
+    library: &Library,
+    warnings: &mut Vec<Error>,
+) -> Result<Attachment, Error> {
     let (rules, mut faults) = (Rules::read(&library.sources("syntax/", ".syntax")?, isa)?, Faults::default());
     let Some((Formats { of_forms, sources, .. }, syntax)) = Formats::declare(isa, &rules, &mut faults)?
     else {
-        return Ok(());
+        return Ok(Box::new(|_| ()));
     };
     // The canonical JSON would not load with a fault in these.
     sources::lower(&sources, &mut Tables::default())?;
     warnings.extend(faults.into_warnings(isa));
-    let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
-    forms.zip(of_forms).for_each(|(form, position)| form.syntax = position);
-    isa.set.syntax = Some(syntax);
-    Ok(())
+    Ok(Box::new(|isa| {
+        let forms = isa.instructions.iter_mut().flat_map(|instruction| &mut instruction.detail.forms);
+        forms.zip(of_forms).for_each(|(form, position)| form.syntax = position);
+        isa.set.syntax = Some(syntax);
+    }))
 }
 
 /// Fails unless the formats that were read from `file` parse.

@@ -21,7 +21,8 @@ fn vectors(architecture: &'static Architecture) -> Vec<(Vec<u8>, Instruction, St
     let text = fs::read_to_string(root().join(format!("tests/vectors/{}.txt", architecture.name()))).unwrap();
     let vector = |row: &str| {
         let [lanes, bytes, text] = row.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{row}") };
-        let (bytes, wave_size) = (hex::decode(bytes).unwrap(), if lanes == "32" { WaveSize::Wave32 } else { WaveSize::Wave64 });
+        let (bytes, wave_size) =
+            (hex::decode(bytes).unwrap(), if lanes == "32" { WaveSize::Wave32 } else { WaveSize::Wave64 });
         // What follows an instruction must not change it.
         let decoded = architecture.decode(&[&bytes[..], &[0xff; 32]].concat(), wave_size).expect(row);
         assert_eq!(architecture.decode(&bytes, wave_size), Ok(decoded), "{row}");
@@ -44,19 +45,28 @@ fn every_vector_decodes_and_encodes_in_rust() {
     for &architecture in ARCHITECTURES {
         let mut seen = HashSet::new();
         for (bytes, decoded, text) in vectors(architecture) {
-            let halves: Vec<_> = [Some(decoded), decoded.paired()].into_iter().flatten().map(|half| half.opcode()).collect();
+            let halves: Vec<_> =
+                [Some(decoded), decoded.paired()].into_iter().flatten().map(|half| half.opcode()).collect();
             let named = text.split(" :: ").map(|half| {
                 let word = half.split(' ').next()?;
-                architecture.opcode(SUFFIXES.iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word))
+                architecture
+                    .opcode(SUFFIXES.iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word))
             });
             let built = from_fields(&decoded);
-            if !named.eq(halves.iter().copied().map(Some)) || decoded.size() != bytes.len() || *built.encode() != bytes {
+            if !named.eq(halves.iter().copied().map(Some))
+                || decoded.size() != bytes.len()
+                || *built.encode() != bytes
+            {
                 faults.push(format!("{architecture:?}: {text} is {decoded:?}, and is encoded as {built:?}"));
             }
             seen.extend(halves);
         }
         // The rest are AMD's alone, and `cargo xtask conform syntax` names them.
-        assert!(seen.len() * 100 > architecture.opcodes().len() * 95, "{architecture:?} has {} opcodes", seen.len());
+        assert!(
+            seen.len() * 100 > architecture.opcodes().len() * 95,
+            "{architecture:?} has {} opcodes",
+            seen.len()
+        );
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
@@ -86,9 +96,18 @@ fn report(bytes: &[u8], decoded: &Instruction) -> String {
     let mut built = decoded.form().instruction(decoded.wave_size());
     for operand in decoded.operands() {
         let is_set = built.set_operand(operand.name(), operand.value()).is_ok();
-        write!(line, " {}:{}:{}{}", operand.name(), operand.bits(), u8::from(is_set), describe(operand.value())).unwrap();
+        write!(
+            line,
+            " {}:{}:{}{}",
+            operand.name(),
+            operand.bits(),
+            u8::from(is_set),
+            describe(operand.value())
+        )
+        .unwrap();
     }
-    let (reads, writes): (String, String) = (decoded.reads().map(describe).collect(), decoded.writes().map(describe).collect());
+    let (reads, writes): (String, String) =
+        (decoded.reads().map(describe).collect(), decoded.writes().map(describe).collect());
     format!("{line} {} reads{reads} writes{writes}", hex::encode(&*built.encode()))
 }
 
@@ -98,12 +117,26 @@ fn every_vector_decodes_and_encodes_in_cpp() {
     let (program, input) = (folder.join("report"), folder.join("report.txt"));
     let mut compile = Command::new("c++");
     compile.args(["-std=c++17", "-Wall", "-Wextra", "-Werror", "-I"]).arg(root().join("../generated/cpp"));
-    assert!(compile.arg(root().join("tests/opcodes/report.cpp")).arg("-o").arg(&program).status().unwrap().success());
+    assert!(
+        compile
+            .arg(root().join("tests/opcodes/report.cpp"))
+            .arg("-o")
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
     for &architecture in ARCHITECTURES {
         let vectors = vectors(architecture);
-        let rows = vectors.iter().map(|(bytes, it, _)| format!("{} {}\n", it.wave_size().lanes(), hex::encode(bytes)));
+        let rows = vectors
+            .iter()
+            .map(|(bytes, it, _)| format!("{} {}\n", it.wave_size().lanes(), hex::encode(bytes)));
         fs::write(&input, rows.collect::<String>()).unwrap();
-        let output = Command::new(&program).arg(architecture.name()).stdin(File::open(&input).unwrap()).output().unwrap();
+        let output = Command::new(&program)
+            .arg(architecture.name())
+            .stdin(File::open(&input).unwrap())
+            .output()
+            .unwrap();
         let lines = String::from_utf8(output.stdout).unwrap();
         for (line, (bytes, decoded, text)) in lines.lines().zip(&vectors) {
             assert_eq!(line, report(bytes, decoded), "{architecture:?}: {text}");

@@ -1,6 +1,6 @@
 //! The importer for AMD's machine-readable ISA XML, schemas 1.0.0 to 1.2.0.
 //!
-//! It reads one record (an encoding, an instruction, a format, an operand type) at a time, and
+//! It reads a few records (encodings, instructions, formats, operand types) at a time, and
 //! removes every difference between AMD's releases that is only one of spelling.
 
 mod condition;
@@ -25,6 +25,8 @@ use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Library, Provenance};
 
 /// The major version of AMD's schema that is understood.
 const SCHEMA_MAJOR: u32 = 1;
+/// How many records are parsed at a time.
+const BATCH: usize = 32;
 
 /// An architecture as AMD's file has it, before errata.
 #[derive(Debug)]
@@ -55,15 +57,21 @@ pub(super) fn read(
     library: &Library,
     warnings: &mut Vec<Error>,
 ) -> Result<Imported, Error> {
-    let (mut reader, mut root) = Reader::new(&source)?;
+    let (reader, root) = Reader::new(&source)?;
     if root.name != "Spec" {
         return Err(
             root.error(ErrorKind::Malformed, format!("the root element is <{}>, not <Spec>", root.name))
         );
     }
     let mut records = Records::default();
-    records.read_container(&mut reader, &mut root)?;
-    reader.finish()?;
+    let mut stream = Stream { reader, open: vec![root.clone()] };
+    // One thread parses the next records while another reads these.
+    let mut batch = stream.batch()?;
+    while !batch.is_empty() {
+        let (next, read) = rayon::join(|| stream.batch(), || records.read_batch(&batch));
+        batch = read.and(next)?;
+    }
+    stream.reader.finish()?;
     let missing = |what: &str| root.error(ErrorKind::Malformed, format!("<Spec> has no {what}"));
     (provenance.release, provenance.notice) = records.document.ok_or_else(|| missing("<Document>"))?;
     let title = records.title.ok_or_else(|| missing("<ISA> with an <Architecture>"))?;
@@ -92,22 +100,43 @@ pub(super) fn read(
     Ok(Imported { isa, undeclared_conditions, offsets })
 }
 
-impl Records {
-    fn read_container<'a>(
-        &mut self,
-        reader: &mut Reader<'a>,
-        container: &mut Element<'a>,
-    ) -> Result<(), Error> {
-        while let Some(mut child) = reader.child(container)? {
-            let known = self.unknown.check(container.name, &child);
-            if known && schema::is_container(child.name) {
-                self.read_container(reader, &mut child)?;
-                continue;
+/// A record, with the name of the element that holds it.
+type Held<'a> = (&'a str, Element<'a>);
+
+struct Stream<'a> {
+    reader: Reader<'a>,
+    /// The containers around the reader's place, the outermost first.
+    open: Vec<Element<'a>>,
+}
+
+impl<'a> Stream<'a> {
+    /// The next records, or none at the end. The header comes alone, so that a newer schema is refused
+    /// before anything that it may have changed.
+    fn batch(&mut self) -> Result<Vec<Held<'a>>, Error> {
+        let mut batch: Vec<Held<'a>> = Vec::new();
+        while let Some(container) = self.open.last_mut()
+            && batch.len() < BATCH
+            && batch.last().is_none_or(|(_, record)| record.name != "Document")
+        {
+            match self.reader.child(container)? {
+                None => drop(self.open.pop()),
+                Some(child) if schema::is_container(container.name, child.name) => self.open.push(child),
+                Some(mut child) => {
+                    self.reader.fill(&mut child)?;
+                    batch.push((container.name, child));
+                }
             }
-            reader.fill(&mut child)?;
-            if known {
-                self.unknown.check_tree(&child);
-                self.read_record(&child)?;
+        }
+        Ok(batch)
+    }
+}
+
+impl Records {
+    fn read_batch(&mut self, batch: &[Held<'_>]) -> Result<(), Error> {
+        for (container, record) in batch {
+            if self.unknown.check(container, record) {
+                self.unknown.check_tree(record);
+                self.read_record(record)?;
             }
         }
         Ok(())

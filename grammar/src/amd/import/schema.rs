@@ -6,8 +6,11 @@ use crate::xml::Element;
 use crate::{Error, ErrorKind};
 
 /// Whether an element only holds records, and is streamed rather than read whole.
-pub(super) fn is_container(name: &str) -> bool {
-    matches!(name, "ISA" | "Encodings" | "Instructions" | "DataFormats" | "OperandTypes")
+pub(super) fn is_container(parent: &str, name: &str) -> bool {
+    matches!(
+        (parent, name),
+        ("Spec", "ISA") | ("ISA", "Encodings" | "Instructions" | "DataFormats" | "OperandTypes")
+    )
 }
 
 /// The children that an element may have. `None` leaves the check to the element's reader.
