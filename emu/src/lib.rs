@@ -57,6 +57,9 @@ pub use observe::{Hotspot, Stats, Trace, Traffic};
 pub mod semantics {
     #[cfg(feature = "evaluator")]
     pub use crate::evaluator::Evaluator;
+    // The seam between the emulator and the evaluator, which is not part of the stable API.
+    #[doc(hidden)]
     pub use crate::executor::custom::{Behavior, Machine, Semantics, Space};
+    #[doc(hidden)]
     pub use crate::executor::{Env, Place, Signature, Slot, Type};
 }

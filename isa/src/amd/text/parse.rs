@@ -35,6 +35,7 @@ pub struct Fixup {
 
 /// Where the value of a [`Fixup`] goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FixupKind {
     /// In the literal: the last four bytes.
     Literal,
