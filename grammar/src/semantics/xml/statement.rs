@@ -240,9 +240,9 @@ impl<'a> Translator<'a> {
             let Some(name) = Self::name_of(target) else {
                 let value = match start.as_constant() {
                     Some(0)
-                        if this
-                            .storage(target, value.ty())?
-                            .is_some_and(|_| value.ty().bits() % 32 == 0 || !is_register(target)) =>
+                        if this.storage(target, value.ty())?.is_some_and(|_| {
+                            value.ty().bits().is_multiple_of(32) || !is_register(target)
+                        }) =>
                     {
                         value
                     }
