@@ -47,7 +47,7 @@ fn two_names_for_one_value_give_no_duplicate_case() {
 #[test]
 fn a_name_that_a_header_reserves_is_an_error() {
     let folder = with_grammars();
-    folder.write("max.json", &CORE.replace("Banks", "Max"));
+    folder.write("max.json", CORE.replace("Banks", "Max"));
     folder.fails("isakit gen max.json --backend khronos-headers --out .", 1, "would define DimMax twice");
 }
 

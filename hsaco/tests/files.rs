@@ -109,7 +109,7 @@ fn every_kind_of_bundle_is_found_in_a_host_file() {
         ("hip-amdgcn-amd-amdhsa--gfx1201", b"BC\xc0\xde"),
         ("hipv4-amdgcn-amd-amdhsa--gfx1100", RELOCATABLE),
     ]);
-    let run = [&plain, &vec![0; 77], &zlib_bundle(1, &plain), COMPRESSED, &[0; 3], &zlib_bundle(2, &plain)]
+    let run = [&plain[..], &[0; 77], &zlib_bundle(1, &plain), COMPRESSED, &[0; 3], &zlib_bundle(2, &plain)]
         .concat();
     let mut module = Module::new(id("gfx900"));
     module.sections.push(Section::new(".hip_fatbin", SectionKind::ReadOnly, &run));

@@ -41,7 +41,7 @@ pub fn module(core: &Isa, random: &mut Rng, step: usize, count: usize) -> anyhow
     // Shifting gives subnormal numbers and small integers, and inverting gives NaNs.
     let mut patterns = |bits: u32| -> Vec<u64> {
         let mut pattern = || {
-            (random.u64(..) >> random.u32(..bits) * random.u32(..2) >> (64 - bits))
+            (random.u64(..) >> (random.u32(..bits) * random.u32(..2)) >> (64 - bits))
                 ^ (random.u64(..2) * (u64::MAX >> (64 - bits)))
         };
         [1, 1 << (bits - 1), u64::MAX >> (64 - bits)]

@@ -76,9 +76,12 @@ enum Pool {
 struct Body {
     text: String,
     strings: IndexMap<String, Range>,
-    /// By `Pool`: its names, and where each list lies in them.
-    pools: [(Vec<String>, HashMap<Vec<String>, Range>); 4],
+    /// By `Pool`.
+    pools: [PooledNames; 4],
 }
+
+/// The names of a pool, and where each list lies in them.
+type PooledNames = (Vec<String>, HashMap<Vec<String>, Range>);
 
 impl Body {
     /// A string's range counts its closing zero.
