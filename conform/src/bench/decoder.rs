@@ -47,7 +47,8 @@ pub fn decode(target: &str, file: &str, passes: u32) -> anyhow::Result<()> {
         let mut rest = &code[..];
         while rest.len() >= 4 {
             let decoded = architecture.decode(rest, wave_size);
-            rest = &rest[black_box(&decoded).as_ref().map_or(4, |instruction| instruction.size())..];
+            rest = &rest[decoded.as_ref().map_or(4, |instruction| instruction.size())..];
+            black_box(&decoded);
             count += 1;
         }
     }

@@ -32,6 +32,11 @@ pub enum DecodeError {
 /// The form, the other half of a dual issue, and the length in dwords.
 pub(super) type Found = (u16, u16, u8);
 
+#[inline]
+fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
+    core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]))
+}
+
 /// The tables of the quick way, at sizes that need no bounds check.
 pub(super) struct Dispatch {
     roots: [Key; 1 << (32 - ROOT_SHIFT)],
@@ -82,19 +87,23 @@ impl Shortcut {
 
 impl Architecture {
     /// The instruction at the start of `bytes`. Reserved bits are kept as they are, and not checked.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
         let Some(bytes) = bytes.first_chunk::<MAX_BYTES>() else {
             return self.decode_near_end(bytes, wave_size);
         };
-        let words = || core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]));
         let head = u64::from_le_bytes(bytes.as_chunks().0[0]);
-        let found = |found| Ok(self.instruction(&words(), found, wave_size));
-        self.find_or_else(head, found, || self.decode_slowly(words(), wave_size))
+        let found = |found| Ok(self.instruction(&words_of(bytes), found, wave_size));
+        self.find_or_else(head, found, || self.decode_slowly(bytes, wave_size))
     }
 
     #[cold]
-    fn decode_slowly(&'static self, words: Words, wave_size: WaveSize) -> Result<Instruction, DecodeError> {
+    fn decode_slowly(
+        &'static self,
+        bytes: &[u8; MAX_BYTES],
+        wave_size: WaveSize,
+    ) -> Result<Instruction, DecodeError> {
+        let words = words_of(bytes);
         let found = self.search(&words).ok_or(DecodeError::Unknown { word: words[0] })?;
         Ok(self.instruction(&words, found, wave_size))
     }
@@ -103,7 +112,9 @@ impl Architecture {
     fn decode_near_end(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
         let mut padded = [0; MAX_BYTES];
         padded[..bytes.len()].copy_from_slice(bytes);
-        let decoded = self.decode(&padded, wave_size);
+        let words = words_of(&padded);
+        let found = self.find(&words).ok_or(DecodeError::Unknown { word: words[0] });
+        let decoded = found.map(|found| self.instruction(&words, found, wave_size));
         match decoded.as_ref().map_or(4, Instruction::size) {
             needed if needed > bytes.len() => Err(DecodeError::Truncated { needed }),
             _ => decoded,
@@ -144,7 +155,8 @@ impl Architecture {
             if shortcut.excludes(head) {
                 return search();
             }
-            if shortcut.near_mask == 0 {
+            // Only a half of a dual issue comes this way with nothing to exclude.
+            if shortcut.excluded == 0 {
                 let slot = self.partner_key(form).and_then(|key| self.dispatch.slot(key, word));
                 let Some((partner, second)) = slot.filter(|(_, second)| !second.excludes(head)) else {
                     return search();
