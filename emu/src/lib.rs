@@ -30,9 +30,13 @@ mod executor;
 mod generated;
 mod group;
 mod intrinsic;
+#[cfg(target_arch = "x86_64")]
+mod jit;
 mod launch;
 mod lines;
 mod lower;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the JIT reads it"))]
+mod meaning;
 mod memory;
 mod module;
 mod numeric;
@@ -48,7 +52,7 @@ pub use check::{Finding, FindingKind};
 pub use debugger::{Debugger, Register, WaveState};
 pub use device::{Buffer, Device};
 pub use error::{Cause, Error, Fault, Site, SourceLine};
-pub use launch::{Argument, Launch, Report};
+pub use launch::{Argument, Jit, Launch, Report};
 pub use memory::MAX_ALLOCATION;
 pub use module::{Kernel, Module};
 pub use observe::{Hotspot, Stats, Trace, Traffic};

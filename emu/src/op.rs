@@ -6,6 +6,7 @@ use std::any::Any;
 
 use crate::executor::{LaneFunction, MAX_INPUTS, MAX_OUTPUTS};
 use crate::group::Group;
+use crate::meaning::Meaning;
 use crate::simd::{self, with_fast_features};
 use crate::wave::{Wave, join, scalar};
 
@@ -170,17 +171,18 @@ pub(crate) struct Op {
     pub operands: Operands,
     /// A closure, or the [`PerLane`] of a vector executor.
     payload: Box<dyn Any + Send + Sync>,
+    meaning: Option<Box<Meaning>>,
 }
 
 impl Op {
     pub fn scalar(run: SafeRun, operands: Operands) -> Self {
-        Self { run, operands, payload: Box::new(()) }
+        Self { run, operands, payload: Box::new(()), meaning: None }
     }
 
     /// A vector executor: its fast copy if one is given, or else the portable loop.
     pub fn vector(fast: Option<(Fast, Run)>, per_lane: &'static PerLane, operands: Operands) -> Self {
         let run = fast.map_or(crate::executor::run_portable as Run, |(_, run)| run);
-        Self { run, operands, payload: Box::new(per_lane) }
+        Self { run, operands, payload: Box::new(per_lane), meaning: None }
     }
 
     pub fn closure<F: Closure>(closure: F) -> Self {
@@ -188,7 +190,7 @@ impl Op {
             // SAFETY: this is only stored beside an `F`.
             call_each(unsafe { op.payload::<F>() }, gang, group)
         }
-        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure) }
+        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure), meaning: None }
     }
 
     /// Compiles a closure for the host's vector instructions. Mark it `#[inline(always)]`.
@@ -199,7 +201,11 @@ impl Op {
                 call_each(unsafe { op.payload::<F>() }, gang, group)
             }
         }
-        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure) }
+        Self { run: call::<F>, operands: Operands::NONE, payload: Box::new(closure), meaning: None }
+    }
+
+    pub fn which_means(self, meaning: impl Into<Option<Meaning>>) -> Self {
+        Self { meaning: meaning.into().map(Box::new), ..self }
     }
 
     /// The payload, which must be a `T`. Knowing its type saves a second indirect call.
@@ -207,6 +213,10 @@ impl Op {
     unsafe fn payload<T>(&self) -> &T {
         // SAFETY: the caller knows the type.
         unsafe { &*(&raw const *self.payload).cast() }
+    }
+
+    pub fn meaning(&self) -> Option<&Meaning> {
+        self.meaning.as_deref()
     }
 
     pub fn per_lane(&self) -> Option<&'static PerLane> {

@@ -30,6 +30,8 @@ pub(crate) struct Block {
     pub end: u64,
     /// What each instruction does, when the program is observed.
     pub effects: Box<[Effects]>,
+    #[cfg(target_arch = "x86_64")]
+    pub heat: crate::jit::Heat,
 }
 
 /// How a program is run, which decides what its blocks hold.
@@ -89,10 +91,15 @@ impl Program {
     fn lower(&self, start: u64, variant: Variant) -> Block {
         let (mut ops, mut origins, mut effects, mut length, mut end) =
             (Vec::new(), Vec::new(), Vec::new(), 0, start);
+        let mut last = start;
         loop {
-            let (last, first_op) = (end, ops.len());
-            let (instruction, mut traits, next) = self.lower_one(last, variant, &mut ops);
-            (length, end) = (length + 1, next);
+            let first_op = ops.len();
+            let (instruction, mut traits, next) = self.lower_one(end, variant, &mut ops);
+            if traits.starts_block && length > 0 {
+                ops.truncate(first_op);
+                break;
+            }
+            (length, last, end) = (length + 1, end, next);
             if let Some(label) = traits
                 .label
                 .filter(|&label| traits.only_jumps && label != start && self.decode(label).is_ok())
@@ -110,21 +117,24 @@ impl Program {
                 effects.push(own);
             }
             if is_last {
-                join_stretches(&mut effects, &self.target);
-                return Block {
-                    ops: ops.into(),
-                    origins: origins.into(),
-                    length,
-                    last,
-                    end,
-                    effects: effects.into(),
-                };
+                break;
             }
+        }
+        join_stretches(&mut effects, &self.target);
+        Block {
+            ops: ops.into(),
+            origins: origins.into(),
+            length,
+            last,
+            end,
+            effects: effects.into(),
+            #[cfg(target_arch = "x86_64")]
+            heat: Default::default(),
         }
     }
 
     /// Appends an instruction's micro-ops. The last result is the address that follows it.
-    fn lower_one(
+    pub fn lower_one(
         &self,
         address: u64,
         variant: Variant,

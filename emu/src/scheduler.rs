@@ -88,12 +88,20 @@ fn attempt(
         }
         report = observer.report()?;
     } else {
+        #[cfg(target_arch = "x86_64")]
+        let compiler = crate::jit::Compiler::new(dispatch);
+        let work = || {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(compiler) = &compiler {
+                return shared.work(&mut compiler.runner());
+            }
+            shared.work(&mut Plain);
+        };
         std::thread::scope(|scope| {
             // Should the host refuse a thread, the others do its share.
-            (1..threads).try_for_each(|_| {
-                std::thread::Builder::new().spawn_scoped(scope, || shared.work(&mut Plain)).ok().map(drop)
-            });
-            shared.work(&mut Plain);
+            (1..threads)
+                .try_for_each(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok().map(drop));
+            work();
         });
     }
     match shared.fault.into_inner().ok().flatten() {

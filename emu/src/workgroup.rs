@@ -23,6 +23,13 @@ pub(crate) trait Runner {
         (GANG_BYTES / bytes).clamp(1, MAX_GANG)
     }
 
+    /// Runs waves from the start of a block on, if that is compiled, and sets where each then is. Gives the
+    /// position of the last that ran, which is the one at fault if there is any.
+    #[inline(always)]
+    fn run_compiled(&mut self, _: &Block, _: &mut Gang<'_>, _: &mut Group<'_>) -> Option<usize> {
+        None
+    }
+
     /// Runs a block from a micro-op on, up to the first at which waves leave. Gives those, and that micro-op.
     #[inline(always)]
     fn run(
@@ -165,35 +172,13 @@ fn run_turn(
             let cause = Cause::BadAddress(format!("a jump to {pc:#x}, which is not code"));
             return Err(dispatch.fault(cause, group.number, index, None, last));
         };
-        let (mut gang, mut from) = (&mut waves[..size], 0);
-        while let Some((mut leavers, at)) = runner.run(block, from, gang, group) {
-            let (steps, last) = block.origins[at];
-            if group.fault.is_some()
-                && let Some((cause, lane)) = group.fault.take()
-            {
-                return Err(dispatch.fault(
-                    cause,
-                    group.number,
-                    gang[leavers.ilog2() as usize].index,
-                    lane,
-                    last,
-                ));
-            }
-            let leave = |wave: &mut Wave| (wave.steps, wave.last) = (wave.steps + u64::from(steps), last);
-            if leavers == u32::MAX >> (32 - gang.len()) {
-                std::mem::take(&mut gang).iter_mut().for_each(|wave| leave(wave));
-                break;
-            }
-            while let Some(position) = leavers.checked_ilog2() {
-                leavers ^= 1 << position;
-                leave(gang[position as usize]);
-                gang = without(gang, position as usize);
-            }
-            from = at + 1;
-        }
-        for wave in gang {
-            (wave.flow, wave.pc, wave.last) = (Flow::Next, block.end, block.last);
-            wave.steps += u64::from(block.length);
+        let gang = &mut waves[..size];
+        let last =
+            runner.run_compiled(block, gang, group).unwrap_or_else(|| interpret(runner, block, gang, group));
+        if group.fault.is_some()
+            && let Some((cause, lane)) = group.fault.take()
+        {
+            return Err(dispatch.fault(cause, group.number, gang[last].index, lane, gang[last].last));
         }
         for position in (0..size).rev() {
             let wave = &waves[position];
@@ -203,6 +188,36 @@ fn run_turn(
         }
     }
     Ok(())
+}
+
+/// Runs waves through a block, and sets where each then is. Gives the position of one that is at fault.
+#[inline(always)]
+fn interpret(
+    runner: &mut impl Runner,
+    block: &Block,
+    mut gang: &mut Gang<'_>,
+    group: &mut Group<'_>,
+) -> usize {
+    let mut from = 0;
+    while let Some((mut leavers, at)) = runner.run(block, from, gang, group) {
+        let (steps, last) = block.origins[at];
+        let leave = |wave: &mut Wave| (wave.steps, wave.last) = (wave.steps + u64::from(steps), last);
+        if group.fault.is_some() || leavers == u32::MAX >> (32 - gang.len()) {
+            gang.iter_mut().for_each(|wave| leave(wave));
+            return leavers.ilog2() as usize;
+        }
+        while let Some(position) = leavers.checked_ilog2() {
+            leavers ^= 1 << position;
+            leave(gang[position as usize]);
+            gang = without(gang, position as usize);
+        }
+        from = at + 1;
+    }
+    for wave in gang {
+        (wave.flow, wave.pc, wave.last) = (Flow::Next, block.end, block.last);
+        wave.steps += u64::from(block.length);
+    }
+    0
 }
 
 /// Moves the waves that are furthest behind to the front, and counts them.

@@ -15,7 +15,7 @@ use anyhow::Context;
 use argument::{Argument, Global, Output};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use isakit_emu::semantics::Evaluator;
-use isakit_emu::{Device, Error, Fault, Kernel, Launch, Module, Report, Trace};
+use isakit_emu::{Device, Error, Fault, Jit, Kernel, Launch, Module, Report, Trace};
 
 /// A run that ends sooner than this shows no progress bar.
 const QUIET_TIME: Duration = Duration::from_millis(500);
@@ -58,6 +58,9 @@ pub struct Run {
     /// Do without the host's vector instructions. The results are the same.
     #[arg(long)]
     portable: bool,
+    /// When to compile the kernel to the host's own code. The results are the same.
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    jit: When,
     /// Run the instructions that this file defines by its definitions: AMD's semantics XML, or isakit's language.
     #[arg(long, value_name = "FILE", requires = "kernel")]
     semantics: Option<PathBuf>,
@@ -82,6 +85,16 @@ pub struct Run {
     /// Write the trace to this file instead of standard output.
     #[arg(long, value_name = "FILE", requires = "kernel")]
     trace_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum When {
+    /// Where it has run long enough for compiling to pay.
+    Auto,
+    /// From its first instruction.
+    Always,
+    /// Not at all.
+    Never,
 }
 
 fn triple(text: &str, default: u32) -> Result<[u32; 3], String> {
@@ -162,6 +175,11 @@ impl Run {
 
     fn configure(&self, mut launch: Launch) -> anyhow::Result<Launch> {
         launch = launch.check(self.check).stats(self.stats).portable(self.portable);
+        launch = launch.jit(match self.jit {
+            When::Auto => Jit::Auto,
+            When::Always => Jit::Always,
+            When::Never => Jit::Never,
+        });
         launch = self.stack.into_iter().fold(launch, Launch::stack);
         launch = self.threads.map(NonZero::get).into_iter().fold(launch, Launch::threads);
         launch = self.max_steps.into_iter().fold(launch, Launch::max_steps);

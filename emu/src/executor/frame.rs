@@ -1,7 +1,9 @@
 //! The loops that run a body, and the macros that put a body into them.
 
+use super::recipe::Recipe;
 use super::{Env, MAX_INPUTS, MAX_OUTPUTS, Values};
 use crate::group::Group;
+use crate::meaning::Computation;
 use crate::op::{Gang, Leavers, Op, PerLane, Run, SafeRun};
 use crate::simd::{LANES, Row, lane_at, set_bits, split_rows};
 use crate::wave::Wave;
@@ -21,14 +23,16 @@ pub(crate) enum Code {
         /// Whether the fast copy holds only in the default rounding and denormal modes.
         is_float: bool,
         per_lane: &'static PerLane,
+        recipe: Recipe,
     },
-    Scalar(SafeRun),
+    Scalar(SafeRun, &'static Computation),
 }
 
 /// Defines the module `$name`, whose `CODE` runs a body in every active lane.
 ///
 /// The mark is `exact` for a body that ignores the rounding and denormal modes, `float` for one that
 /// does not, and `cold` for one that is not worth vectorizing. `hot` after it asks for [`run_hot`].
+/// The body's [`Recipe`] may follow it.
 macro_rules! vector {
     (@fast cold) => {
         const FAST: Option<$crate::op::Run> = None;
@@ -48,7 +52,7 @@ macro_rules! vector {
         const FAST: Option<$crate::op::Run> = Some(fast);
         const IS_FLOAT: bool = $is_float;
     };
-    ($name:ident, $($mark:ident)+, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block) => {
+    ($name:ident, $($mark:ident)+, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block $(, [$($step:expr),*])?) => {
         pub(crate) mod $name {
             #[allow(unused_imports)]
             use super::*;
@@ -75,6 +79,7 @@ macro_rules! vector {
                     inputs: <($($type,)*) as $crate::executor::Values>::WORDS,
                     outputs: <$outputs as $crate::executor::Values>::WORDS,
                 },
+                recipe: $crate::executor::recipe::steps!($($($step),*)?),
             };
         }
     };
@@ -83,7 +88,7 @@ pub(crate) use vector;
 
 /// Defines the module `$name`, whose `CODE` runs a body once for the wave.
 macro_rules! scalar {
-    ($name:ident, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block) => {
+    ($name:ident, |$env:ident $(, $input:ident: $type:ty)* $(,)?| -> $outputs:ty $body:block $(, [$($step:expr),*])?) => {
         pub(crate) mod $name {
             #[allow(unused_imports)]
             use super::*;
@@ -91,8 +96,15 @@ macro_rules! scalar {
             #[allow(unused_mut, unused_variables)]
             fn body(mut $env: $crate::executor::Env, ($($input,)*): ($($type,)*)) -> $outputs $body
 
-            pub(crate) const CODE: $crate::executor::Code =
-                $crate::executor::Code::Scalar(|gang, op, _| $crate::executor::run_scalar(gang, op, body));
+            pub(crate) const CODE: $crate::executor::Code = $crate::executor::Code::Scalar(
+                |gang, op, _| $crate::executor::run_scalar(gang, op, body),
+                &$crate::meaning::Computation {
+                    recipe: $crate::executor::recipe::steps!($($($step),*)?),
+                    is_vector: false,
+                    inputs: <($($type,)*) as $crate::executor::Values>::WORDS,
+                    outputs: <$outputs as $crate::executor::Values>::WORDS,
+                },
+            );
         }
     };
 }

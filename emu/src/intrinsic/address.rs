@@ -4,6 +4,7 @@ use super::Space;
 use super::buffer::BufferAddress;
 use crate::executor::Type;
 use crate::lower::{Lowered, Lowering};
+use crate::meaning::Reach;
 use crate::memory::{self, Area, PRIVATE_APERTURE, SCRATCH_SLOT, SHARED_APERTURE};
 use crate::op::Source;
 use crate::simd::{LANES, Row};
@@ -142,6 +143,20 @@ impl Address {
     /// An address in LDS that a register gives.
     pub fn lds(row: u16, offset: u32) -> Self {
         Self::Lds { base: Source::ZERO, base_mask: 0, per_lane: PerLane::Register(row), offset }
+    }
+
+    /// If it is a vector register and an offset: what that register holds, its row, and the offset.
+    pub fn in_register(&self) -> Option<(Reach, u16, i32)> {
+        match *self {
+            Self::Lds { base: Source::ZERO, per_lane: PerLane::Register(row), offset, .. } => {
+                Some((Reach::Lds, row, offset as i32))
+            }
+            Self::Based { base, per_lane: PerLane::Register(row), offset } => {
+                Some((Reach::Based(base), row, offset as i32))
+            }
+            Self::Pointer { row, offset, is_flat } => Some((Reach::Pointer { is_flat }, row, offset as i32)),
+            _ => None,
+        }
     }
 
     /// Finds `bytes` bytes, from `at` bytes into the access, for the lowest of `lanes` and the others

@@ -3,8 +3,8 @@
 use super::{Condition, Counter};
 use crate::error::Cause;
 use crate::executor::Type;
-
 use crate::lower::{Lowered, Lowering};
+use crate::meaning::{Meaning, Test};
 use crate::op::{Flow, Op, Source};
 use crate::wave::{Wave, mode, scalar};
 
@@ -42,14 +42,17 @@ pub(super) fn branch(to: &mut Lowering<'_>, condition: Condition) -> Lowered {
         Condition::Vccz | Condition::Vccnz => (scalar::VCC, condition == Condition::Vccz),
         Condition::Execz | Condition::Execnz => (scalar::EXEC, condition == Condition::Execz),
     };
-    let make = match (is_zero, to.lanes() == 64 && place < scalar::CODES) {
+    let is_wide = to.lanes() == 64 && place < scalar::CODES;
+    let make = match (is_zero, is_wide) {
         (true, true) => taken_if::<true, true>,
         (true, false) => taken_if::<true, false>,
         (false, true) => taken_if::<false, true>,
         (false, false) => taken_if::<false, false>,
     };
     let op = make(place, target(to, "src0")?);
-    to.push(op);
+    to.push(
+        op.which_means(to.traits.label.map(|label| Meaning::Branch(Test { place, is_wide, is_zero }, label))),
+    );
     to.traits.only_jumps = condition == Condition::Always;
     to.traits.ends_block = to.traits.only_jumps;
     Ok(())
@@ -101,6 +104,7 @@ pub(super) fn fork(to: &mut Lowering<'_>) -> Lowered {
 
 pub(super) fn join(to: &mut Lowering<'_>) -> Lowered {
     let depth = to.uniform("src0", Type::B32)?;
+    to.traits.ends_block = true;
     to.push(Op::closure(move |wave, _| {
         if wave.mode >> mode::BRANCH_DEPTH_SHIFT == depth.word(wave, 0) {
             return Flow::Next;
@@ -115,6 +119,7 @@ pub(super) fn join(to: &mut Lowering<'_>) -> Lowered {
 /// Starts a loop that runs once for each half of the wave that has active lanes.
 pub(super) fn begin_halves(to: &mut Lowering<'_>) -> Lowered {
     let (saved, end) = (to.scalar_target("sdst")?, target(to, "")?);
+    to.traits.ends_block = true;
     to.push(Op::closure(move |wave, _| {
         match (wave.exec_half(0), wave.exec_half(1)) {
             (0, 0) => return jump(wave, end.pair(wave)),
@@ -131,6 +136,7 @@ pub(super) fn begin_halves(to: &mut Lowering<'_>) -> Lowered {
 
 pub(super) fn end_halves(to: &mut Lowering<'_>) -> Lowered {
     let (saved, start) = (to.scalar_target("sdst")?, target(to, "")?);
+    to.traits.ends_block = true;
     to.push(Op::closure(move |wave, _| {
         let (low, other) = (wave.exec_half(0), wave.scalar(saved));
         if wave.exec_half(1) != 0 {
@@ -147,7 +153,7 @@ pub(super) fn end_halves(to: &mut Lowering<'_>) -> Lowered {
 
 pub(super) fn end(to: &mut Lowering<'_>) -> Lowered {
     to.traits.ends_block = true;
-    to.push(Op::closure(|_, _| Flow::End));
+    to.push(Op::closure(|_, _| Flow::End).which_means(Meaning::End));
     Ok(())
 }
 
@@ -187,20 +193,22 @@ pub(super) fn barrier(to: &mut Lowering<'_>) -> Lowered {
 /// `first` takes whether the wave is the first.
 fn arrive(to: &mut Lowering<'_>, first: u8) {
     to.traits.signals_barrier = true;
-    to.push(Op::closure(move |wave, group| {
+    let op = Op::closure(move |wave, group| {
         wave.set_scalar(first, (group.barrier.arrived == 0).into());
         group.barrier.arrive();
         Flow::Next
-    }));
+    });
+    to.push(op.which_means(Meaning::Aside));
 }
 
 fn await_others(to: &mut Lowering<'_>) {
     let next = to.next_address();
     to.traits.awaits_barrier = true;
-    to.push(Op::closure(move |wave, group| {
+    let op = Op::closure(move |wave, group| {
         (wave.awaited_barriers, wave.pc) = (wave.awaited_barriers.wrapping_add(1), next);
         if group.barrier.holds(wave) { Flow::Yield } else { Flow::Next }
-    }));
+    });
+    to.push(op.which_means(Meaning::Aside));
 }
 
 /// Whether a barrier's id is the workgroup's. The trap handler's is ignored outside of it.

@@ -1,9 +1,10 @@
 //! A short cut for the commonest loads and stores: whole dwords of LDS or of one buffer, at offsets that
 //! a register holds as they are. Whatever it does not expect, it leaves to the general micro-ops.
 
-use super::address::{Address, PerLane};
+use super::address::Address;
 use super::transfer::{Direction, Touch, Transfer};
 use crate::group::Group;
+use crate::meaning::Reach;
 use crate::memory::{self, Area};
 use crate::op::{Fast, Flow, Op, Source};
 use crate::simd::{RUN, Row};
@@ -34,16 +35,13 @@ struct Direct {
 
 /// The kind, the address register, the scalar base and the offset.
 fn parts(address: Address) -> Option<(u8, u16, Source, u64)> {
-    match address {
-        Address::Lds { base: Source::ZERO, per_lane: PerLane::Register(row), offset, .. } => {
-            Some((LDS, row, Source::ZERO, offset.into()))
-        }
-        Address::Based { base, per_lane: PerLane::Register(row), offset } => {
-            Some((BASED, row, base, offset as u64))
-        }
-        Address::Pointer { row, offset, .. } => Some((POINTER, row, Source::ZERO, offset as u64)),
-        _ => None,
-    }
+    let (reach, row, offset) = address.in_register()?;
+    let (kind, base) = match reach {
+        Reach::Lds => (LDS, Source::ZERO),
+        Reach::Based(base) => (BASED, base),
+        Reach::Pointer { .. } => (POINTER, Source::ZERO),
+    };
+    Some((kind, row, base, offset as u64))
 }
 
 /// The micro-ops for half a wave. `transfers` is one access, or the two of a pair, which `general` does.

@@ -61,12 +61,12 @@ fn now(wave: &Wave) -> u64 {
     wave.steps + 1
 }
 
-/// Emits a micro-op that ends its block, so that the next one is lowered for the new MODE or sees a later time.
+/// Emits a micro-op that is a block of its own, so that it knows the time, and the next is lowered for the new MODE.
 fn then_restart(
     to: &mut Lowering<'_>,
     action: impl Fn(&mut Wave, &mut Group<'_>) + Send + Sync + 'static,
 ) -> Lowered {
-    to.traits.ends_block = true;
+    (to.traits.starts_block, to.traits.ends_block) = (true, true);
     to.push(Op::closure(move |wave, group| {
         action(wave, group);
         Flow::Next

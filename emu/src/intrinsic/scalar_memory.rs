@@ -7,6 +7,7 @@ use super::{Number, Operation, Part, Space};
 use crate::executor::Type;
 use crate::group::Group;
 use crate::lower::{Lowered, Lowering};
+use crate::meaning::{Meaning, ScalarLoad};
 use crate::memory::{self, Area, SCRATCH_SLOT};
 use crate::op::{Flow, Op, Source};
 use crate::wave::Wave;
@@ -123,7 +124,7 @@ pub(super) fn load(to: &mut Lowering<'_>, space: Space, bytes: u32, is_signed: b
             _ => general(wave, group),
         })
     }
-    to.push(match bytes {
+    let op = match bytes {
         4 => direct::<4>(address, target, general),
         8 => direct::<8>(address, target, general),
         12 => direct::<12>(address, target, general),
@@ -131,7 +132,11 @@ pub(super) fn load(to: &mut Lowering<'_>, space: Space, bytes: u32, is_signed: b
         32 => direct::<32>(address, target, general),
         64 => direct::<64>(address, target, general),
         _ => Op::closure(general),
-    });
+    };
+    let ScalarAddress { base, register, offset, .. } = address;
+    let load = ScalarLoad { base: Source::scalar(base), register, offset, target, words: bytes as u8 / 4 };
+    let is_plain = space == Space::Scalar && bytes >= 4 && !to.traits.synchronizes;
+    to.push(op.which_means(is_plain.then_some(Meaning::ScalarLoad(load))));
     Ok(())
 }
 

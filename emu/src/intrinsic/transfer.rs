@@ -8,6 +8,7 @@ use super::address::{Address, Located, Window};
 use crate::error::Cause;
 use crate::group::Group;
 use crate::lower::Lowering;
+use crate::meaning::{Access, Meaning};
 use crate::memory::{self, Area, Data, View};
 use crate::op::{Flow, Op};
 use crate::simd::{LANES, Lanes, Row, set_bits};
@@ -182,6 +183,10 @@ impl Transfer {
 
     /// Emits accesses that share their address register, in this order.
     pub fn emit_all(transfers: &[Self], to: &mut Lowering<'_>) {
+        // The JIT reorders accesses, so it gets none that orders others.
+        let accesses =
+            transfers.iter().map(Self::access).collect::<Option<_>>().filter(|_| !to.traits.synchronizes);
+        let mut meaning = accesses.map(Meaning::Transfer);
         for half in 0..to.lanes() / LANES {
             let mut ops = Vec::from_iter(transfers.iter().map(|&transfer| match to.fast() {
                 Some(fast) => sized!(transfer.element.bytes, transfer.fast_op(fast, half)),
@@ -190,8 +195,24 @@ impl Transfer {
             if let Some(fast) = to.fast() {
                 ops = super::direct::ops(fast, transfers, half, to.rows_per_half(), ops);
             }
-            ops.into_iter().for_each(|op| to.push(op));
+            for op in ops {
+                to.push(op.which_means(
+                    meaning.as_mut().map(|meaning| std::mem::replace(meaning, Meaning::Continued)),
+                ));
+            }
         }
+    }
+
+    fn access(&self) -> Option<Access> {
+        let (reach, address, offset) = self.address.in_register()?;
+        Some(Access {
+            direction: self.direction,
+            reach,
+            address,
+            offset,
+            element: self.element,
+            data: self.row,
+        })
     }
 
     fn fast_op<const BYTES: usize>(self, fast: crate::op::Fast, half: usize) -> Op {

@@ -124,7 +124,7 @@ pub(super) fn block(to: &mut Lowering<'_>, space: Space, direction: Direction) -
     let first = to.rows(if reads { "vdst" } else { "data" }, 1)?;
     let (transfer, m0) =
         (Transfer::new(direction, Address::new(to, space)?, Element::plain(4), first), to.m0());
-    let end = to.vector_file_end();
+    let end = to.all_vector_rows();
     to.push(Op::closure(move |wave, group| {
         let chosen =
             set_bits(m0.word(wave, 0).into()).map(|word| word as u16).filter(|word| first + word < end);

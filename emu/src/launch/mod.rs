@@ -16,6 +16,22 @@ use crate::{Finding, Stats, Trace};
 /// The stack of each work-item, for kernels whose need is not known when they are compiled.
 const DEFAULT_STACK: u32 = 64 << 10;
 
+/// When a kernel is compiled to the host's own code. The results are the same in every case.
+///
+/// That needs an x86-64 host with AVX2 and FMA. A launch that is portable or observed, or that has its own
+/// semantics, is always interpreted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Jit {
+    /// Where it has run long enough for compiling to pay.
+    #[default]
+    Auto,
+    /// From its first instruction.
+    Always,
+    /// Not at all.
+    Never,
+}
+
 /// The shape, the arguments and the options of one run of a kernel.
 #[derive(Clone)]
 #[must_use]
@@ -28,6 +44,7 @@ pub struct Launch {
     pub(crate) threads: Option<usize>,
     pub(crate) max_steps: u64,
     portable: bool,
+    pub(crate) jit: Jit,
     pub(crate) check: bool,
     pub(crate) stats: bool,
     pub(crate) trace: Option<Trace>,
@@ -47,6 +64,7 @@ impl Launch {
             threads: None,
             max_steps: u64::MAX,
             portable: false,
+            jit: Jit::Auto,
             check: false,
             stats: false,
             trace: None,
@@ -85,6 +103,11 @@ impl Launch {
     /// Does without the host's vector instructions. The results are the same.
     pub fn portable(self, portable: bool) -> Self {
         Self { portable, ..self }
+    }
+
+    /// Says when to compile the kernel.
+    pub fn jit(self, jit: Jit) -> Self {
+        Self { jit, ..self }
     }
 
     /// Looks for accesses out of bounds, uninitialized values, races and missing waits.

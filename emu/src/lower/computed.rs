@@ -7,6 +7,7 @@ use super::{Lowered, Lowering};
 use crate::executor::custom::{self, Behavior};
 use crate::executor::{Code, MAX_INPUTS, MAX_OUTPUTS, Place, Signature, Slot, Type};
 use crate::intrinsic::data_parallel;
+use crate::meaning::{Computation, Meaning};
 use crate::op::{Flow, Op, Operands, Source};
 use crate::simd::LANES;
 use crate::wave::scalar;
@@ -185,13 +186,17 @@ impl Lowering<'_> {
         let mut operands = Operands { clamp, ..Operands::NONE };
         operands.inputs[..inputs.len().min(MAX_INPUTS)].copy_from_slice(inputs);
         operands.outputs[..outputs.len().min(MAX_OUTPUTS)].copy_from_slice(outputs);
-        let (run, is_float, per_lane) = match code {
-            Code::Scalar(run) => return self.push(Op::scalar(run, operands)),
-            Code::Vector { fast, is_float, per_lane } => (fast, is_float, per_lane),
+        let (run, is_float, per_lane, recipe) = match code {
+            Code::Scalar(run, &computation) => {
+                return self.push(Op::scalar(run, operands).which_means(Meaning::Compute(computation)));
+            }
+            Code::Vector { fast, is_float, per_lane, recipe } => (fast, is_float, per_lane, recipe),
         };
+        let computation =
+            Computation { recipe, is_vector: true, inputs: per_lane.inputs, outputs: per_lane.outputs };
         let fast =
             self.fast().zip(run).filter(|_| !clamp && (!is_float || self.variant.has_default_floats()));
-        self.push(Op::vector(fast, per_lane, operands));
+        self.push(Op::vector(fast, per_lane, operands).which_means(Meaning::Compute(computation)));
         if self.lanes() > LANES {
             let pitch = self.target.layout.rows() as u16;
             for (source, &words) in operands.inputs.iter_mut().zip(per_lane.inputs) {
@@ -201,11 +206,8 @@ impl Lowering<'_> {
             for (output, &words) in operands.outputs.iter_mut().zip(per_lane.outputs) {
                 *output += if words == 0 { 1 } else { pitch };
             }
-            self.push(Op::vector(
-                fast,
-                per_lane,
-                Operands { exec: scalar::EXEC + 1, first_lane: LANES as u8, ..operands },
-            ));
+            let operands = Operands { exec: scalar::EXEC + 1, first_lane: LANES as u8, ..operands };
+            self.push(Op::vector(fast, per_lane, operands).which_means(Meaning::Continued));
         }
     }
 }

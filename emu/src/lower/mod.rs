@@ -11,6 +11,7 @@ mod relative;
 #[cfg(test)]
 pub(crate) mod tests;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use features::Features;
@@ -22,11 +23,14 @@ use crate::executor::Definition;
 use crate::executor::custom::Semantics;
 use crate::generated;
 use crate::intrinsic::{Counter, Direction, Operation, Part, Space};
+use crate::meaning::Meaning;
 use crate::op::{Fast, Flow, Op};
 use crate::wave::{Wave, mode, scalar};
 
 /// How many rows follow the registers, for values on their way between micro-ops.
 const TEMPORARY_ROWS: u16 = 24;
+/// The most rows in half of a wave.
+pub(crate) const MAX_ROWS: usize = 512 + TEMPORARY_ROWS as usize;
 
 pub(crate) type Lowered<T = ()> = Result<T, Cause>;
 
@@ -80,7 +84,7 @@ impl Variant {
         self.0 as usize % Self::COUNT
     }
 
-    fn has_default_floats(self) -> bool {
+    pub fn has_default_floats(self) -> bool {
         self.0 & 1 == 0
     }
 
@@ -93,6 +97,10 @@ impl Variant {
 #[derive(Debug, Clone)]
 pub(crate) struct Traits {
     pub ends_block: bool,
+    /// Whether it needs the wave's count of instructions, which is current only between blocks.
+    pub starts_block: bool,
+    /// The rows that it may touch, in any lane.
+    pub rows: Vec<Range<u16>>,
     /// The address of its label.
     pub label: Option<u64>,
     /// Whether it always goes to its target, and does nothing else.
@@ -174,6 +182,8 @@ pub(crate) fn fail(cause: Cause, ops: &mut Vec<Op>) -> Traits {
 impl Traits {
     pub const NONE: Self = Self {
         ends_block: false,
+        starts_block: false,
+        rows: Vec::new(),
         label: None,
         only_jumps: false,
         counter: None,
@@ -270,6 +280,7 @@ impl Lowering<'_> {
     pub fn temporary_rows(&mut self, count: u16) -> Lowered<u16> {
         let first = self.next_row;
         self.next_row += count;
+        self.traits.rows.push(first..self.next_row);
         let fits = usize::from(self.next_row) <= self.target.layout.rows();
         if fits { Ok(first) } else { Err(self.unsupported("register indexing on operands this wide")) }
     }
@@ -294,10 +305,11 @@ impl Lowering<'_> {
             _ => ["GLC", "SC0", "SC1", "SCOPE"].iter().any(|field| self.field(field) != 0),
         };
         if self.traits.synchronizes && has_result && !matches!(space, Space::Lds | Space::Scratch) {
-            self.push(Op::closure(|_, group| {
+            let count = Op::closure(|_, group| {
                 group.polls += 1;
                 Flow::Next
-            }));
+            });
+            self.push(count.which_means(Meaning::Aside));
         }
     }
 }

@@ -26,29 +26,43 @@ macro_rules! modifier {
     };
 }
 
-modifier!(COPY copy, exact, |env, value: u32| -> (u32,) { (value,) });
+modifier!(COPY copy, exact, |env, value: u32| -> (u32,) { (value,) }, [In(U(32)), Out(0)]);
 
 modifier!(
     /// Picks a half or a byte, takes an absolute value, and negates.
     EXTRACT extract, exact, |env, value: u32, shift: u32, keep: u32, flip: u32| -> (u32,) {
     (value.wrapping_shr(shift) & keep ^ flip,)
-});
+}, [
+    In(U(32)), In(U(5)), In(U(32)), In(U(32)),
+    Do(Shr, U(32), [0, 1, 0]), Do(And, U(32), [4, 2, 0]), Do(Xor, U(32), [5, 3, 0]), Out(6)
+]);
 
 modifier!(
     /// Extends the sign of a field, then moves it to `position`.
     EXTEND extend, exact, |env, value: u32, above: u32, spare: u32, position: u32| -> (u32,) {
     (((value.wrapping_shl(above) as i32).wrapping_shr(spare) as u32).wrapping_shl(position),)
-});
+}, [
+    In(I(32)), In(U(5)), In(U(5)), In(U(5)),
+    Do(Shl, I(32), [0, 1, 0]), Do(Shr, I(32), [4, 2, 0]), Do(Shl, I(32), [5, 3, 0]), Out(6)
+]);
 
 modifier!(
     /// Builds a pair from either half of a value, twice.
     PAIR pair, exact, |env, value: u32, low: u32, high: u32, flip: u32| -> (u32,) {
     ((value.wrapping_shr(low) & 0xffff | value.wrapping_shr(high) << 16) ^ flip,)
-});
+}, [
+    In(U(32)), In(U(5)), In(U(5)), In(U(32)), Is(U(5), 16),
+    Do(Shr, U(32), [0, 1, 0]), Do(Extract, U(16), [0, 2, 0]), Do(Insert, U(32), [5, 4, 6]),
+    Do(Xor, U(32), [7, 3, 0]), Out(8)
+]);
 
 modifier!(INSERT insert, exact, |env, value: u32, old: u32, shift: u32, field: u32| -> (u32,) {
     (value.wrapping_shl(shift) & field | old & !field,)
-});
+}, [
+    In(U(32)), In(U(32)), In(U(5)), In(U(32)),
+    Do(Shl, U(32), [0, 2, 0]), Do(And, U(32), [4, 3, 0]), Do(Not, U(32), [3, 0, 0]), Do(And, U(32), [1, 6, 0]),
+    Do(Or, U(32), [5, 7, 0]), Out(8)
+]);
 
 modifier!(WIDEN widen, float, |env, value: u32, shift: u32| -> (u32,) {
     (widen_half(&mut env, value.wrapping_shr(shift) as u16),)

@@ -146,7 +146,9 @@ impl Lowering<'_> {
         self.instruction.opcode().forms().any(|form| form.encoding().bits() == 32)
     }
 
-    pub fn vector_file_end(&self) -> u16 {
+    /// Notes that the instruction may touch any vector register, and gives their number.
+    pub fn all_vector_rows(&mut self) -> u16 {
+        self.traits.rows.push(0..self.target.layout.vectors);
         self.target.layout.vectors
     }
 
@@ -168,6 +170,7 @@ impl Lowering<'_> {
                 "uses {prefix}{last}, but the kernel's descriptor asks for only {count} such registers"
             )));
         }
+        self.traits.rows.push(file.start + index..file.start + index + words);
         self.indexed(name, file.start + index, words, file.end)
     }
 

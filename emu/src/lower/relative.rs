@@ -57,6 +57,7 @@ impl Lowering<'_> {
         let (copy, m0) = (self.temporary_rows(words)?, self.target.m0);
         self.relative.copies[at] = Some(copy);
         self.traits.is_indexed = true;
+        self.traits.rows.push(0..end);
         let actual = move |m0: u32, word: u16| {
             u16::try_from(offset.value(m0) + u64::from(row + word)).ok().filter(|&row| row < end)
         };

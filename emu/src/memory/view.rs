@@ -1,4 +1,4 @@
-//! Bounds-checked access to guest bytes. All of the emulator's raw pointers are here.
+//! Bounds-checked access to guest bytes. All of the interpreter's raw pointers are here.
 //!
 //! Workgroups on different threads share global memory, and a kernel with a data race makes the
 //! host's copies race too. They only ever move plain bytes, and no bound depends on those, so the
@@ -102,6 +102,12 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn contains(&self, offset: u64, bytes: usize) -> bool {
         offset < (self.size + 1).saturating_sub(bytes as u64)
+    }
+
+    /// A pointer to an offset, and for how many bytes it is valid.
+    #[cfg(target_arch = "x86_64")]
+    pub fn rest(&self, offset: u64) -> (*mut u8, u64) {
+        (self.start.wrapping_add(offset as usize), self.size.saturating_sub(offset))
     }
 
     /// A pointer that is valid for `bytes` bytes.

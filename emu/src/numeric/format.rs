@@ -47,7 +47,7 @@ impl Format {
     }
 
     #[inline(always)]
-    pub(super) const fn fraction_bits(self) -> u32 {
+    pub const fn fraction_bits(self) -> u32 {
         self.fraction_bits as u32
     }
 
@@ -64,7 +64,7 @@ impl Format {
 
     /// The bits of the exponent, which are also those of infinity where there is one.
     #[inline(always)]
-    pub(super) const fn infinity(self) -> u64 {
+    pub const fn infinity(self) -> u64 {
         self.sign() - (1 << self.fraction_bits)
     }
 

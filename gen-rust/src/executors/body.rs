@@ -45,10 +45,10 @@ impl Body {
         Self { mark, closure: format!("|env{parameters}| -> ({types}) {{ {}({results}) }}", writer.text) }
     }
 
-    pub fn item(&self, name: &str) -> String {
+    pub fn item(&self, name: &str, recipe: &str) -> String {
         match self.mark {
-            Some(mark) => format!("vector!({name}, {mark}, {});\n", self.closure),
-            None => format!("scalar!({name}, {});\n", self.closure),
+            Some(mark) => format!("vector!({name}, {mark}, {}, [{recipe}]);\n", self.closure),
+            None => format!("scalar!({name}, {}, [{recipe}]);\n", self.closure),
         }
     }
 }

@@ -66,8 +66,8 @@ fn check(name: &str, program: &Program, row: u16, rounds: usize) {
     for round in 0..rounds {
         let case = Case::new(name, program, signature, round, &mut rng);
         match code {
-            Code::Scalar(run) => (0..LANES).for_each(|lane| case.check_scalar(run, lane)),
-            Code::Vector { fast, is_float, per_lane } => {
+            Code::Scalar(run, _) => (0..LANES).for_each(|lane| case.check_scalar(run, lane)),
+            Code::Vector { fast, is_float, per_lane, .. } => {
                 case.check_vector("portable", |operands| Op::vector(None, per_lane, operands), &[u32::MAX]);
                 let has_default_floats = case.env.mode & (mode::ROUND | mode::DENORM) == mode::DENORM;
                 if let Some(fast) =

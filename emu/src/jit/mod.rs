@@ -1,0 +1,165 @@
+//! Compiles the code in which a launch spends its time.
+//!
+//! | module | job |
+//! |---|---|
+//! | `region` | finds the basic blocks that an address leads to |
+//! | `liveness` | tells which registers are read again |
+//! | `stretch`, `memory` | cut a block into stretches, each a graph of words |
+//! | `expand`, `float`, `wide`, `graph` | turn the recipes of instructions into words |
+//! | `schedule`, `x86` | order the words, and give them registers and instructions |
+//! | `native`, `frame` | run the result |
+//!
+//! Whatever it has no recipe for runs as the interpreter's micro-ops, called from compiled code.
+
+#![allow(unsafe_code)]
+
+mod expand;
+mod float;
+mod frame;
+mod graph;
+mod liveness;
+mod memory;
+mod native;
+mod region;
+mod schedule;
+mod stretch;
+#[cfg(test)]
+mod tests;
+mod wide;
+mod x86;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use native::{Native, Shape};
+use region::Region;
+
+use crate::group::Group;
+use crate::launch::{Dispatch, Jit};
+use crate::lower::Variant;
+use crate::memory::Zeroed;
+use crate::op::{Fast, Gang};
+use crate::program::Block;
+use crate::workgroup::Runner;
+
+/// A block is compiled once waves have run this many instructions in it, which takes about as long as
+/// compiling a small kernel does.
+const HOT: u64 = 1 << 16;
+/// The most instructions in one region, and in all of a launch's.
+const MAX_REGION: usize = 1 << 12;
+const MAX_COMPILED: usize = 1 << 17;
+
+/// A place where a wave can enter compiled code.
+type Entry = (Arc<Native>, usize);
+
+/// What the JIT knows of one of the interpreter's blocks.
+#[derive(Default)]
+pub(crate) struct Heat {
+    /// Set once the block is compiled, or has turned out not to be.
+    entry: OnceLock<Option<Entry>>,
+    instructions: AtomicU64,
+    /// How many regions there were when it was last looked for among them.
+    regions_seen: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Compiled {
+    /// By address and variant.
+    entries: HashMap<(u64, usize), Entry>,
+    instructions: usize,
+    sites: usize,
+}
+
+/// The compiled code of a launch. All threads share it.
+pub(crate) struct Compiler<'a> {
+    dispatch: &'a Dispatch,
+    fast: Fast,
+    hot: u64,
+    regions: AtomicUsize,
+    compiled: Mutex<Compiled>,
+}
+
+impl<'a> Compiler<'a> {
+    /// Gives nothing for a launch that must be interpreted. A dispatch has at most one.
+    pub fn new(dispatch: &'a Dispatch) -> Option<Self> {
+        let target = &dispatch.program.target;
+        let hot = match dispatch.launch.jit {
+            Jit::Auto => HOT,
+            Jit::Always => 0,
+            Jit::Never => return None,
+        };
+        let fast = target.fast.filter(|_| target.semantics.is_none())?;
+        Some(Self { dispatch, fast, hot, regions: AtomicUsize::new(0), compiled: Mutex::default() })
+    }
+
+    /// What one thread runs its workgroups with. They must all have the same memory.
+    pub fn runner(&self) -> impl Runner {
+        Thread { compiler: self, frame: None }
+    }
+
+    /// Notes that waves are about to run a block, and compiles it if that is worth it.
+    #[cold]
+    fn warm<'b>(&self, block: &'b Block, gang: &Gang<'_>) -> Option<&'b Entry> {
+        let (heat, regions) = (&block.heat, self.regions.load(Relaxed));
+        let is_hot =
+            heat.instructions.fetch_add(u64::from(block.length) * gang.len() as u64, Relaxed) >= self.hot;
+        if heat.regions_seen.swap(regions, Relaxed) == regions && !is_hot {
+            return None;
+        }
+        let (mut compiled, variant) = (self.compiled.lock().ok()?, Variant::of(gang[0]));
+        let key = (gang[0].pc, variant.number());
+        if is_hot && !compiled.entries.contains_key(&key) {
+            self.compile(&mut compiled, key.0, variant);
+        }
+        let entry = compiled.entries.get(&key).cloned();
+        if entry.is_some() || is_hot { heat.entry.get_or_init(|| entry).as_ref() } else { None }
+    }
+
+    fn compile(&self, compiled: &mut Compiled, start: u64, variant: Variant) -> Option<()> {
+        let (program, room) = (&self.dispatch.program, MAX_REGION.min(MAX_COMPILED - compiled.instructions));
+        let lower = |address| {
+            (!compiled.entries.contains_key(&(address, variant.number()))).then(|| {
+                let mut ops = Vec::new();
+                let (_, traits, next) = program.lower_one(address, variant, &mut ops);
+                (ops, traits, next)
+            })
+        };
+        let region = Some(Region::new(start, room, lower)).filter(|region| !region.blocks.is_empty())?;
+        compiled.instructions += region.instructions();
+        let listing = x86::compile(&region, &program.target, variant, compiled.sites)?;
+        compiled.sites = listing.next_site;
+        let shape = Shape { rows: self.dispatch.initial.waves[0].rows.len(), lds: self.dispatch.lds };
+        let native = Arc::new(Native::new(self.fast, listing, region.steps, shape)?);
+        for &(address, offset) in &native.listing().entries {
+            compiled.entries.insert((address, variant.number()), (native.clone(), offset));
+        }
+        self.regions.fetch_add(1, Relaxed);
+        Some(())
+    }
+}
+
+struct Thread<'a, 'd> {
+    compiler: &'a Compiler<'d>,
+    frame: Option<Zeroed<frame::Cell>>,
+}
+
+impl Runner for Thread<'_, '_> {
+    #[inline(always)]
+    fn run_compiled(&mut self, block: &Block, gang: &mut Gang<'_>, group: &mut Group<'_>) -> Option<usize> {
+        let (native, entry) = match block.heat.entry.get() {
+            Some(entry) => entry.as_ref(),
+            None => self.compiler.warm(block, gang),
+        }?;
+        if self.frame.is_none() {
+            self.frame = frame::allocate();
+        }
+        let frame = self.frame.as_mut()?;
+        let faulted = gang.iter_mut().position(|wave| {
+            // SAFETY: the frame is this runner's, which serves one launch.
+            unsafe { native.run(*entry, wave, group, frame) };
+            group.fault.is_some()
+        });
+        Some(faulted.unwrap_or(gang.len() - 1))
+    }
+}
