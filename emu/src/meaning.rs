@@ -13,6 +13,9 @@ pub(crate) enum Meaning {
     ScalarLoad(ScalarLoad),
     Branch(Test, u64),
     End,
+    /// The wave arrives at its workgroup's barrier, or waits there.
+    Arrive,
+    Await,
     /// It reads no register and leaves EXEC alone.
     Aside,
     /// The meaning of the micro-op before covers this one too.

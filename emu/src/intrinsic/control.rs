@@ -198,7 +198,7 @@ fn arrive(to: &mut Lowering<'_>, first: u8) {
         group.barrier.arrive();
         Flow::Next
     });
-    to.push(op.which_means(Meaning::Aside));
+    to.push(op.which_means(if first == scalar::SINK { Meaning::Arrive } else { Meaning::Aside }));
 }
 
 fn await_others(to: &mut Lowering<'_>) {
@@ -208,7 +208,7 @@ fn await_others(to: &mut Lowering<'_>) {
         (wave.awaited_barriers, wave.pc) = (wave.awaited_barriers.wrapping_add(1), next);
         if group.barrier.holds(wave) { Flow::Yield } else { Flow::Next }
     });
-    to.push(op.which_means(Meaning::Aside));
+    to.push(op.which_means(Meaning::Await));
 }
 
 /// Whether a barrier's id is the workgroup's. The trap handler's is ignored outside of it.

@@ -12,10 +12,11 @@ pub(super) const CELL: usize = size_of::<Cell>();
 /// The most runs of eight lanes in a wave.
 pub(super) const MAX_RUNS: usize = 8;
 
-/// Pointers: to the running call, to the wave's rows, and to the workgroup's LDS.
+/// Pointers: to the running call, to the wave's rows, and to the workgroup's LDS and barrier.
 pub(super) const CALL: usize = 0;
 pub(super) const ROWS: usize = 8;
 pub(super) const LDS: usize = 16;
+pub(super) const BARRIER: usize = 24;
 /// A store's offsets, then up to four dwords of its data.
 pub(super) const STORE: usize = CELL;
 /// Words that do not fit in the host's registers.

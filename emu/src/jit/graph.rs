@@ -30,7 +30,6 @@ pub(super) enum Integer {
     Add,
     Sub,
     Mul,
-    /// Only of words that the lanes share.
     MulHigh,
     And,
     /// `!a & b`.
@@ -256,6 +255,7 @@ impl Graph {
 
     fn simplify(&mut self, operation: Integer, a: Word, b: Word) -> Option<Word> {
         use Integer::*;
+        let is_per_lane = self.stage(a).max(self.stage(b)) == Stage::Lanes;
         Some(match (operation, self.as_constant(b)) {
             (Add | Sub | Or | Xor | Shl | Shr | ShrSigned, Some(0)) => a,
             (Mul | Less, Some(0)) | (MulHigh, Some(0 | 1)) | (Shl | Shr, Some(32..)) => Word::ZERO,
@@ -275,7 +275,11 @@ impl Graph {
             (And, _) if let Some(b) = self.negated(b) => self.add(Kind::Integer(AndNot), &[b, a]),
             (Add, _) if let Some(truth) = self.counted(b) => self.integer(Sub, a, truth),
             (Sub, _) if let Some(truth) = self.counted(b) => self.integer(Add, a, truth),
-            (MulHigh, _) if self.stage(a).max(self.stage(b)) == Stage::Lanes => {
+            (Less, _) if is_per_lane => {
+                let [a, b] = [a, b].map(|word| self.with(Xor, word, 1 << 31));
+                self.integer(LessSigned, a, b)
+            }
+            (MulHigh, _) if is_per_lane => {
                 let downs = [a, b].map(|word| self.paired(Paired::Down, word, Word::ZERO));
                 let [even, odd] = [[a, b], downs].map(|[a, b]| self.paired(Paired::Product, a, b));
                 let even = self.paired(Paired::Down, even, Word::ZERO);

@@ -179,7 +179,8 @@ impl<'a> Liveness<'a> {
     }
 
     fn leaving(&self, block: &Block) -> Live {
-        let successors = block.successors().map(|start| self.entering.get(&start).unwrap_or(&Live::ALL));
+        let successors =
+            block.ending.successors().map(|start| self.entering.get(&start).unwrap_or(&Live::ALL));
         let mut live = successors.fold(Live::NOTHING, |all, live| all.union(live));
         if let Ending::Branch { test, .. } = block.ending {
             live.read(Source::scalar(test.place), 1 + u8::from(test.is_wide));

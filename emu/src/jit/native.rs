@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use memmap2::{Mmap, MmapMut};
@@ -70,7 +71,7 @@ struct Call<'a, 'g> {
     native: &'a Native,
     wave: *mut Wave,
     frame: *mut [Cell],
-    group: &'a mut Group<'g>,
+    group: *mut Group<'g>,
     /// How many instructions of its block had started when the wave left during a detour.
     started: u32,
 }
@@ -105,11 +106,17 @@ impl Native {
     pub unsafe fn run(&self, entry: usize, wave: &mut Wave, group: &mut Group<'_>, frame: &mut [Cell]) {
         assert!(wave.rows.len() == self.shape.rows && group.lds.len() >= self.shape.lds);
         set_pointer(&mut frame[0], frame::LDS, group.lds.as_mut_ptr());
+        let group = &raw mut *group;
+        set_pointer(
+            &mut frame[0],
+            frame::BARRIER,
+            group.wrapping_byte_add(offset_of!(Group<'_>, barrier)).cast(),
+        );
         let budget = wave.until.saturating_sub(wave.steps).min(i64::MAX as u64) as i64;
         let (rows, code) = (wave.rows.as_mut_ptr().cast(), &self.pages[self.listing.start..]);
         let mut call = Call { native: self, wave, frame, group, started: 0 };
         // SAFETY: the code starts with the gate, and a `Fast` vouched for its instructions. It touches the
-        // registers of a wave of this shape, the frame, and the guest's memory within the bounds of its sites.
+        // registers of a wave of this shape, the frame, the barrier, and the guest's memory within the bounds of its sites.
         let outcome = unsafe {
             let gate = std::mem::transmute::<*const u8, Gate>(code.as_ptr());
             gate(call.wave, call.frame.cast(), budget, code[entry..].as_ptr(), rows, &raw mut call)
@@ -133,7 +140,7 @@ pub(super) fn detour_address() -> u64 {
 /// `runs` counts the runs of lanes that a stretch had started when it bailed out.
 unsafe extern "sysv64" fn take_detour(call: &mut Call<'_, '_>, number: u32, runs: u32) -> u32 {
     // SAFETY: `run` made these of references, which it does not use until the gate returns.
-    let (wave, frame) = unsafe { (&mut *call.wave, &mut *call.frame) };
+    let (wave, group, frame) = unsafe { (&mut *call.wave, &mut *call.group, &mut *call.frame) };
     let detour = &call.native.listing.detours[number as usize];
     for (&row, backup) in detour.overwritten.iter().zip(frame[frame::BACKUPS / CELL..].chunks(MAX_RUNS)) {
         for (run, cell) in backup.iter().enumerate().take(runs as usize) {
@@ -145,16 +152,16 @@ unsafe extern "sysv64" fn take_detour(call: &mut Call<'_, '_>, number: u32, runs
     for (position, step) in call.native.steps[detour.steps.clone()].iter().enumerate() {
         while let Some((index, site)) = sites.next_if(|(_, site)| site.step == position) {
             let cell = &mut frame[frame::SITES / CELL + detour.first_site + index];
-            aim(cell, site, high_word(step, wave), call.group, call.native.shape);
+            aim(cell, site, high_word(step, wave), group, call.native.shape);
         }
-        let (flow, _) = run_ops(&step.ops, wave, call.group);
+        let (flow, _) = run_ops(&step.ops, wave, group);
         if flow != Flow::Next {
             (wave.flow, (call.started, wave.last)) = (flow, step.origin);
             return LEFT_IN_A_DETOUR;
         }
     }
     // An access past its end can make LDS grow.
-    set_pointer(&mut frame[0], frame::LDS, call.group.lds.as_mut_ptr());
+    set_pointer(&mut frame[0], frame::LDS, group.lds.as_mut_ptr());
     0
 }
 

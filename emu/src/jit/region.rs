@@ -26,8 +26,26 @@ impl Step {
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     Goto(u64),
-    Branch { test: Test, taken: u64, next: u64 },
+    Branch {
+        test: Test,
+        taken: u64,
+        next: u64,
+    },
+    /// It goes on once the barrier has completed.
+    Await(u64),
     End,
+}
+
+impl Ending {
+    pub fn successors(&self) -> impl Iterator<Item = u64> + Clone + use<> {
+        match *self {
+            Self::Goto(next) | Self::Await(next) => [Some(next), None],
+            Self::Branch { taken, next, .. } => [Some(taken), Some(next)],
+            Self::End => [None; 2],
+        }
+        .into_iter()
+        .flatten()
+    }
 }
 
 pub(super) struct Block {
@@ -36,18 +54,6 @@ pub(super) struct Block {
     /// The address of its last instruction.
     pub last: u64,
     pub ending: Ending,
-}
-
-impl Block {
-    pub fn successors(&self) -> impl Iterator<Item = u64> {
-        match self.ending {
-            Ending::Goto(next) => [Some(next), None],
-            Ending::Branch { taken, next, .. } => [Some(taken), Some(next)],
-            Ending::End => [None; 2],
-        }
-        .into_iter()
-        .flatten()
-    }
 }
 
 pub(super) struct Region {
@@ -73,13 +79,12 @@ impl Instruction {
         let ending = match ops.last().and_then(Op::meaning) {
             Some(&Meaning::Branch(_, taken)) if traits.only_jumps => Some(Ending::Goto(taken)),
             Some(&Meaning::Branch(test, taken)) => Some(Ending::Branch { test, taken, next }),
+            Some(Meaning::Await) => Some(Ending::Await(next)),
             Some(Meaning::End) => Some(Ending::End),
             _ if traits.ends_block => return None,
             _ => None,
         };
         ops.truncate(ops.len() - usize::from(ending.is_some()));
-        // A wave that had to wait comes back at the next instruction.
-        let ending = ending.or(traits.awaits_barrier.then_some(Ending::Goto(next)));
         Some(Self { ops, traits, next, ending })
     }
 }
@@ -95,17 +100,9 @@ impl Region {
             } else if instructions.len() < room
                 && let Some(instruction) = lower(address).and_then(Instruction::new)
             {
-                let targets = match instruction.ending {
-                    None => {
-                        pending.push(instruction.next);
-                        vec![]
-                    }
-                    Some(Ending::Goto(target)) => vec![target],
-                    Some(Ending::Branch { taken, next, .. }) => vec![taken, next],
-                    Some(Ending::End) => vec![],
-                };
-                leaders.extend(&targets);
-                pending.extend(targets);
+                let targets = instruction.ending.iter().flat_map(Ending::successors);
+                leaders.extend(targets.clone());
+                pending.extend(targets.chain(instruction.ending.is_none().then_some(instruction.next)));
                 instructions.insert(address, instruction);
             }
         }

@@ -1,7 +1,7 @@
 //! 64-bit integer arithmetic on pairs of words. Whatever a narrower value does not need folds away.
 
 use super::graph::Integer::{self, *};
-use super::graph::{Graph, Word};
+use super::graph::{Graph, Stage, Word};
 
 /// The low word and the high one.
 pub(super) type Wide = [Word; 2];
@@ -22,7 +22,9 @@ impl Graph {
 
     pub fn wide_add(&mut self, a: Wide, b: Wide) -> Wide {
         let [low, high] = [0, 1].map(|at| self.integer(Add, a[at], b[at]));
-        let carry = self.integer(Less, low, if a[0] == Word::ZERO { b[0] } else { a[0] });
+        // Either addend tells of a carry, and one that the lanes share does so more cheaply.
+        let takes_b = a[0] == Word::ZERO || b[0] != Word::ZERO && self.stage(b[0]) == Stage::Before;
+        let carry = self.integer(Less, low, if takes_b { b[0] } else { a[0] });
         self.carrying(Add, [low, high], carry)
     }
 

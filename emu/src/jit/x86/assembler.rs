@@ -97,6 +97,7 @@ pub(super) enum Condition {
     Equal = 4,
     NotEqual = 5,
     Above = 7,
+    NotNegative = 9,
     Less = 12,
     Greater = 15,
 }

@@ -146,10 +146,9 @@ impl Pass<'_, '_> {
 
     /// Its result is each lane's dword among the eight at its pointer. That is null if they are further apart.
     pub fn check_near(&mut self, word: Word, site: SiteIndex, address: Wide) {
-        let (addresses, result, cells) =
-            (self.addresses(site, address), self.result(word, None), self.to.allot(2));
+        let (addresses, result, cells) = (self.addresses(site, address), self.result(word), self.to.allot(2));
         self.to.checks[word.index()] = Some(cells);
-        let code = &mut *self.to.code;
+        let (lanes, code) = (self.to.target.lanes, &mut *self.to.code);
         let (done, beyond_a_run) = (code.label(), code.splat(!28));
         let apart = code.aside(move |code| {
             addresses.admit(code, cells);
@@ -158,13 +157,16 @@ impl Pass<'_, '_> {
         });
         addresses.point(code, apart, |code| code.vector(AND, SPARE[1], SPARE[0], beyond_a_run));
         code.vector_with(SHIFT, RIGHT, result, SPARE[0], &[2]);
+        if addresses.high.is_some() {
+            // The next wave mostly reads on from where this one stops.
+            code.general(Dword, &[0x0f, 0x18], Register(2), RAX.at(4 * lanes));
+        }
         code.bind(done);
         code.store(Qword, cells.plus(CELL), RAX);
     }
 
     pub fn load_near(&mut self, word: Word, check: Word, offset: u32) {
-        let (checked, dwords, result) =
-            (self.to.checked(check), self.register(check), self.result(word, None));
+        let (checked, dwords, result) = (self.to.checked(check), self.register(check), self.result(word));
         let code = &mut *self.to.code;
         let done = code.label();
         let apart = code.aside(move |code| {
@@ -172,7 +174,7 @@ impl Pass<'_, '_> {
             code.jump(done);
         });
         code.load(Qword, RAX, checked.1.plus(CELL));
-        code.with_constant(Qword, Arithmetic::Compare, RAX, 0);
+        code.general(Qword, &[0x85], RAX, RAX);
         code.jump_if(Condition::Equal, apart);
         code.vector(PERMUTE, result, dwords, RAX.at(offset as usize));
         code.bind(done);
@@ -184,7 +186,7 @@ impl Pass<'_, '_> {
             (8, true) => &[2, 3, 6, 7],
             _ => &ALL_LANES,
         };
-        let (checked, result) = (self.to.checked(check), self.result(word, None));
+        let (checked, result) = (self.to.checked(check), self.result(word));
         gather(self.to.code, result, checked, offset, bytes, lanes);
     }
 

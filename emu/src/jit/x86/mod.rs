@@ -1,6 +1,7 @@
 //! A region as x86-64 code with AVX2 and FMA.
 
 mod assembler;
+mod barrier;
 mod memory;
 mod names;
 mod pass;
@@ -23,6 +24,7 @@ use super::native::{Detour, Exit, LEFT_IN_A_DETOUR, Listing, detour_address};
 use super::region::{Block, Ending, Region};
 use super::stretch::Stretch;
 use crate::lower::{Target, Variant};
+use crate::meaning::Meaning;
 use crate::op::Flow;
 
 struct Compiler<'a> {
@@ -128,6 +130,10 @@ impl Compiler<'_> {
                 self.interpret_all(uncompiled..at);
                 self.stretch(stretch, at, &live[at - steps.start..])?;
                 uncompiled = at + length;
+            } else if let Some(Meaning::Arrive) = self.region.steps[at].meaning() {
+                self.interpret_all(uncompiled..at);
+                barrier::arrive(&mut self.code);
+                uncompiled = at + 1;
             }
             at += length.max(1);
         }
@@ -168,6 +174,7 @@ impl Compiler<'_> {
         let (homes, checks) = (vec![None; graph.len()], vec![None; graph.len()]);
         let mut emitter = Emitter {
             code: &mut self.code,
+            target: self.target,
             graph,
             accesses,
             first_site,
@@ -177,7 +184,7 @@ impl Compiler<'_> {
             checks,
             cells: 0,
         };
-        emitter.stretch(&results, self.target, lane_bail);
+        emitter.stretch(&results, lane_bail);
         let fits = emitter.cells <= MAX_SPILLS;
         self.code.bind(end);
         self.next_site += accesses.sites.len();
@@ -192,6 +199,12 @@ impl Compiler<'_> {
         let next = match block.ending {
             Ending::End => return self.exit(Exit { flow: Flow::End, pc: block.last, last: block.last }),
             Ending::Goto(next) => next,
+            Ending::Await(next) => {
+                let completed = barrier::pass(&mut self.code);
+                self.exit(Exit { flow: Flow::Yield, pc: next, last: block.last });
+                self.code.bind(completed);
+                next
+            }
             Ending::Branch { test, taken, next } => {
                 let words = (test.place..)
                     .take(1 + usize::from(test.is_wide))

@@ -8,6 +8,7 @@ use crate::jit::frame::{self, CELL};
 use crate::jit::graph::{Graph, Kind, Stage, Word};
 use crate::jit::memory::Accesses;
 use crate::jit::schedule::Task;
+use crate::lower::Target;
 use crate::simd::Row;
 use crate::wave::Wave;
 
@@ -24,6 +25,7 @@ pub(super) fn place(kind: Kind) -> Option<Operand> {
 /// What the stages of a stretch share.
 pub(super) struct Emitter<'a> {
     pub code: &'a mut Assembler,
+    pub target: &'a Target,
     pub graph: &'a Graph,
     pub accesses: &'a Accesses,
     /// The number in the frame of the first of its sites.
@@ -168,18 +170,22 @@ impl<'a, 'e> Pass<'a, 'e> {
         register
     }
 
-    /// The register for a result, once the task has its inputs. It may be that of one which is not read again,
-    /// and is `wish` if it can be.
-    pub fn result(&mut self, word: Word, wish: Option<Operand>) -> Register {
-        if let Some(Operand::Register(register)) = wish
-            && self.next_use(register.0) == u32::MAX
-        {
-            self.holds[usize::from(register.0)] = Some(word);
-            return register;
-        }
+    /// The register for a result, once the task has its inputs. It may be that of one which is not read again.
+    pub fn result(&mut self, word: Word) -> Register {
         let needed =
             (0..16).filter(|&number| self.next_use(number) != u32::MAX).fold(0, |all, n| all | 1 << n);
         self.claim(word, self.pinned & needed)
+    }
+
+    /// The same, but it is the register of no input other than `replaced`.
+    pub fn result_apart(&mut self, word: Word, replaced: Operand) -> Register {
+        match replaced {
+            Operand::Register(register) if self.next_use(register.0) == u32::MAX => {
+                self.holds[usize::from(register.0)] = Some(word);
+                register
+            }
+            _ => self.claim(word, self.pinned),
+        }
     }
 
     /// Stores a word to a guest's register.

@@ -67,7 +67,7 @@ impl Pass<'_, '_> {
             }
             _ => unreachable!("{kind:?} is at hand, or differs from lane to lane"),
         }
-        let result = self.result(word, None);
+        let result = self.result(word);
         self.to.code.load(Dword, result, RAX);
     }
 

@@ -1,6 +1,6 @@
 //! The code of a stretch: what comes before the lanes, the loop over them, and what comes after.
 
-use super::assembler::Width::{Dword, Qword};
+use super::assembler::Width::{self, Dword, Qword};
 use super::assembler::{Arithmetic, Condition, Label, Operand, Register, Shift};
 use super::memory::compare_active;
 use super::names::*;
@@ -9,12 +9,15 @@ use crate::jit::frame::{self, CELL, MAX_RUNS};
 use crate::jit::graph::{Kind, Node, Stage, Word};
 use crate::jit::schedule::{Task, schedule};
 use crate::jit::stretch::Results;
-use crate::lower::Target;
 use crate::simd::Row;
+
+const RUNS_IN_A_ROW: u32 = (size_of::<Row>() / CELL) as u32;
+/// The most tasks for which the loop over a row's runs is written out.
+const MAX_UNROLLED: usize = 24;
 
 impl Emitter<'_> {
     /// `lane_bail` takes over from `bail` once the lanes run.
-    pub fn stretch(&mut self, results: &Results, target: &Target, lane_bail: Label) {
+    pub fn stretch(&mut self, results: &Results, lane_bail: Label) {
         let graph = self.graph;
         let commits =
             || Vec::from_iter(results.scalars.iter().map(|&(at, word)| Task::Commit(Kind::Scalar(at), word)));
@@ -27,10 +30,10 @@ impl Emitter<'_> {
         truths.dedup();
 
         let lanes = self.lane_tasks(results, &truths);
-        self.before(&lanes, target);
+        self.before(&lanes);
         if !lanes.is_empty() {
             self.bail = lane_bail;
-            let cells = self.lanes(&lanes, truths.len(), &results.overwritten, target);
+            let cells = self.lanes(&lanes, truths.len(), &results.overwritten);
             for ballot in ballots {
                 let Node(Kind::Ballot(half), [truth, ..]) = graph.node(ballot) else { continue };
                 self.homes[ballot.index()] =
@@ -56,7 +59,7 @@ impl Emitter<'_> {
     }
 
     /// Checks the scalar loads, and puts in memory the shared words that the lanes read.
-    fn before(&mut self, lanes: &[Task], target: &Target) {
+    fn before(&mut self, lanes: &[Task]) {
         let graph = self.graph;
         let mut goals = Vec::from_iter(self.accesses.scalar_checks.iter().map(|&check| Task::Compute(check)));
         for word in lanes
@@ -66,7 +69,7 @@ impl Emitter<'_> {
         {
             if let Node(Kind::Mask, [low, high, _]) = graph.node(word)
                 && let Kind::Scalar(first) = graph.node(low).0
-                && (target.lanes == 32 || graph.node(high).0 == Kind::Scalar(first.wrapping_add(1)))
+                && (self.target.lanes == 32 || graph.node(high).0 == Kind::Scalar(first.wrapping_add(1)))
             {
                 self.homes[word.index()] = self.home(low);
             }
@@ -77,31 +80,51 @@ impl Emitter<'_> {
     }
 
     /// Gives the cells that then hold the ballots.
-    fn lanes(
-        &mut self,
-        tasks: &[Task],
-        ballots: usize,
-        overwritten: &[u16],
-        target: &Target,
-    ) -> Vec<Operand> {
-        let width = if target.lanes == 32 { Dword } else { Qword };
+    fn lanes(&mut self, tasks: &[Task], ballots: usize, overwritten: &[u16]) -> Vec<Operand> {
+        let width = if self.target.lanes == 32 { Dword } else { Qword };
         let cells = Vec::from_iter((0..ballots).map(|_| self.allot(1)));
         let tallies =
             Vec::from_iter(cells.iter().enumerate().map(|(number, &cell)| {
                 GENERAL.get(number).map_or(cell, |&register| Register(register).into())
             }));
-        let (top, next) = (self.code.label(), self.code.label());
+        let top = self.code.label();
         self.code.load(Qword, ROWS, FRAME.at(frame::ROWS));
         self.code.arithmetic(Dword, Arithmetic::Xor, RUN, RUN);
         tallies.iter().for_each(|&tally| self.code.store(Qword, tally, RUN));
         self.code.bind(top);
-        self.back_up(overwritten);
-        if self.accesses.has_lanes() {
+        // A short loop would cost the host's branch predictor more than its copies cost the cache.
+        let is_unrolled = tasks.len() <= MAX_UNROLLED && !self.accesses.has_lanes();
+        let homes = self.homes.clone();
+        for _ in 0..if is_unrolled { RUNS_IN_A_ROW } else { 1 } {
+            self.homes.clone_from(&homes);
+            self.back_up(overwritten);
+            self.run(tasks, &tallies, width);
+        }
+        if !is_unrolled {
+            self.code.general(Dword, &[0xf7], Register(0), RUN);
+            self.code.bytes(&(RUNS_IN_A_ROW - 1).to_le_bytes());
+            self.code.jump_if(Condition::NotEqual, top);
+        }
+        if self.target.lanes == 64 {
+            let to_second_half = (self.target.layout.rows() - 1) * size_of::<Row>();
+            self.code.with_constant(Qword, Arithmetic::Add, ROWS, to_second_half as i32);
+            self.code.with_constant(Dword, Arithmetic::Compare, RUN, MAX_RUNS as i32);
+            self.code.jump_if(Condition::NotEqual, top);
+        }
+        for (&cell, &register) in cells.iter().zip(&GENERAL) {
+            self.code.store(width, cell, Register(register));
+        }
+        cells
+    }
+
+    /// Runs eight lanes, and goes on to the next eight.
+    fn run(&mut self, tasks: &[Task], tallies: &[Operand], width: Width) {
+        let (accesses, next) = (self.accesses, self.code.label());
+        if accesses.has_lanes() {
             let exec = self.mask(self.exec);
             compare_active(self.code, exec, 0);
             self.code.jump_if(Condition::Equal, next);
         }
-        let accesses = self.accesses;
         Pass::run(self, true, tasks, |pass, task| match *task {
             Task::Compute(word) => pass.lanes(word),
             Task::Keep(word) => pass.keep(word),
@@ -115,11 +138,8 @@ impl Emitter<'_> {
         });
         self.code.bind(next);
         tallies.iter().for_each(|&tally| self.code.shift(width, Shift::RotateRight, tally, Some(8)));
-        self.repeat(top, target);
-        for (&cell, &register) in cells.iter().zip(&GENERAL) {
-            self.code.store(width, cell, Register(register));
-        }
-        cells
+        self.code.with_constant(Qword, Arithmetic::Add, ROWS, CELL as i32);
+        self.code.with_constant(Dword, Arithmetic::Add, RUN, 1);
     }
 
     fn back_up(&mut self, rows: &[u16]) {
@@ -134,22 +154,6 @@ impl Emitter<'_> {
                 SPARE[0],
                 FRAME.at(frame::BACKUPS + number * MAX_RUNS * CELL).indexed(RAX, 1),
             );
-        }
-    }
-
-    /// Goes on to the next eight lanes, if there are any.
-    fn repeat(&mut self, top: Label, target: &Target) {
-        let code = &mut *self.code;
-        code.with_constant(Qword, Arithmetic::Add, ROWS, CELL as i32);
-        code.with_constant(Dword, Arithmetic::Add, RUN, 1);
-        code.general(Dword, &[0xf7], Register(0), RUN);
-        code.bytes(&3u32.to_le_bytes());
-        code.jump_if(Condition::NotEqual, top);
-        if target.lanes == 64 {
-            let to_second_half = (target.layout.rows() - 1) * size_of::<Row>();
-            code.with_constant(Qword, Arithmetic::Add, ROWS, to_second_half as i32);
-            code.with_constant(Dword, Arithmetic::Compare, RUN, MAX_RUNS as i32);
-            code.jump_if(Condition::NotEqual, top);
         }
     }
 }

@@ -26,8 +26,7 @@ impl Pass<'_, '_> {
             }
             Kind::Copy => self.unary(word, LOAD, a, &[]),
             Kind::Lane => {
-                let (result, first) =
-                    (self.result(word, None), self.to.code.constant([0, 1, 2, 3, 4, 5, 6, 7]));
+                let (result, first) = (self.result(word), self.to.code.constant([0, 1, 2, 3, 4, 5, 6, 7]));
                 let code = &mut *self.to.code;
                 code.unary(FROM_GENERAL, result, RUN);
                 code.unary(broadcast(4), result, result);
@@ -35,7 +34,7 @@ impl Pass<'_, '_> {
                 code.vector(ADD, result, result, first);
             }
             Kind::Bit => {
-                let (mask, result) = (self.to.mask(a), self.result(word, None));
+                let (mask, result) = (self.to.mask(a), self.result(word));
                 spread_bits(self.to.code, result, mask);
             }
             Kind::Addresses(site) => self.check(word, site, [a, b]),
@@ -47,17 +46,17 @@ impl Pass<'_, '_> {
     }
 
     fn unary(&mut self, word: Word, vex: Vex, argument: Word, immediate: &[u8]) {
-        let (from, result) = (self.operand(argument), self.result(word, None));
+        let (from, result) = (self.operand(argument), self.result(word));
         self.to.code.vector_with(vex, result, Register(0), from, immediate);
     }
 
     fn binary(&mut self, word: Word, vex: Vex, [a, b]: [Word; 2], immediate: &[u8]) {
-        let (first, second, result) = (self.register(a), self.operand(b), self.result(word, None));
+        let (first, second, result) = (self.register(a), self.operand(b), self.result(word));
         self.to.code.vector_with(vex, result, first, second, immediate);
     }
 
     fn shift_by(&mut self, word: Word, vex: Vex, way: Register, argument: Word, amount: u32) {
-        let (from, result) = (self.register(argument), self.result(word, None));
+        let (from, result) = (self.register(argument), self.result(word));
         self.to.code.vector_with(vex, way, result, from, &[amount as u8]);
     }
 
@@ -68,7 +67,6 @@ impl Pass<'_, '_> {
             (Integer::Shl, Some(amount)) => return self.shift_by(word, SHIFT, LEFT, a, amount),
             (Integer::Shr, Some(amount)) => return self.shift_by(word, SHIFT, RIGHT, a, amount),
             (Integer::ShrSigned, Some(amount)) => return self.shift_by(word, SHIFT, RIGHT_SIGNED, a, amount),
-            (Integer::Less, _) => return self.less(word, a, b),
             (Integer::Add, _) => (ADD, either),
             (Integer::Sub, _) => (SUB, [a, b]),
             (Integer::Mul, _) => (Vex::new(2, 0x40), either),
@@ -85,18 +83,9 @@ impl Pass<'_, '_> {
             (Integer::Max, _) => (MAX, either),
             (Integer::MinSigned, _) => (Vex::new(2, 0x39), either),
             (Integer::MaxSigned, _) => (Vex::new(2, 0x3d), either),
-            (Integer::MulHigh, _) => unreachable!("the graph makes it of pairs"),
+            (Integer::MulHigh | Integer::Less, _) => unreachable!("for lanes, the graph makes it of others"),
         };
         self.binary(word, vex, arguments, &[]);
-    }
-
-    /// The host compares only signed numbers, but `a < b` unless `a` is the maximum.
-    fn less(&mut self, word: Word, a: Word, b: Word) {
-        let (first, second, result) = (self.register(a), self.operand(b), self.result(word, None));
-        let (ones, code) = (self.to.code.splat(u32::MAX), &mut *self.to.code);
-        code.vector(MAX, SPARE[0], first, second);
-        code.vector(EQUAL, result, SPARE[0], first);
-        code.vector(XOR, result, result, ones);
     }
 
     fn paired(&mut self, word: Word, operation: Paired, a: Word, b: Word) {
@@ -133,17 +122,11 @@ impl Pass<'_, '_> {
             Float::ToSigned => self.unary(word, basic(0x5b).prefixed(2), a, &[]),
             Float::Fma => {
                 let (first, second, addend) = (self.register(a), self.operand(b), self.operand(c));
-                let result = self.result(word, Some(addend));
-                let is_in_place = addend == result.into();
-                let sum =
-                    if is_in_place || result != first && second != result.into() { result } else { SPARE[0] };
-                if !is_in_place {
-                    self.to.code.unary(LOAD, sum, addend);
+                let result = self.result_apart(word, addend);
+                if addend != result.into() {
+                    self.to.code.unary(LOAD, result, addend);
                 }
-                self.to.code.vector(Vex::new(2, 0xb8).wide(is_double), sum, first, second);
-                if sum != result {
-                    self.to.code.unary(LOAD, result, sum);
-                }
+                self.to.code.vector(Vex::new(2, 0xb8).wide(is_double), result, first, second);
             }
         }
     }
