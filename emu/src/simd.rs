@@ -31,6 +31,9 @@ type Chunk = [u32; 8];
 #[repr(C, align(64))]
 pub(crate) struct Row([Chunk; 4]);
 
+// SAFETY: it is plain integers.
+unsafe impl bytemuck::Zeroable for Row {}
+
 impl Row {
     #[inline(always)]
     pub fn splat(value: u32) -> Self {

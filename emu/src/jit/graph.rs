@@ -107,6 +107,8 @@ pub(super) enum Kind {
     Mask,
     /// The truth of the lane's bit in a `Mask`.
     Bit,
+    /// The same in the top bit alone, which is all that `Select` reads of it.
+    SignBit,
     /// A half of the lane mask that holds each lane's truth.
     Ballot(u8),
     /// Checks the address of a scalar load: its low word and its high one.
@@ -202,7 +204,9 @@ impl Graph {
         use Integer::*;
         let all = || arguments.iter().map(|&word| self.facts(word));
         let stage = match kind {
-            Kind::Row(_) | Kind::Lane | Kind::Bit | Kind::Paired(_) | Kind::Float(..) => Stage::Lanes,
+            Kind::Row(_) | Kind::Lane | Kind::Bit | Kind::SignBit | Kind::Paired(_) | Kind::Float(..) => {
+                Stage::Lanes
+            }
             Kind::Addresses(_) | Kind::NearAddresses(_) => Stage::Lanes,
             Kind::Ballot(_) => Stage::After,
             _ => all().map(|facts| facts.stage).max().unwrap_or(Stage::Before),
@@ -271,7 +275,7 @@ impl Graph {
             (Eq, Some(0)) if self.facts(a).is_truth => self.not(a),
             (Eq, Some(0)) if let Some(truth) = self.counted(a) => self.not(truth),
             (Xor, Some(u32::MAX)) => self.negated(a)?,
-            (And, _) if let Some(a) = self.negated(a) => self.add(Kind::Integer(AndNot), &[a, b]),
+            (And, None) if let Some(a) = self.negated(a) => self.add(Kind::Integer(AndNot), &[a, b]),
             (And, _) if let Some(b) = self.negated(b) => self.add(Kind::Integer(AndNot), &[b, a]),
             (Add, _) if let Some(truth) = self.counted(b) => self.integer(Sub, a, truth),
             (Sub, _) if let Some(truth) = self.counted(b) => self.integer(Add, a, truth),
@@ -323,6 +327,10 @@ impl Graph {
             _ if then == otherwise => then,
             _ if let Some(opposite) = self.negated(truth) => self.select(opposite, otherwise, then),
             (.., Word::ZERO) => self.integer(Integer::And, truth, then),
+            _ if let Node(Kind::Bit, [mask, ..]) = self.node(truth) => {
+                let sign = self.add(Kind::SignBit, &[mask]);
+                self.add(Kind::Select, &[sign, then, otherwise])
+            }
             _ => self.add(Kind::Select, &[truth, then, otherwise]),
         }
     }

@@ -7,7 +7,6 @@ use super::dispatch::{KERNARG_ADDRESS, PACKET_ADDRESS, QUEUE_ADDRESS};
 use crate::intrinsic::scratch_descriptor;
 use crate::lower::Target;
 use crate::memory::{self, SCRATCH_SLOT};
-use crate::simd::Row;
 use crate::wave::{Wave, mode, scalar};
 use crate::{Error, Kernel};
 
@@ -110,7 +109,7 @@ impl Initial {
         let ids = usize::from(self.defined_vectors);
         for start in (0..wave.halves).map(|half| half * first.rows_per_half) {
             wave.rows[start..start + ids].copy_from_slice(&first.rows[start..start + ids]);
-            wave.rows[start + ids..start + self.registers].fill(Row::splat(0));
+            bytemuck::fill_zeroes(&mut wave.rows[start + ids..start + self.registers]);
         }
         (wave.mode, wave.pc, wave.steps, wave.awaited_barriers) = (first.mode, first.pc, 0, 0);
         wave.scratch.clear();

@@ -35,8 +35,9 @@ impl Emitter<'_> {
         Site { cell, start: if is_lds { FRAME.at(frame::LDS) } else { cell.plus(site::START) } }
     }
 
+    /// The running lanes' byte of a mask.
     pub fn mask(&self, mask: Word) -> Operand {
-        self.home(mask).expect("masks are made before the lanes run")
+        self.home(mask).expect("masks are made before the lanes run").indexed(RUN, 1).plus(self.ahead)
     }
 
     /// The site of a check, and the cells in which that left its offsets and then its pointer.
@@ -212,9 +213,9 @@ impl Pass<'_, '_> {
     }
 }
 
-/// Compares the running lanes' bits of a mask with `bits`.
+/// Compares a byte of a mask with `bits`.
 pub(super) fn compare_active(code: &mut Assembler, mask: Operand, bits: u8) {
-    code.general(Dword, &[0x80], Register(Arithmetic::Compare as u8), mask.indexed(RUN, 1));
+    code.general(Dword, &[0x80], Register(Arithmetic::Compare as u8), mask);
     code.bytes(&[bits]);
 }
 
@@ -225,7 +226,7 @@ fn scatter(code: &mut Assembler, addresses: Addresses, offset: usize, bytes: u32
     data.iter().enumerate().for_each(|(word, &register)| code.unary(STORE, register, cell(1 + word)));
     let next_lane = code.label();
     // ESI has the lanes that are left, and ECX the lowest of them.
-    code.general(Dword, &[0x0f, 0xb6], RSI, addresses.exec.indexed(RUN, 1));
+    code.general(Dword, &[0x0f, 0xb6], RSI, addresses.exec);
     code.bind(next_lane);
     code.bytes(&[0xf3]);
     code.general(Dword, &[0x0f, 0xbc], RCX, RSI);

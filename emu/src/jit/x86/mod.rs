@@ -183,6 +183,7 @@ impl Compiler<'_> {
             homes,
             checks,
             cells: 0,
+            ahead: 0,
         };
         emitter.stretch(&results, lane_bail);
         let fits = emitter.cells <= MAX_SPILLS;
@@ -206,11 +207,12 @@ impl Compiler<'_> {
                 next
             }
             Ending::Branch { test, taken, next } => {
-                let words = (test.place..)
-                    .take(1 + usize::from(test.is_wide))
-                    .filter_map(|at| place(Kind::Scalar(at)));
-                self.code.arithmetic(Dword, Arithmetic::Xor, RAX, RAX);
-                words.for_each(|word| self.code.arithmetic(Dword, Arithmetic::Or, RAX, word));
+                let first = place(Kind::Scalar(test.place)).expect("a scalar has a place");
+                self.code.load(Dword, RAX, first);
+                match test.is_wide {
+                    true => self.code.arithmetic(Dword, Arithmetic::Or, RAX, first.plus(4)),
+                    false => self.code.general(Dword, &[0x85], RAX, RAX),
+                }
                 let [holds, fails] = if test.is_zero {
                     [Condition::Equal, Condition::NotEqual]
                 } else {

@@ -46,6 +46,7 @@ pub(super) const OR: Vex = Vex::new(1, 0xeb);
 pub(super) const XOR: Vex = Vex::new(1, 0xef);
 pub(super) const EQUAL: Vex = Vex::new(1, 0x76);
 pub(super) const MAX: Vex = Vex::new(2, 0x3f);
+pub(super) const SHIFT_LEFT: Vex = Vex::new(2, 0x47);
 pub(super) const BLEND: Vex = Vex::new(3, 0x02);
 pub(super) const PERMUTE: Vex = Vex::new(2, 0x36);
 

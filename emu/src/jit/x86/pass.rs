@@ -37,6 +37,8 @@ pub(super) struct Emitter<'a> {
     pub homes: Vec<Option<Operand>>,
     pub checks: Vec<Option<Operand>>,
     pub cells: usize,
+    /// How many runs the running lanes are ahead of what `RUN` and `ROWS` say.
+    pub ahead: usize,
 }
 
 impl Emitter<'_> {
@@ -46,8 +48,12 @@ impl Emitter<'_> {
         FRAME.at(frame::SPILLS + (self.cells - count) * CELL)
     }
 
+    fn place(&self, kind: Kind) -> Option<Operand> {
+        Some(place(kind)?.plus(if let Kind::Row(_) = kind { self.ahead * CELL } else { 0 }))
+    }
+
     pub fn home(&self, word: Word) -> Option<Operand> {
-        self.homes[word.index()].or_else(|| place(self.graph.node(word).0))
+        self.homes[word.index()].or_else(|| self.place(self.graph.node(word).0))
     }
 
     /// Whether a word needs no computing.
@@ -190,7 +196,7 @@ impl<'a, 'e> Pass<'a, 'e> {
 
     /// Stores a word to a guest's register.
     pub fn commit(&mut self, register: Kind, word: Word) {
-        let Some(place) = place(register) else { return };
+        let Some(place) = self.to.place(register) else { return };
         let from = self.register(word);
         self.write(place, from);
         if !self.to.is_at_hand(word) {

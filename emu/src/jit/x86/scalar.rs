@@ -1,4 +1,4 @@
-//! Instructions for the words that all lanes share. Each is computed in RAX.
+//! Instructions for the words that all lanes share. All but the simplest are computed in RAX.
 
 use super::assembler::Width::{Dword, Qword};
 use super::assembler::{Arithmetic, Condition, Register, Shift};
@@ -28,12 +28,12 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn combine(&mut self, operation: Arithmetic, word: Word) {
+    fn combine(&mut self, operation: Arithmetic, to: Register, word: Word) {
         match self.to.graph.as_constant(word) {
-            Some(value) => self.to.code.with_constant(Dword, operation, RAX, value as i32),
+            Some(value) => self.to.code.with_constant(Dword, operation, to, value as i32),
             None => {
                 let from = self.operand(word);
-                self.to.code.arithmetic(Dword, operation, RAX, from);
+                self.to.code.arithmetic(Dword, operation, to, from);
             }
         }
     }
@@ -41,6 +41,11 @@ impl Pass<'_, '_> {
     fn scalar(&mut self, word: Word) {
         let Node(kind, [a, b, c]) = self.to.graph.node(word);
         match kind {
+            Kind::Integer(Integer::Add) => return self.in_place(word, Arithmetic::Add, a, b),
+            Kind::Integer(Integer::Sub) => return self.in_place(word, Arithmetic::Sub, a, b),
+            Kind::Integer(Integer::And) => return self.in_place(word, Arithmetic::And, a, b),
+            Kind::Integer(Integer::Or) => return self.in_place(word, Arithmetic::Or, a, b),
+            Kind::Integer(Integer::Xor) => return self.in_place(word, Arithmetic::Xor, a, b),
             Kind::Integer(operation) => self.scalar_integer(operation, a, b),
             Kind::Select => {
                 [(RCX, a), (RAX, b), (RDX, c)].into_iter().for_each(|(to, word)| self.fetch(to, word));
@@ -71,11 +76,23 @@ impl Pass<'_, '_> {
         self.to.code.load(Dword, result, RAX);
     }
 
+    fn in_place(&mut self, word: Word, operation: Arithmetic, a: Word, b: Word) {
+        let first = self.operand(a);
+        let result = self.result_apart(word, first);
+        if first != result.into() {
+            self.to.code.load(Dword, result, first);
+        }
+        match a == b {
+            true => self.to.code.arithmetic(Dword, operation, result, result),
+            false => self.combine(operation, result, b),
+        }
+    }
+
     fn mask(&mut self, word: Word, halves: [Word; 2]) {
         let cell = self.to.allot(1);
-        for (at, half) in halves.into_iter().enumerate() {
-            self.fetch(RAX, half);
-            self.to.code.store(Dword, cell.plus(4 * at), RAX);
+        for (at, half) in halves.into_iter().enumerate().take(self.to.target.lanes / 32) {
+            let half = self.register(half);
+            self.to.code.store(Dword, cell.plus(4 * at), half);
         }
         self.to.homes[word.index()] = Some(cell);
     }
@@ -83,14 +100,9 @@ impl Pass<'_, '_> {
     fn scalar_integer(&mut self, operation: Integer, a: Word, b: Word) {
         self.fetch(RAX, a);
         match operation {
-            Integer::Add => self.combine(Arithmetic::Add, b),
-            Integer::Sub => self.combine(Arithmetic::Sub, b),
-            Integer::And => self.combine(Arithmetic::And, b),
-            Integer::Or => self.combine(Arithmetic::Or, b),
-            Integer::Xor => self.combine(Arithmetic::Xor, b),
             Integer::AndNot => {
-                self.combine(Arithmetic::Xor, Word::ONES);
-                self.combine(Arithmetic::And, b);
+                self.combine(Arithmetic::Xor, RAX, Word::ONES);
+                self.combine(Arithmetic::And, RAX, b);
             }
             Integer::Mul | Integer::MulHigh => {
                 self.fetch(RCX, b);
@@ -103,7 +115,7 @@ impl Pass<'_, '_> {
             Integer::Shr => self.shift(Shift::Right, b),
             Integer::ShrSigned => self.shift(Shift::RightSigned, b),
             Integer::Less => {
-                self.combine(Arithmetic::Compare, b);
+                self.combine(Arithmetic::Compare, RAX, b);
                 self.to.code.arithmetic(Dword, Arithmetic::SubBorrow, RAX, RAX);
             }
             Integer::Eq => self.decide(Condition::Equal, b),
@@ -112,6 +124,7 @@ impl Pass<'_, '_> {
             Integer::Max => self.replace_if(Condition::Below, b),
             Integer::MinSigned => self.replace_if(Condition::Greater, b),
             Integer::MaxSigned => self.replace_if(Condition::Less, b),
+            _ => unreachable!("{operation:?} is computed in place"),
         }
     }
 
@@ -135,7 +148,7 @@ impl Pass<'_, '_> {
     }
 
     fn decide(&mut self, condition: Condition, other: Word) {
-        self.combine(Arithmetic::Compare, other);
+        self.combine(Arithmetic::Compare, RAX, other);
         self.to.code.set(RAX, 0);
         self.to.code.set(RCX, u32::MAX);
         self.to.code.move_if(condition, RAX, RCX);

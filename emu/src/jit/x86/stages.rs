@@ -94,12 +94,14 @@ impl Emitter<'_> {
         self.code.bind(top);
         // A short loop would cost the host's branch predictor more than its copies cost the cache.
         let is_unrolled = tasks.len() <= MAX_UNROLLED && !self.accesses.has_lanes();
-        let homes = self.homes.clone();
-        for _ in 0..if is_unrolled { RUNS_IN_A_ROW } else { 1 } {
-            self.homes.clone_from(&homes);
-            self.back_up(overwritten);
+        let (homes, copies) = (self.homes.clone(), if is_unrolled { RUNS_IN_A_ROW as usize } else { 1 });
+        self.back_up(overwritten);
+        for ahead in 0..copies {
+            (self.homes, self.ahead) = (homes.clone(), ahead);
             self.run(tasks, &tallies, width);
         }
+        self.code.with_constant(Qword, Arithmetic::Add, ROWS, (copies * CELL) as i32);
+        self.code.with_constant(Dword, Arithmetic::Add, RUN, copies as i32);
         if !is_unrolled {
             self.code.general(Dword, &[0xf7], Register(0), RUN);
             self.code.bytes(&(RUNS_IN_A_ROW - 1).to_le_bytes());
@@ -117,7 +119,7 @@ impl Emitter<'_> {
         cells
     }
 
-    /// Runs eight lanes, and goes on to the next eight.
+    /// Runs eight lanes.
     fn run(&mut self, tasks: &[Task], tallies: &[Operand], width: Width) {
         let (accesses, next) = (self.accesses, self.code.label());
         if accesses.has_lanes() {
@@ -138,8 +140,6 @@ impl Emitter<'_> {
         });
         self.code.bind(next);
         tallies.iter().for_each(|&tally| self.code.shift(width, Shift::RotateRight, tally, Some(8)));
-        self.code.with_constant(Qword, Arithmetic::Add, ROWS, CELL as i32);
-        self.code.with_constant(Dword, Arithmetic::Add, RUN, 1);
     }
 
     fn back_up(&mut self, rows: &[u16]) {

@@ -5,10 +5,10 @@ use super::names::*;
 use super::pass::Pass;
 use crate::jit::graph::{Float, Integer, Kind, Node, Paired, Word};
 
-/// Sets `to` to the truth of each of the running lanes' bits in a mask.
+/// Sets `to` to the truth of each of the bits in a byte of a mask.
 pub(super) fn spread_bits(code: &mut Assembler, to: Register, mask: Operand) {
     let bits = code.constant(std::array::from_fn(|lane| 1 << lane));
-    code.unary(broadcast(1), to, mask.indexed(RUN, 1));
+    code.unary(broadcast(1), to, mask);
     code.vector(AND, to, to, bits);
     code.vector(EQUAL, to, to, bits);
 }
@@ -26,7 +26,11 @@ impl Pass<'_, '_> {
             }
             Kind::Copy => self.unary(word, LOAD, a, &[]),
             Kind::Lane => {
-                let (result, first) = (self.result(word), self.to.code.constant([0, 1, 2, 3, 4, 5, 6, 7]));
+                let ahead = self.to.ahead as u32;
+                let (result, first) = (
+                    self.result(word),
+                    self.to.code.constant(std::array::from_fn(|lane| 8 * ahead + lane as u32)),
+                );
                 let code = &mut *self.to.code;
                 code.unary(FROM_GENERAL, result, RUN);
                 code.unary(broadcast(4), result, result);
@@ -36,6 +40,12 @@ impl Pass<'_, '_> {
             Kind::Bit => {
                 let (mask, result) = (self.to.mask(a), self.result(word));
                 spread_bits(self.to.code, result, mask);
+            }
+            Kind::SignBit => {
+                let (mask, result, code) = (self.to.mask(a), self.result(word), &mut *self.to.code);
+                let amounts = code.constant([7, 6, 5, 4, 3, 2, 1, 0]);
+                code.unary(broadcast(1), result, mask);
+                code.vector(SHIFT_LEFT, result, result, amounts);
             }
             Kind::Addresses(site) => self.check(word, site, [a, b]),
             Kind::NearAddresses(site) => self.check_near(word, site, [a, b]),
@@ -74,7 +84,7 @@ impl Pass<'_, '_> {
             (Integer::AndNot, _) => (AND_NOT, [a, b]),
             (Integer::Or, _) => (OR, either),
             (Integer::Xor, _) => (XOR, either),
-            (Integer::Shl, _) => (Vex::new(2, 0x47), [a, b]),
+            (Integer::Shl, _) => (SHIFT_LEFT, [a, b]),
             (Integer::Shr, _) => (Vex::new(2, 0x45), [a, b]),
             (Integer::ShrSigned, _) => (Vex::new(2, 0x46), [a, b]),
             (Integer::Eq, _) => (EQUAL, either),
