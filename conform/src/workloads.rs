@@ -84,6 +84,11 @@ impl Workload {
         Self { grid, ..self }
     }
 
+    /// A product of matrices of another size.
+    pub fn with_side(self, side: u64) -> Self {
+        Self { grid: side * side / BLOCK, n: side, bytes: [side * side * 4; 3], ..self }
+    }
+
     /// The host's program, which writes to `output`.
     pub fn on_host(&self, output: &Path) -> anyhow::Result<Command> {
         let source = self.source()?;

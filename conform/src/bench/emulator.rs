@@ -10,6 +10,7 @@ use crate::workloads::{self, Workload};
 const GFX1200: Build = Build { architecture: "rdna4", processor: "gfx1200", wave_size: 32, optimization: 2 };
 const GFX942: Build = Build { architecture: "cdna3", processor: "gfx942", wave_size: 64, optimization: 2 };
 const HOST: &str = "the host's C";
+const INTERPRETED: &[&str] = &["--threads=1", "--jit=never"];
 const ONE_THREAD: &[&str] = &["--threads=1"];
 
 pub fn rows(bench: &Bench) {
@@ -29,7 +30,8 @@ pub fn rows(bench: &Bench) {
         bench.row(name, || Ok(Row::time(beside_host(bench, &workloads::matrix(), &build)?, HOST, 1.0)));
     }
     let [_, multiply, tiled, .., reduce] = all;
-    for workload in [multiply, tiled] {
+    // Only one thread starts the process and moves the files, so the kernel must outlast that by far.
+    for workload in [multiply, tiled].map(|product| product.with_side(896)) {
         bench.row(&format!("threads/{}", workload.name), || {
             let times =
                 beside_itself(bench, &GFX1200, [(workload, &["--threads=2"]), (workload, ONE_THREAD)])?;
@@ -39,8 +41,8 @@ pub fn rows(bench: &Bench) {
     for (workload, build) in [GFX1200, GFX942].iter().flat_map(|build| all.map(|workload| (workload, build)))
     {
         bench.row(&format!("check/{}/{}", workload.name, build.processor), || {
-            let times = beside_itself(bench, build, [(workload, &["--check"]), (workload, ONE_THREAD)])?;
-            Ok(Row::time(times, "no checking, one thread", 10.0))
+            let times = beside_itself(bench, build, [(workload, &["--check"]), (workload, INTERPRETED)])?;
+            Ok(Row::time(times, "`--jit never`", 10.0))
         });
     }
     bench.row("start-up", || {

@@ -1,4 +1,4 @@
-//! `isakit run` itself, plain and with `--check`, on small sizes of the benchmark's workloads.
+//! `isakit run` itself, plain, compiled and with `--check`, on small sizes of the benchmark's workloads.
 
 use anyhow::Context;
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         let expected = folder.path().join("host");
         tools::run(&mut workload.on_host(&expected)?)?;
         results.par_extend(builds.par_iter().map(|build| {
-            let outcome = [None, Some("--check")].into_iter().try_for_each(|flag| {
+            let outcome = [None, Some("--jit=always"), Some("--check")].into_iter().try_for_each(|flag| {
                 let found = folder.path().join(format!("{build} {flag:?}"));
                 tools::run(workload.emulated(&isakit, build, &found)?.args(flag))?;
                 workload.verify(&found, &expected)

@@ -7,7 +7,7 @@ pub mod philox;
 pub mod random;
 
 use anyhow::Context;
-use isakit_emu::{Device, Kernel, Launch};
+use isakit_emu::{Device, Jit, Kernel, Launch};
 use isakit_isa::amd::{self, ARCHITECTURES};
 
 use crate::compile::Build;
@@ -23,7 +23,10 @@ pub type Outcome = (Build, anyhow::Result<()>);
 /// A way of running a kernel. Each must give the same results.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
+    /// Interpreted.
     Plain,
+    /// By the JIT, from the first instruction.
+    Compiled,
     /// Without the host's vector instructions.
     Portable,
     /// Under the checker, which must find nothing.
@@ -34,6 +37,7 @@ impl Mode {
     fn launch(self, device: &mut Device, kernel: &Kernel, launch: Launch) -> anyhow::Result<()> {
         let launch =
             launch.max_steps(MAX_STEPS).portable(self == Self::Portable).check(self == Self::Checked);
+        let launch = launch.jit(if self == Self::Compiled { Jit::Always } else { Jit::Never });
         match &device.launch(kernel, &launch)?.findings[..] {
             [] => Ok(()),
             [first, ..] => anyhow::bail!("a false alarm: {first}"),
@@ -47,7 +51,7 @@ fn in_every_mode(
     run: impl Fn(Mode) -> anyhow::Result<Vec<anyhow::Result<()>>>,
 ) -> anyhow::Result<Vec<Outcome>> {
     let mut outcomes = run(Mode::Plain).with_context(|| build.to_string())?;
-    for mode in [Mode::Portable, Mode::Checked] {
+    for mode in [Mode::Compiled, Mode::Portable, Mode::Checked] {
         for (outcome, next) in outcomes.iter_mut().zip(run(mode)?) {
             if outcome.is_ok() {
                 *outcome = next.with_context(|| format!("{mode:?} mode"));

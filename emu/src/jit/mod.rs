@@ -50,6 +50,10 @@ const HOT: u64 = 1 << 16;
 const MAX_REGION: usize = 1 << 12;
 const MAX_COMPILED: usize = 1 << 17;
 
+/// A step that compiled code leaves to the interpreter loses as much as this many instructions gain, since it
+/// runs for one wave at a time. A block whose losses add up to [`HOT`] goes back to the interpreter.
+const DETOUR_COST: u64 = 4;
+
 /// A place where a wave can enter compiled code.
 type Entry = (Arc<Native>, usize);
 
@@ -61,6 +65,8 @@ pub(crate) struct Heat {
     instructions: AtomicU64,
     /// How many regions there were when it was last looked for among them.
     regions_seen: AtomicUsize,
+    /// How many instructions' worth of time its compiled code has lost.
+    loss: AtomicU64,
 }
 
 #[derive(Default)]
@@ -76,21 +82,30 @@ pub(crate) struct Compiler<'a> {
     dispatch: &'a Dispatch,
     fast: Fast,
     hot: u64,
+    bearable_loss: u64,
     regions: AtomicUsize,
     compiled: Mutex<Compiled>,
 }
 
 impl<'a> Compiler<'a> {
-    /// Gives nothing for a launch that must be interpreted. A dispatch has at most one.
+    /// Gives nothing for a launch that must be interpreted. A dispatch must have at most one, as its blocks keep
+    /// the entries.
     pub fn new(dispatch: &'a Dispatch) -> Option<Self> {
         let target = &dispatch.program.target;
-        let hot = match dispatch.launch.jit {
-            Jit::Auto => HOT,
-            Jit::Always => 0,
+        let (hot, bearable_loss) = match dispatch.launch.jit {
+            Jit::Auto => (HOT, HOT),
+            Jit::Always => (0, u64::MAX),
             Jit::Never => return None,
         };
         let fast = target.fast.filter(|_| target.semantics.is_none())?;
-        Some(Self { dispatch, fast, hot, regions: AtomicUsize::new(0), compiled: Mutex::default() })
+        Some(Self {
+            dispatch,
+            fast,
+            hot,
+            bearable_loss,
+            regions: AtomicUsize::new(0),
+            compiled: Mutex::default(),
+        })
     }
 
     /// What one thread runs its workgroups with. They must all have the same memory.
@@ -147,6 +162,10 @@ struct Thread<'a, 'd> {
 impl Runner for Thread<'_, '_> {
     #[inline(always)]
     fn run_compiled(&mut self, block: &Block, gang: &mut Gang<'_>, group: &mut Group<'_>) -> Option<usize> {
+        let loss = block.heat.loss.load(Relaxed);
+        if loss > self.compiler.bearable_loss {
+            return None;
+        }
         let (native, entry) = match block.heat.entry.get() {
             Some(entry) => entry.as_ref(),
             None => self.compiler.warm(block, gang),
@@ -154,12 +173,19 @@ impl Runner for Thread<'_, '_> {
         if self.frame.is_none() {
             self.frame = frame::allocate();
         }
-        let frame = self.frame.as_mut()?;
+        let (frame, mut gained, mut lost) = (self.frame.as_mut()?, 0, 0);
         let faulted = gang.iter_mut().position(|wave| {
+            let before = wave.steps;
             // SAFETY: the frame is this runner's, which serves one launch.
-            unsafe { native.run(*entry, wave, group, frame) };
+            lost += DETOUR_COST * unsafe { native.run(*entry, wave, group, frame) };
+            gained += wave.steps - before;
             group.fault.is_some()
         });
+        // Storing only a change spares the other threads' caches.
+        let balance = loss.saturating_add(lost).saturating_sub(gained);
+        if balance != loss {
+            block.heat.loss.store(balance, Relaxed);
+        }
         Some(faulted.unwrap_or(gang.len() - 1))
     }
 }

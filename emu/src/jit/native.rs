@@ -74,6 +74,7 @@ struct Call<'a, 'g> {
     group: *mut Group<'g>,
     /// How many instructions of its block had started when the wave left during a detour.
     started: u32,
+    interpreted: u64,
 }
 
 #[repr(C)]
@@ -97,13 +98,20 @@ impl Native {
         &self.listing
     }
 
-    /// Runs a wave from one of the entries until it leaves the region or its turn ends.
+    /// Runs a wave from one of the entries until it leaves the region or its turn ends. Gives how many steps
+    /// the interpreter ran for it.
     ///
     /// # Safety
     ///
     /// `frame` is from [`frame::allocate`], and has only served this launch, whose memory `group` has.
     #[inline]
-    pub unsafe fn run(&self, entry: usize, wave: &mut Wave, group: &mut Group<'_>, frame: &mut [Cell]) {
+    pub unsafe fn run(
+        &self,
+        entry: usize,
+        wave: &mut Wave,
+        group: &mut Group<'_>,
+        frame: &mut [Cell],
+    ) -> u64 {
         assert!(wave.rows.len() == self.shape.rows && group.lds.len() >= self.shape.lds);
         set_pointer(&mut frame[0], frame::LDS, group.lds.as_mut_ptr());
         let group = &raw mut *group;
@@ -114,9 +122,10 @@ impl Native {
         );
         let budget = wave.until.saturating_sub(wave.steps).min(i64::MAX as u64) as i64;
         let (rows, code) = (wave.rows.as_mut_ptr().cast(), &self.pages[self.listing.start..]);
-        let mut call = Call { native: self, wave, frame, group, started: 0 };
+        let mut call = Call { native: self, wave, frame, group, started: 0, interpreted: 0 };
         // SAFETY: the code starts with the gate, and a `Fast` vouched for its instructions. It touches the
-        // registers of a wave of this shape, the frame, the barrier, and the guest's memory within the bounds of its sites.
+        // registers of a wave of this shape, the frame, the barrier, and the guest's memory within the
+        // bounds of its sites.
         let outcome = unsafe {
             let gate = std::mem::transmute::<*const u8, Gate>(code.as_ptr());
             gate(call.wave, call.frame.cast(), budget, code[entry..].as_ptr(), rows, &raw mut call)
@@ -125,6 +134,7 @@ impl Native {
         if let Some(exit) = self.listing.exits.get(outcome.exit as u32 as usize) {
             (wave.flow, wave.pc, wave.last) = (exit.flow, exit.pc, exit.last);
         }
+        call.interpreted
     }
 }
 
@@ -148,6 +158,7 @@ unsafe extern "sysv64" fn take_detour(call: &mut Call<'_, '_>, number: u32, runs
                 .copy_from_slice(cell);
         }
     }
+    call.interpreted += detour.steps.len() as u64;
     let mut sites = detour.sites.iter().enumerate().peekable();
     for (position, step) in call.native.steps[detour.steps.clone()].iter().enumerate() {
         while let Some((index, site)) = sites.next_if(|(_, site)| site.step == position) {

@@ -107,6 +107,10 @@ impl Stretch {
         bits.iter().all(|&word| self.graph.stage(word) != Stage::After).then_some(bits)
     }
 
+    pub fn highest_row(&self) -> usize {
+        self.read_rows.last().max(self.rows.keys().next_back()).map_or(0, |&row| row.into())
+    }
+
     pub fn write_row(&mut self, row: u16, word: Word) {
         self.rows.insert(row, word);
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use isakit_emu::{Argument, Device, Launch};
+use isakit_emu::{Argument, Device, Jit, Launch};
 use pretty_assertions::assert_eq;
 
 use crate::{BUILDS, code_object, load};
@@ -13,7 +13,7 @@ fn reals(count: usize, seed: u64) -> Vec<f32> {
     (0..count).map(|_| random.f32() * 2.0 - 1.0).collect()
 }
 
-/// Runs a launch as it is, on the portable path and under the checker, which must find nothing.
+/// Runs a launch interpreted, compiled, on the portable path and under the checker, which must find nothing.
 /// `setup` gives the launch and its output.
 fn in_every_mode<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
     name: &str,
@@ -21,14 +21,17 @@ fn in_every_mode<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
     setup: impl Fn(&mut Device) -> (Launch, isakit_emu::Buffer),
 ) {
     for build in BUILDS {
-        for (portable, check) in [(false, false), (true, false), (false, true)] {
+        let (never, always) = (Jit::Never, Jit::Always);
+        for (jit, portable, check) in
+            [(never, false, false), (always, false, false), (always, true, false), (always, false, true)]
+        {
             let (mut device, kernel) = load(build, name);
             let (launch, output) = setup(&mut device);
-            let report =
-                device.launch(&kernel, &launch.portable(portable).check(check).max_steps(10_000_000));
+            let report = device
+                .launch(&kernel, &launch.jit(jit).portable(portable).check(check).max_steps(10_000_000));
             let findings = report.unwrap_or_else(|error| panic!("{build}: {error}")).findings;
             assert!(findings.is_empty(), "{build}: {}", findings[0]);
-            assert_eq!(device.read::<T>(output).unwrap(), expected, "{build}, portable: {portable}");
+            assert_eq!(device.read::<T>(output).unwrap(), expected, "{build}, {jit:?}, portable: {portable}");
         }
     }
 }

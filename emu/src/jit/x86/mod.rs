@@ -186,7 +186,7 @@ impl Compiler<'_> {
             ahead: 0,
         };
         emitter.stretch(&results, lane_bail);
-        let fits = emitter.cells <= MAX_SPILLS;
+        let fits = emitter.cells <= MAX_SPILLS && stretch.highest_row() < self.target.layout.rows();
         self.code.bind(end);
         self.next_site += accesses.sites.len();
         let (steps, overwritten) = (first..first + stretch.length, results.overwritten);
