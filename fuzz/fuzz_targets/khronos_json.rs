@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = isakit_fuzz_checks::khronos_json(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    isakit_fuzz_checks::khronos_json(bytes);
+});
