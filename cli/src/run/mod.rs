@@ -1,6 +1,7 @@
 //! `isakit run`.
 
-mod argument;
+#[doc(hidden)]
+pub mod argument;
 mod array;
 mod listing;
 

@@ -1,5 +1,6 @@
 //! What each fuzz target checks. A check panics at a fault, and tells whether its input was accepted.
 
+mod command;
 mod machine;
 mod specs;
 
@@ -28,4 +29,5 @@ targets! {
     machine::assembly,
     machine::code_object,
     machine::executor,
+    command::run_arguments,
 }

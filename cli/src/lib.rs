@@ -1,0 +1,107 @@
+//! The `isakit` command. It only handles arguments: the work is in the libraries.
+//!
+//! This library has no stable API. It exists so that a fuzz target can reach the parsers of `isakit run`.
+
+mod assemble;
+mod completions;
+mod diff;
+mod disassemble;
+mod generate;
+mod import;
+mod run;
+mod show;
+mod specs;
+mod spirv;
+mod spirv_tables;
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Parser;
+use isakit_hsaco::MAX_SIZE;
+#[doc(hidden)]
+pub use run::argument;
+
+/// A toolkit for GPU instruction sets: tables, a disassembler, an assembler and an emulator.
+#[derive(Debug, Parser)]
+#[command(name = "isakit", version)]
+enum Command {
+    Import(import::Import),
+    Gen(generate::Gen),
+    SpirvTables(Box<spirv_tables::SpirvTables>),
+    Show(show::Show),
+    Diff(diff::Diff),
+    Disasm(disassemble::Disassemble),
+    Asm(assemble::Assemble),
+    Completions(completions::Completions),
+    Run(Box<run::Run>),
+}
+
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Import(command) => command.run(),
+        Command::Gen(command) => command.run(),
+        Command::SpirvTables(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Diff(command) => command.run(),
+        Command::Disasm(command) => command.run(),
+        Command::Asm(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Run(command) => command.run(),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => match error.downcast::<clap::Error>() {
+            Ok(usage) => usage.exit(),
+            Err(error) => {
+                diagnose(format_args!("error: {error:#}"));
+                ExitCode::FAILURE
+            }
+        },
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// An error that ends the command with status 2, as clap's own do.
+fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).into()
+}
+
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads on.
+fn diagnose(line: impl std::fmt::Display) {
+    // It can quote an input, which must not steer the terminal.
+    let line = line.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+/// The bytes of a file, or of standard input if the path is `-`.
+fn read_input(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let read = |reader: &mut dyn Read, size: u64| {
+        let mut bytes = Vec::new();
+        if size <= MAX_SIZE {
+            bytes.reserve(size as usize);
+            reader.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
+        }
+        let fits = size.max(bytes.len() as u64) <= MAX_SIZE;
+        anyhow::ensure!(fits, "it holds more than the limit of {} GiB", MAX_SIZE >> 30);
+        Ok(bytes)
+    };
+    if path == Path::new("-") {
+        return read(&mut io::stdin(), 0).context("cannot read standard input");
+    }
+    let read_file = || {
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len();
+        read(&mut file, size)
+    };
+    read_file().with_context(|| format!("cannot read {}", path.display()))
+}
