@@ -1,6 +1,6 @@
 //! Single instructions as text, against LLVM's disassembler and assembler.
 
-#[path = "../../../isa/tests/text/checks.rs"]
+// A link to a file of isa's tests. Unlike `#[path]`, a link is followed when the crate is packaged.
 mod checks;
 mod corpus;
 mod llvm;
