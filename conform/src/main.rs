@@ -15,6 +15,9 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use isakit_grammar::spirv::CORE_NAME;
+use isakit_isa::amd::ARCHITECTURES;
 
 /// Runs a suite and prints its figures. Any disagreement, and any missing judge, is an error.
 type Suite = fn(&Options) -> anyhow::Result<()>;
@@ -24,7 +27,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("spirv-headers", spirv::headers::run),
     ("spirv-tables", spirv::tables::run),
     ("spirv-modules", spirv::modules::run),
-    ("rocrand-listings", objects::rocrand),
+    ("rocrand-listings", objects::rocrand_listings),
     ("amd-programs", objects::programs),
     ("emulator-command", emulator::command::run),
     ("emulator-kernels", emulator::kernels::run),
@@ -39,13 +42,13 @@ const SUITES: &[(&str, Suite)] = &[
 #[command(bin_name = "cargo xtask conform")]
 struct Options {
     /// The suites to run; all of them by default.
-    #[arg(value_name = "SUITE", value_parser = clap::builder::PossibleValuesParser::new(SUITES.iter().map(|suite| suite.0)))]
+    #[arg(value_name = "SUITE", value_parser = PossibleValuesParser::new(SUITES.iter().map(|suite| suite.0)))]
     suites: Vec<String>,
     /// Run only a slice of the suites that take long.
     #[arg(long)]
     quick: bool,
-    /// Only these architectures, such as rdna3.
-    #[arg(long, value_delimiter = ',')]
+    /// Only these architectures.
+    #[arg(long, value_delimiter = ',', value_parser = architectures())]
     arch: Vec<String>,
     /// Where the random inputs start.
     #[arg(long, default_value_t = 1)]
@@ -54,13 +57,19 @@ struct Options {
     #[arg(long)]
     record: bool,
     #[command(subcommand)]
-    instead: Option<Instead>,
+    task: Option<OtherTask>,
 }
 
+/// `cargo xtask bench` runs this program too, as it needs the same judges.
 #[derive(Debug, clap::Subcommand)]
-enum Instead {
+enum OtherTask {
     #[command(hide = true)]
     Bench(bench::Options),
+}
+
+/// With any other name the suites would compare nothing, and pass.
+fn architectures() -> PossibleValuesParser {
+    ARCHITECTURES.iter().map(|architecture| architecture.name()).chain([CORE_NAME]).into()
 }
 
 impl Options {
@@ -72,7 +81,7 @@ impl Options {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    if let Some(Instead::Bench(options)) = &options.instead {
+    if let Some(OtherTask::Bench(options)) = &options.task {
         let outcome = bench::run(options).inspect_err(|error| eprintln!("error: {error:#}"));
         return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
@@ -94,4 +103,18 @@ fn main() -> ExitCode {
     }
     println!("conform: {passed} passed, {failed} failed");
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_architecture_is_refused() {
+        let parse = |names| Options::try_parse_from(["conform", "--arch", names]);
+        assert!(
+            parse("rdna3,spirv").is_ok_and(|options| options.includes("rdna3") && !options.includes("cdna3"))
+        );
+        assert!(parse("rnda3").is_err());
+    }
 }

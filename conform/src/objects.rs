@@ -19,7 +19,7 @@ use crate::{Options, llvm, tools};
 const BATCHES: u64 = 2;
 
 /// `isakit disasm` on rocRAND, and `isakit asm` on what that printed.
-pub fn rocrand(options: &Options) -> anyhow::Result<()> {
+pub fn rocrand_listings(options: &Options) -> anyhow::Result<()> {
     let path = tools::rocrand()?;
     let builds = rocrand_builds(options)?;
     let lines = builds.par_iter().map(|(build, file)| {

@@ -18,6 +18,7 @@ const PREFIX_VARIABLE: &str = "ISAKIT_SPIRV_PREFIX";
 /// Where Debian's `spirv-headers` puts its grammars and headers.
 const DEBIAN_HEADERS: &str = "/usr/include/spirv";
 
+/// Whether `--arch` leaves SPIR-V out, which it then says.
 fn is_left_out(options: &crate::Options) -> bool {
     let is_left_out = !options.includes(CORE_NAME);
     if is_left_out {
