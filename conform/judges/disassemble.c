@@ -2,7 +2,7 @@
 // bytes crash it.
 //
 // Usage: disassemble PROCESSOR FEATURES FILE
-// FILE holds records of 32 bytes. For each, a line gives the length and the text of the
+// FILE holds windows of 32 bytes. For each, a line gives the length and the text of the
 // instruction that it begins with, or 0.
 
 #include <llvm-c/Disassembler.h>
@@ -15,7 +15,7 @@ static sigjmp_buf after_crash;
 
 static void recover(int signal) { siglongjmp(after_crash, signal); }
 
-static void print_record(LLVMDisasmContextRef context, uint8_t *bytes, size_t count) {
+static void print_window(LLVMDisasmContextRef context, uint8_t *bytes, size_t count) {
   char text[1024];
   size_t length = LLVMDisasmInstruction(context, bytes, count, 0, text, sizeof text);
   for (char *c = text; length > 0 && *c != '\0'; ++c) {
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
   sigaction(SIGILL, &action, NULL);
   sigaction(SIGTRAP, &action, NULL);
 
-  // A crash leaves its context in an unknown state, so the next record gets a new one.
+  // A crash leaves its context in an unknown state, so the next window gets a new one.
   if (sigsetjmp(after_crash, 0) != 0) {
     puts("0 ");
   }
@@ -49,7 +49,7 @@ int main(int argc, char **argv) {
     return 1;
   }
   for (uint8_t bytes[32]; fread(bytes, sizeof bytes, 1, file) == 1;) {
-    print_record(context, bytes, sizeof bytes);
+    print_window(context, bytes, sizeof bytes);
   }
   return 0;
 }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use fastrand::Rng;
 use isakit_grammar::amd::Isa;
 
-use super::llvm::{Llvm, Record};
+use super::llvm::{Llvm, Window};
 use super::mutate::Layout;
 
 /// The tries at each opcode, round by round, until one has round-tripped.
@@ -44,11 +44,11 @@ struct Family<'l> {
     layout: &'l Layout,
     opcode: u32,
     /// The bits that our format starts from, if the grammar has this opcode.
-    guess: Option<Record>,
+    guess: Option<Window>,
     is_printed: bool,
     one_way: Option<Case>,
     is_structured: bool,
-    members: Vec<Record>,
+    members: Vec<Window>,
 }
 
 struct Search<'s> {
@@ -118,13 +118,13 @@ impl Corpus {
     }
 }
 
-fn guesses(isa: &Isa) -> anyhow::Result<HashMap<(&String, u32), Record>> {
+fn guesses(isa: &Isa) -> anyhow::Result<HashMap<(&String, u32), Window>> {
     let tables = isakit_grammar::syntax::tables(isa)?;
     let forms = isa.instructions.iter().flat_map(|instruction| &instruction.detail.forms);
     let guesses = forms.zip(&tables.forms).map(|(form, &format)| {
         let format = tables.formats.0.get_index(format.into());
         let dwords = format.map_or([0; 4], |format| tables.tests.0[usize::from(format.defaults)].1);
-        ((&form.encoding, form.opcode), record(dwords.map(u32::to_le_bytes).as_flattened()))
+        ((&form.encoding, form.opcode), window(dwords.map(u32::to_le_bytes).as_flattened()))
     });
     Ok(guesses.collect())
 }
@@ -150,7 +150,7 @@ impl Search<'_> {
     }
 
     /// A try at an opcode: from nothing, from our guess, or with the operands of a neighbour.
-    fn try_for(&self, position: usize, rng: &mut Rng) -> Record {
+    fn try_for(&self, position: usize, rng: &mut Rng) -> Window {
         let Family { layout, opcode, guess, .. } = self.families[position];
         let near = &self.families
             [position.saturating_sub(NEIGHBOURS)..self.families.len().min(position + NEIGHBOURS)];
@@ -170,7 +170,7 @@ impl Search<'_> {
         for (position, family) in self.families.iter().enumerate() {
             if let Some(guess) = family.guess.filter(|_| family.is_printed && family.members.is_empty()) {
                 let all = family.layout.combinations(family.layout.with_opcode(guess, family.opcode));
-                candidates.extend(all.into_iter().map(|record| (position, record)));
+                candidates.extend(all.into_iter().map(|window| (position, window)));
             }
         }
         self.judge(&candidates, usize::MAX)
@@ -178,7 +178,7 @@ impl Search<'_> {
 
     fn vary(&mut self) -> anyhow::Result<()> {
         let variants = self.families.iter().enumerate().flat_map(|(position, family)| {
-            family.layout.variants(family.members[0]).into_iter().map(move |record| (position, record))
+            family.layout.variants(family.members[0]).into_iter().map(move |window| (position, window))
         });
         self.judge(&variants.collect::<Vec<_>>(), usize::MAX)
     }
@@ -202,19 +202,19 @@ impl Search<'_> {
     }
 
     /// Keeps the candidates that round-trip, and for the rest, the bytes that LLVM gives their text if those do.
-    fn judge(&mut self, candidates: &[(usize, Record)], most_each: usize) -> anyhow::Result<()> {
-        let records: Vec<_> = candidates.iter().map(|candidate| candidate.1).collect();
+    fn judge(&mut self, candidates: &[(usize, Window)], most_each: usize) -> anyhow::Result<()> {
+        let windows: Vec<_> = candidates.iter().map(|candidate| candidate.1).collect();
         let (mut printed, mut counts) = (Vec::new(), vec![0; self.families.len()]);
-        for (&(family, record), answer) in candidates.iter().zip(self.llvm.disassemble(&records)?) {
+        for (&(family, window), answer) in candidates.iter().zip(self.llvm.disassemble(&windows)?) {
             let Some((length, text)) = answer else { continue };
             // A shorter instruction is of another encoding, such as the plain form of an opcode without DPP.
             if length < self.families[family].layout.bytes() {
                 continue;
             }
             self.families[family].is_printed = true;
-            if counts[family] < most_each && !self.seen.contains(&record[..length]) {
+            if counts[family] < most_each && !self.seen.contains(&window[..length]) {
                 counts[family] += 1;
-                printed.push((family, record[..length].to_vec(), text));
+                printed.push((family, window[..length].to_vec(), text));
             }
         }
         let assembled = self.llvm.assemble(&printed.iter().map(|one| one.2.as_str()).collect::<Vec<_>>())?;
@@ -224,7 +224,7 @@ impl Search<'_> {
                 Some(bytes) if bytes == original => self.keep(family, bytes, text),
                 Some(bytes) => {
                     let Family { layout, opcode, one_way, .. } = &mut self.families[family];
-                    if !text.contains(' ') && layout.holds(&record(&original), *opcode) {
+                    if !text.contains(' ') && layout.holds(&window(&original), *opcode) {
                         one_way.get_or_insert(Case {
                             lanes: self.llvm.lanes,
                             text: text.clone(),
@@ -236,7 +236,7 @@ impl Search<'_> {
                 None => self.corpus.others.push(Case { lanes: self.llvm.lanes, text, bytes }),
             }
         }
-        let answers = self.llvm.disassemble(&changed.iter().map(|one| record(&one.1)).collect::<Vec<_>>())?;
+        let answers = self.llvm.disassemble(&changed.iter().map(|one| window(&one.1)).collect::<Vec<_>>())?;
         for ((family, bytes, text), answer) in changed.into_iter().zip(answers) {
             if answer.is_some_and(|answer| (answer.0, &answer.1) == (bytes.len(), &text)) {
                 self.keep(family, bytes, text);
@@ -247,8 +247,8 @@ impl Search<'_> {
 
     fn keep(&mut self, family: usize, bytes: Vec<u8>, text: String) {
         let family = &mut self.families[family];
-        if family.layout.holds(&record(&bytes), family.opcode) {
-            family.members.push(record(&bytes));
+        if family.layout.holds(&window(&bytes), family.opcode) {
+            family.members.push(window(&bytes));
             let plain_calls = ["lit(", "neg(", "sext("].map(|call| text.matches(call).count());
             family.is_structured |= text.matches('(').count() > plain_calls.iter().sum();
         }
@@ -258,6 +258,6 @@ impl Search<'_> {
     }
 }
 
-pub fn record(bytes: &[u8]) -> Record {
+pub fn window(bytes: &[u8]) -> Window {
     std::array::from_fn(|position| bytes.get(position).copied().unwrap_or(0))
 }

@@ -12,7 +12,7 @@ use crate::tools;
 const LABEL: &str = ".Lline";
 
 /// An instruction, and whatever follows it.
-pub type Record = [u8; 32];
+pub type Window = [u8; 32];
 
 /// The built `judges/disassemble.c`.
 pub struct Disassembler {
@@ -42,11 +42,11 @@ pub struct Llvm<'a> {
 }
 
 impl Llvm<'_> {
-    /// The length and the text of each record's instruction. Text in which LLVM marks a part as invalid,
+    /// The length and the text of each window's instruction. Text in which LLVM marks a part as invalid,
     /// with a comment, counts as none.
-    pub fn disassemble(&self, records: &[Record]) -> anyhow::Result<Vec<Option<(usize, String)>>> {
+    pub fn disassemble(&self, windows: &[Window]) -> anyhow::Result<Vec<Option<(usize, String)>>> {
         let input = NamedTempFile::new()?;
-        std::fs::write(&input, records.as_flattened())?;
+        std::fs::write(&input, windows.as_flattened())?;
         let mut command = Command::new(&self.disassembler.program);
         command.arg(self.processor).arg(format!("+wavefrontsize{}", self.lanes)).arg(input.path());
         let output = tools::run(&mut command)?;
@@ -56,7 +56,7 @@ impl Llvm<'_> {
             Some((length.parse().ok().filter(|_| is_valid)?, text.trim().to_owned()))
         };
         let answers: Vec<_> = String::from_utf8_lossy(&output).lines().map(answer).collect();
-        ensure!(answers.len() == records.len(), "{command:?} gave {} answers", answers.len());
+        ensure!(answers.len() == windows.len(), "{command:?} gave {} answers", answers.len());
         Ok(answers)
     }
 

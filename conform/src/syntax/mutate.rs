@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use isakit_grammar::amd::{Encoding, Field, Test};
 
-use super::llvm::Record;
+use super::llvm::Window;
 
 /// The bits of the inline floating-point constants in each type, and their neighbours at the edges.
 const NOTABLE_LITERALS: [u32; 16] = [
@@ -48,9 +48,9 @@ fn place(field: &Field) -> Place {
     field.pieces.iter().flat_map(|piece| piece.stored()).collect()
 }
 
-fn store(record: &mut Record, place: &[u32], value: u32) {
+fn store(window: &mut Window, place: &[u32], value: u32) {
     for (&offset, bit) in place.iter().zip(0..u32::BITS) {
-        let byte = &mut record[offset as usize / 8];
+        let byte = &mut window[offset as usize / 8];
         *byte = *byte & !(1 << (offset % 8)) | ((value >> bit & 1) as u8) << (offset % 8);
     }
 }
@@ -58,9 +58,9 @@ fn store(record: &mut Record, place: &[u32], value: u32) {
 /// What can vary in an encoding.
 pub struct Layout {
     /// Its identifier and its condition.
-    start: Record,
+    start: Window,
     /// The bits that no mutation changes.
-    fixed: Record,
+    fixed: Window,
     /// Its opcode fields, end to end.
     opcodes: Place,
     fields: Vec<Place>,
@@ -72,7 +72,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(encoding: &Encoding) -> Self {
         let named = |name: &String| encoding.field(name).map(place).unwrap_or_default();
-        let mut start = Record::default();
+        let mut start = Window::default();
         encoding.identifier.iter().for_each(|(name, &value)| store(&mut start, &named(name), value));
         let mut fixed: Vec<_> = encoding.identifier.keys().chain(&encoding.opcode_fields).collect();
         for constraint in &encoding.condition {
@@ -90,7 +90,7 @@ impl Layout {
             }
         }
         let used: Vec<_> = encoding.fields.iter().flat_map(place).collect();
-        let mut fixed = Record::default();
+        let mut fixed = Window::default();
         used.iter().for_each(|&bit| store(&mut fixed, &[bit], 1));
         fields.iter().for_each(|field| store(&mut fixed, field, 0));
         Self {
@@ -113,20 +113,20 @@ impl Layout {
         self.literal[0] as usize / 8
     }
 
-    pub fn with_opcode(&self, mut record: Record, opcode: u32) -> Record {
-        store(&mut record, &self.opcodes, opcode);
-        record
+    pub fn with_opcode(&self, mut window: Window, opcode: u32) -> Window {
+        store(&mut window, &self.opcodes, opcode);
+        window
     }
 
-    /// Whether `record` is `opcode` in this encoding.
-    pub fn holds(&self, record: &Record, opcode: u32) -> bool {
+    /// Whether `window` is `opcode` in this encoding.
+    pub fn holds(&self, window: &Window, opcode: u32) -> bool {
         let ours = self.with_opcode(self.start, opcode);
-        (0..ours.len()).all(|byte| (ours[byte] ^ record[byte]) & self.fixed[byte] == 0)
+        (0..ours.len()).all(|byte| (ours[byte] ^ window[byte]) & self.fixed[byte] == 0)
     }
 
     /// A first try at `opcode`. Most fields are 0, since LLVM demands that of those an opcode has no use for.
-    pub fn fresh(&self, opcode: u32, rng: &mut Rng) -> Record {
-        let mut record = self.with_opcode(self.start, opcode);
+    pub fn fresh(&self, opcode: u32, rng: &mut Rng) -> Window {
+        let mut window = self.with_opcode(self.start, opcode);
         let odds = rng.u32(..6);
         for field in &self.fields {
             let ones = u32::MAX >> (32 - field.len().clamp(1, 32));
@@ -136,20 +136,20 @@ impl Layout {
                 _ if rng.u32(..3) == 0 => ones - if field.len() == 7 { rng.u32(..4) } else { 0 },
                 _ => value(field.len(), rng),
             };
-            store(&mut record, field, value);
+            store(&mut window, field, value);
         }
-        store(&mut record, &self.literal, literal(rng));
-        record
+        store(&mut window, &self.literal, literal(rng));
+        window
     }
 
-    /// `record` with every value of every two fields of three or four bits, such as an image's DIM and DMASK.
-    pub fn combinations(&self, record: Record) -> Vec<Record> {
+    /// `window` with every value of every two fields of three or four bits, such as an image's DIM and DMASK.
+    pub fn combinations(&self, window: Window) -> Vec<Window> {
         let small: Vec<_> = self.fields.iter().filter(|field| (3..=4).contains(&field.len())).collect();
         let mut all = Vec::new();
         for (position, first) in small.iter().enumerate() {
             for place in small[..position].iter().map(|second| [&first[..], second].concat()) {
                 all.extend((0..1 << place.len()).map(|value| {
-                    let mut combination = record;
+                    let mut combination = window;
                     store(&mut combination, &place, value);
                     combination
                 }));
@@ -158,12 +158,12 @@ impl Layout {
         all
     }
 
-    /// `record` with each bit of each modifier flipped, and with each sort of source in each wide field.
-    pub fn variants(&self, record: Record) -> Vec<Record> {
+    /// `window` with each bit of each modifier flipped, and with each sort of source in each wide field.
+    pub fn variants(&self, window: Window) -> Vec<Window> {
         let mut all = Vec::new();
         for field in &self.fields {
             let flipped = field.iter().filter(|_| field.len() <= 4).map(|&bit| {
-                let mut variant = record;
+                let mut variant = window;
                 variant[bit as usize / 8] ^= 1 << (bit % 8);
                 variant
             });
@@ -171,7 +171,7 @@ impl Layout {
             let sources =
                 SOURCES.iter().filter(|(code, _)| (7..=9).contains(&field.len()) && code >> field.len() == 0);
             all.extend(sources.map(|&(code, literal)| {
-                let mut variant = record;
+                let mut variant = window;
                 store(&mut variant, field, code);
                 store(&mut variant, &self.literal, literal);
                 variant
@@ -180,17 +180,17 @@ impl Layout {
         all
     }
 
-    /// `record` with a few fields changed.
-    pub fn mutant(&self, mut record: Record, rng: &mut Rng) -> Record {
+    /// `window` with a few fields changed.
+    pub fn mutant(&self, mut window: Window, rng: &mut Rng) -> Window {
         for _ in 0..rng.usize(1..=2 + self.fields.len() / 4) {
             let Some(field) = rng.choice(&self.fields) else { break };
-            store(&mut record, field, value(field.len(), rng));
+            store(&mut window, field, value(field.len(), rng));
         }
         if let Some(&bit) = rng.choice(&self.reserved).filter(|_| rng.u32(..16) == 0) {
-            store(&mut record, &[bit], 1);
+            store(&mut window, &[bit], 1);
         }
-        store(&mut record, &self.literal, literal(rng));
-        record
+        store(&mut window, &self.literal, literal(rng));
+        window
     }
 }
 
