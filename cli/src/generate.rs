@@ -45,9 +45,7 @@ impl Gen {
         }
         let library = isakit_specs::library();
         for grammar in &grammars {
-            for warning in library.verify_formats(grammar)? {
-                crate::diagnose(format_args!("warning: {warning}"));
-            }
+            crate::warn(&library.verify_formats(grammar)?);
         }
         let chosen =
             BACKENDS.iter().copied().filter(|backend| self.backend.iter().any(|name| name == backend.name()));

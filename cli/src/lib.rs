@@ -1,5 +1,9 @@
 //! The `isakit` command. It only handles arguments: the work is in the libraries.
 //!
+//! ```sh
+//! isakit gen gfx942 --backend rust,cpp,json --out vendor
+//! ```
+//!
 //! This library has no stable API. It exists so that a fuzz target can reach the parsers of `isakit run`.
 
 mod assemble;
@@ -36,8 +40,8 @@ enum Command {
     Diff(diff::Diff),
     Disasm(disassemble::Disassemble),
     Asm(assemble::Assemble),
-    Completions(completions::Completions),
     Run(Box<run::Run>),
+    Completions(completions::Completions),
 }
 
 #[doc(hidden)]
@@ -50,8 +54,8 @@ pub fn main() -> ExitCode {
         Command::Diff(command) => command.run(),
         Command::Disasm(command) => command.run(),
         Command::Asm(command) => command.run(),
-        Command::Completions(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -81,6 +85,10 @@ fn diagnose(line: impl std::fmt::Display) {
     // It can quote an input, which must not steer the terminal.
     let line = line.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
     _ = writeln!(io::stderr(), "{line}");
+}
+
+fn warn(warnings: &[isakit_grammar::Error]) {
+    warnings.iter().for_each(|warning| diagnose(format_args!("warning: {warning}")));
 }
 
 /// The bytes of a file, or of standard input if the path is `-`.

@@ -9,7 +9,7 @@ use isakit_explore::Page;
 #[derive(Debug, clap::Args)]
 pub struct Show {
     #[arg(help = crate::specs::HELP)]
-    target: PathBuf,
+    spec: PathBuf,
     /// The instruction's name or an alias, in any letter case.
     name: String,
     /// Show only this encoding of it, such as VOP3.
@@ -19,7 +19,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> anyhow::Result<()> {
-        let grammars = crate::specs::load(&self.target)?;
+        let grammars = crate::specs::load(&self.spec)?;
         let (mut pages, mut misses) = (Vec::new(), Vec::new());
         for grammar in &grammars {
             match Page::find(grammar, &self.name) {

@@ -11,9 +11,7 @@ pub const HELP: &str = "AMD's XML, Khronos's JSON or canonical JSON, as a file, 
 /// Loads the grammars of `spec`, and prints the warnings.
 pub fn load(spec: &Path) -> anyhow::Result<Vec<Grammar>> {
     let loaded = isakit_specs::library().load(spec)?;
-    for warning in &loaded.warnings {
-        crate::diagnose(format_args!("warning: {warning}"));
-    }
+    crate::warn(&loaded.warnings);
     Ok(loaded.grammars)
 }
 

@@ -172,7 +172,7 @@ impl SpirvTables {
 fn load(library: &Library, path: &Path, is_core: bool) -> anyhow::Result<Isa> {
     // A set can be newer than the core that it is given with, as DebugInfo is than SPIR-V 1.0.
     let loaded = library.load(path).or_else(|error| isakit_specs::library().load(path).map_err(|_| error))?;
-    loaded.warnings.iter().for_each(|warning| crate::diagnose(format_args!("warning: {warning}")));
+    crate::warn(&loaded.warnings);
     match <[Grammar; 1]>::try_from(loaded.grammars) {
         Ok([Grammar::Spirv(isa)]) if isa.core().is_some() == is_core => Ok(*isa),
         _ => bail!(

@@ -1,3 +1,5 @@
+//! Generates the tables of CDNA 3 into `OUT_DIR`.
+
 use std::error::Error;
 use std::path::PathBuf;
 

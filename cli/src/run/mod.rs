@@ -223,7 +223,7 @@ fn load_semantics(path: &Path, kernel: &Kernel) -> anyhow::Result<Evaluator> {
     let isa = loaded.grammars.iter().find_map(|grammar| grammar.as_amd());
     let overrides =
         library.load_semantics(isa.with_context(|| format!("{processor} has no grammar"))?, path)?;
-    overrides.warnings.iter().for_each(|warning| crate::diagnose(format_args!("warning: {warning}")));
+    crate::warn(&overrides.warnings);
     Ok(Evaluator::new(overrides))
 }
 
