@@ -8,6 +8,8 @@ use super::{Architecture, Form, Instruction, WaveSize};
 const MAX_BYTES: usize = size_of::<Words>();
 /// Where the bits that pick a key start.
 const ROOT_SHIFT: u32 = 23;
+/// How many slots the quick way has room for. Forms in any others are found by searching.
+const SLOTS: usize = 1 << 13;
 
 /// Why bytes are not an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -39,35 +41,71 @@ fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
 
 /// The tables of the quick way, at sizes that need no bounds check.
 pub(super) struct Dispatch {
-    roots: [Key; 1 << (32 - ROOT_SHIFT)],
+    roots: [Root; 1 << (32 - ROOT_SHIFT)],
+    slots: [Slot; SLOTS],
     /// Those past the last exclude every value.
     shortcuts: [Shortcut; 1 << u8::BITS],
-    slots: &'static [[u16; 2]],
+}
+
+/// A [`Key`] in eight bytes.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Root {
+    mask: u16,
+    first_slot: u16,
+    shift: u8,
+}
+
+/// The first form to try, and its shortcut.
+#[derive(Clone, Copy)]
+struct Slot {
+    form: u16,
+    shortcut: u8,
 }
 
 impl Dispatch {
     pub const fn new(tables: &Tables) -> Self {
-        let (mut roots, mut shortcuts) = ([Key(0, 0, 0); _], [Shortcut(0, 0, u64::MAX, 0, 0, 0, 0, 0); _]);
-        shortcuts.split_at_mut(tables.shortcuts.len()).0.copy_from_slice(tables.shortcuts);
+        // The last slot stays empty, for the keys that do not fit.
+        let mut all = Self {
+            roots: [Root { mask: 0, first_slot: SLOTS as u16 - 1, shift: 0 }; _],
+            slots: [Slot { form: NONE, shortcut: u8::MAX }; _],
+            shortcuts: [Shortcut(0, 0, u64::MAX, 0, 0, 0, 0, 0); _],
+        };
+        all.shortcuts.split_at_mut(tables.shortcuts.len()).0.copy_from_slice(tables.shortcuts);
         let mut top = 0;
-        while top < roots.len() {
-            roots[top] = tables.keys[tables.roots[top] as usize];
+        while top < tables.roots.len() {
+            let Key { shift, mask, first_slot } = tables.keys[tables.roots[top] as usize];
+            if ((first_slot + mask) as usize) < SLOTS - 1 {
+                all.roots[top] = Root { mask: mask as u16, first_slot: first_slot as u16, shift };
+            }
             top += 1;
         }
-        Self { roots, shortcuts, slots: tables.slots.as_chunks().0 }
+        let mut index = 0;
+        while index < tables.slots.len() / 2 && index < SLOTS - 1 {
+            all.slots[index] =
+                Slot { form: tables.slots[2 * index], shortcut: tables.slots[2 * index + 1] as u8 };
+            index += 1;
+        }
+        all
     }
 
     #[inline]
-    fn root(&self, word: u32) -> &Key {
-        &self.roots[(word >> ROOT_SHIFT) as usize]
+    fn first(&self, word: u32) -> Slot {
+        let root = &self.roots[(word >> ROOT_SHIFT) as usize];
+        let index = (word.wrapping_shr(root.shift.into()) as u16 & root.mask).wrapping_add(root.first_slot);
+        self.slots[usize::from(index) % SLOTS]
     }
 
-    /// The first form to try, and its shortcut.
     #[inline]
-    fn slot(&self, key: &Key, word: u32) -> Option<(u16, &Shortcut)> {
-        let index = key.first_slot.wrapping_add(word.wrapping_shr(key.shift.into()) & key.mask);
-        let &[form, shortcut] = self.slots.get(index as usize)?;
-        Some((form, &self.shortcuts[usize::from(shortcut as u8)]))
+    fn shortcut(&self, slot: Slot) -> &Shortcut {
+        &self.shortcuts[usize::from(slot.shortcut)]
+    }
+}
+
+impl Key {
+    #[inline]
+    fn slot(&self, word: u32) -> usize {
+        self.first_slot.wrapping_add(word.wrapping_shr(self.shift.into()) & self.mask) as usize
     }
 }
 
@@ -89,30 +127,20 @@ impl Architecture {
     /// The instruction at the start of `bytes`. Reserved bits are kept as they are, and not checked.
     #[inline(always)]
     pub fn decode(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
-        let Some(bytes) = bytes.first_chunk::<MAX_BYTES>() else {
-            return self.decode_near_end(bytes, wave_size);
-        };
+        let slowly = || self.decode_slowly(bytes, wave_size);
+        let Some(bytes) = bytes.first_chunk::<MAX_BYTES>() else { return slowly() };
         let head = u64::from_le_bytes(bytes.as_chunks().0[0]);
-        let found = |found| Ok(self.instruction(&words_of(bytes), found, wave_size));
-        self.find_or_else(head, found, || self.decode_slowly(bytes, wave_size))
+        self.find_or_else(head, |found| Ok(self.instruction(&words_of(bytes), found, wave_size)), slowly)
     }
 
+    /// For rare forms, and near the end of the bytes.
     #[cold]
-    fn decode_slowly(
-        &'static self,
-        bytes: &[u8; MAX_BYTES],
-        wave_size: WaveSize,
-    ) -> Result<Instruction, DecodeError> {
-        let words = words_of(bytes);
-        let found = self.search(&words).ok_or(DecodeError::Unknown { word: words[0] })?;
-        Ok(self.instruction(&words, found, wave_size))
-    }
-
-    #[cold]
-    fn decode_near_end(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
-        let mut padded = [0; MAX_BYTES];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        let words = words_of(&padded);
+    fn decode_slowly(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
+        let words = words_of(&bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; MAX_BYTES];
+            padded[..bytes.len()].copy_from_slice(bytes);
+            padded
+        }));
         let found = self.find(&words).ok_or(DecodeError::Unknown { word: words[0] });
         let decoded = found.map(|found| self.instruction(&words, found, wave_size));
         match decoded.as_ref().map_or(4, Instruction::size) {
@@ -147,28 +175,29 @@ impl Architecture {
     /// a closure, because an `Option` of it would be packed into a register and unpacked again.
     #[inline(always)]
     fn find_or_else<T>(&self, head: u64, found: impl Fn(Found) -> T, search: impl Fn() -> T) -> T {
-        let word = head as u32;
-        let Some((form, shortcut)) = self.dispatch.slot(self.dispatch.root(word), word) else {
-            return search();
-        };
+        let (dispatch, word) = (&self.dispatch, head as u32);
+        let first = dispatch.first(word);
+        let (form, shortcut) = (first.form, dispatch.shortcut(first));
         if head & shortcut.near_mask == shortcut.near_value {
             if shortcut.excludes(head) {
                 return search();
             }
             // Only a half of a dual issue comes this way with nothing to exclude.
             if shortcut.excluded == 0 {
-                let slot = self.partner_key(form).and_then(|key| self.dispatch.slot(key, word));
-                let Some((partner, second)) = slot.filter(|(_, second)| !second.excludes(head)) else {
+                let slot = self.partner_key(form).and_then(|key| dispatch.slots.get(key.slot(word)));
+                let Some(&second) = slot.filter(|&&slot| !dispatch.shortcut(slot).excludes(head)) else {
                     return search();
                 };
-                return found((form, partner, shortcut.length(head).max(second.length(head))));
+                let dwords = shortcut.length(head).max(dispatch.shortcut(second).length(head));
+                return found((form, second.form, dwords));
             }
         }
         found((form, NONE, shortcut.length(head)))
     }
 
     fn search(&'static self, words: &Words) -> Option<Found> {
-        let form = self.search_chain(self.dispatch.root(words[0]), words)?;
+        let root = self.tables.roots[(words[0] >> ROOT_SHIFT) as usize];
+        let form = self.search_chain(&self.tables.keys[usize::from(root)], words)?;
         let (mut partner, mut literal) = (NONE, self.literal_dwords(form, words));
         if let Some(key) = self.partner_key(form) {
             partner = self.search_chain(key, words)?;
@@ -179,7 +208,7 @@ impl Architecture {
 
     fn search_chain(&'static self, key: &Key, words: &Words) -> Option<u16> {
         let tables = &self.tables;
-        let chain = core::iter::successors(Some(self.dispatch.slot(key, words[0])?.0), |&form| {
+        let chain = core::iter::successors(tables.slots.get(2 * key.slot(words[0])).copied(), |&form| {
             tables.successors.get(usize::from(form)).copied()
         });
         chain.take_while(|&form| form != NONE).find(|&form| {
