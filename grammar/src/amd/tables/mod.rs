@@ -7,14 +7,14 @@ mod dispatch;
 mod fields;
 mod operands;
 mod pool;
+mod render;
 mod shortcuts;
 mod sources;
 mod syntax;
 
-pub use pool::{Cell, Table};
-use pool::{NONE, row};
+use pool::{Cell, NONE, Table, row};
+pub use render::{Language, Rendered};
 use sources::Sources;
-pub use syntax::{SyntaxTables, lower_syntax};
 
 use super::{Encoding, Flag, Instruction, Isa, OperandKind, Slot, Test};
 use crate::{Enumerant, Error, ErrorKind, Place};
@@ -23,7 +23,7 @@ use crate::{Enumerant, Error, ErrorKind, Place};
 type Lowered<T> = Result<T, String>;
 
 /// Every table of a validated architecture, in the order in which the runtimes list them.
-pub fn lower(isa: &Isa) -> Result<Vec<Table>, Error> {
+fn lower(isa: &Isa) -> Result<Vec<Table>, Error> {
     Lowering::new(isa).run().map_err(|cause| {
         let place = Place::Item(format!("architecture {}", isa.name));
         Error::new(ErrorKind::Unsupported, &isa.provenance.source, cause).at(place)

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 /// The index that stands for no row.
 pub(super) const NONE: usize = u16::MAX as usize;
-const NUMBERS_A_LINE: usize = 24;
 
 /// A value in a row.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Cell {
+pub(super) enum Cell {
     /// A count, a position or the index of a row.
     Number(usize),
     /// A pattern of bits.
@@ -55,7 +54,7 @@ pub(super) use row;
 
 /// Rows of one type.
 #[derive(Debug)]
-pub struct Table {
+pub(super) struct Table {
     /// Its name, in snake case.
     pub name: &'static str,
     /// The type of its rows. `None` stands for rows of one 16-bit number.
@@ -95,21 +94,5 @@ impl Table {
 
     pub(super) fn span_of_numbers(&mut self, numbers: impl IntoIterator<Item = usize>) -> Cell {
         self.span_of(numbers.into_iter().map(|number| row![number]).collect())
-    }
-
-    /// The table as lines of source code: one row a line, or many plain numbers, with `none` for no row.
-    pub fn lines(
-        &self,
-        cell: impl Fn(&Cell) -> String,
-        row: impl Fn(&str, String) -> String,
-        none: &str,
-    ) -> Vec<String> {
-        let Some(row_type) = self.row_type else {
-            let number = |each: &Cell| if *each == Cell::Number(NONE) { none.to_owned() } else { cell(each) };
-            let line = |rows: &[Vec<Cell>]| rows.iter().flatten().map(number).collect::<Vec<_>>().join(",");
-            return self.rows.chunks(NUMBERS_A_LINE).map(line).collect();
-        };
-        let line = |cells: &Vec<Cell>| row(row_type, cells.iter().map(&cell).collect::<Vec<_>>().join(","));
-        self.rows.iter().map(line).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::syntax::{self, tables::Test};
 
 /// The tables of an architecture's formats, in the order in which the runtimes list them.
 #[derive(Debug)]
-pub struct SyntaxTables {
+pub(super) struct SyntaxTables {
     /// Those that a printer needs.
     pub printer: Vec<Table>,
     /// Those that a parser needs besides.
@@ -49,7 +49,7 @@ fn halves(Test(mask, value): &Test) -> Vec<Cell> {
 }
 
 /// Lowers the formats of `isa`. [`syntax::tables`](mod@syntax::tables) says what each column means.
-pub fn lower_syntax(isa: &Isa) -> Result<SyntaxTables, Error> {
+pub(super) fn lower(isa: &Isa) -> Result<SyntaxTables, Error> {
     let all = syntax::tables(isa)?;
     let formats = all.formats.0.iter().map(|it| {
         let rows = numbers![it.body, it.defaults, it.opcode, it.dwords, it.mnemonic, it.suffix];
