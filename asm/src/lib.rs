@@ -3,4 +3,5 @@
 //! [`amd`] and [`spirv`] each start with an example.
 
 pub mod amd;
+mod quotes;
 pub mod spirv;

@@ -87,7 +87,7 @@ fn search<'a, Set, Kind, Detail>(
     if typed.is_empty() || typed.len() > LONGEST_NAME {
         return Err(Vec::new());
     }
-    let rank = |name: &String| {
+    let rank = |name: &str| {
         let name = name.to_ascii_lowercase();
         let distance = strsim::osa_distance(typed, &name).min(strsim::osa_distance(respelled, &name));
         match distance {
@@ -97,10 +97,9 @@ fn search<'a, Set, Kind, Detail>(
         }
     };
     let best_name = |instruction: &'a Instruction<Detail>| {
-        let names = std::iter::once(&instruction.name).chain(&instruction.aliases);
-        names.filter_map(|name| Some((rank(name)?, name))).min_by_key(|&(rank, _)| rank)
+        instruction.names().filter_map(|name| Some((rank(name)?, name))).min_by_key(|&(rank, _)| rank)
     };
     let mut near: Vec<_> = isa.instructions.iter().filter_map(best_name).collect();
     near.sort();
-    Err(near.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name.clone()).collect())
+    Err(near.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name.to_owned()).collect())
 }

@@ -65,6 +65,11 @@ impl Error {
         self
     }
 
+    /// A contradiction in a named part of a grammar.
+    pub(crate) fn inconsistent(file: &str, item: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Inconsistent, file, cause).at(Place::Item(item.to_string()))
+    }
+
     pub(crate) fn io(path: &std::path::Path, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, path.display(), cause)
     }

@@ -12,6 +12,9 @@ const MAX_FILE_BYTES: u64 = 128 << 20;
 /// The most that an archive may unpack to. AMD's bundle unpacks to about 120 MB.
 const MAX_ARCHIVE_BYTES: u64 = 1 << 30;
 
+/// What ends the name of one of AMD's semantics files, where its ISA file has `.xml`.
+const XML_ENDING: &str = ".semantics.xml";
+
 /// One specification file, perhaps still compressed with gzip.
 #[derive(Debug)]
 pub(crate) struct Input<'a> {
@@ -24,6 +27,17 @@ impl Input<'_> {
     /// The name of the file itself, without its folder or `.gz`.
     pub fn file_name(&self) -> &str {
         self.name.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".gz")
+    }
+
+    /// Whether it holds semantics in AMD's XML.
+    pub fn is_semantics(&self) -> bool {
+        self.file_name().to_ascii_lowercase().ends_with(XML_ENDING)
+    }
+
+    /// Whether it holds the semantics of the ISA file `other`.
+    pub fn is_semantics_of(&self, other: &Self) -> bool {
+        let isa_name = self.file_name().to_ascii_lowercase().replace(XML_ENDING, ".xml");
+        self.is_semantics() && isa_name.eq_ignore_ascii_case(other.file_name())
     }
 
     pub fn unpacked(&self) -> Result<Cow<'_, [u8]>, Error> {
@@ -78,8 +92,42 @@ pub(crate) fn is_spec_name(name: &str) -> bool {
         && (name.ends_with(".xml") || name.ends_with(".json"))
 }
 
+/// The inputs at `path`. An ISA file brings the semantics file beside it, which by itself gives nothing.
+pub(crate) fn open_with_semantics(path: &Path) -> Result<Vec<Input<'static>>, Error> {
+    let mut inputs = open(path)?;
+    let mut partners = Vec::new();
+    if let [only] = inputs.as_slice()
+        && let Some(stem) =
+            only.file_name().strip_suffix(XML_ENDING).or(only.file_name().strip_suffix(".xml"))
+        && only.name == path.display().to_string()
+    {
+        let ending = if only.is_semantics() { ".xml" } else { XML_ENDING };
+        partners.extend(["", ".gz"].map(|packed| path.with_file_name(format!("{stem}{ending}{packed}"))));
+        partners.retain(|partner| partner.is_file());
+        if only.is_semantics() && !partners.is_empty() {
+            return Ok(Vec::new());
+        }
+    }
+    if let Some(partner) = partners.first() {
+        inputs.extend(open(partner)?);
+    }
+    match inputs
+        .iter()
+        .find(|input| input.is_semantics() && !inputs.iter().any(|isa| input.is_semantics_of(isa)))
+    {
+        Some(alone) => {
+            let cause = format!(
+                "semantics need their ISA file, {}, beside them",
+                alone.file_name().replace(XML_ENDING, ".xml")
+            );
+            Err(Error::new(ErrorKind::Inconsistent, &alone.name, cause))
+        }
+        None => Ok(inputs),
+    }
+}
+
 /// The specification files at `path`.
-pub(crate) fn open(path: &Path) -> Result<Vec<Input<'static>>, Error> {
+fn open(path: &Path) -> Result<Vec<Input<'static>>, Error> {
     let inputs = if path.is_dir() {
         let wanted = |file: &PathBuf| {
             is_spec_name(&file.to_string_lossy())

@@ -23,6 +23,7 @@ mod input;
 pub mod json;
 mod library;
 mod model;
+mod name;
 pub mod output;
 pub mod semantics;
 mod source;

@@ -79,7 +79,7 @@ impl Library {
                 format!("no such file, and not a built-in name ({})", names.join(", ")),
             ));
         }
-        self.load_inputs(&crate::semantics::open_with_semantics(path)?)
+        self.load_inputs(&input::open_with_semantics(path)?)
     }
 
     /// Loads and validates one specification from memory. Errors call it `name`.

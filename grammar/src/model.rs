@@ -137,6 +137,13 @@ pub struct Instruction<Detail> {
     pub detail: Detail,
 }
 
+impl<Detail> Instruction<Detail> {
+    /// Its name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+}
+
 /// An operand of an instruction.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -181,6 +188,13 @@ pub struct Enumerant<Detail = ()> {
     /// What the family adds.
     #[serde(flatten)]
     pub detail: Detail,
+}
+
+impl<Detail> Enumerant<Detail> {
+    /// Its name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
 }
 
 /// For `skip_serializing_if`: the JSON leaves defaults out.

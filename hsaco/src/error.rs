@@ -1,3 +1,5 @@
+//! What can go wrong with a code object or a bundle.
+
 /// Why a file cannot be read, loaded or written.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! Splits the text of a module into tokens. Line breaks are white space like any other.
 
+use crate::quotes::string_length;
+
 /// A word, a string with its quotes, or one of `=`, `(`, `)` and `,`. It is empty at the end.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token<'a> {
@@ -78,15 +80,6 @@ impl<'a> Lexer<'a> {
 /// A line can end in LF, CR or both.
 pub(super) fn is_line_break(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
-}
-
-/// The length of the string that starts `text`, with its quotes, if it ends.
-fn string_length(text: &[u8]) -> Option<usize> {
-    let mut at = 1;
-    while *text.get(at)? != b'"' {
-        at += if text[at] == b'\\' { 2 } else { 1 };
-    }
-    Some(at + 1)
 }
 
 /// Appends the words of a string token. A backslash stands for the byte after it.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
+use super::{Form, Slot};
 
 /// A bit layout that instructions share. Bit 0 is the lowest bit of the first little-endian dword.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +49,19 @@ impl Encoding {
     /// The field that holds the opcode of a form in `slot`.
     pub fn opcode_field(&self, slot: Option<Slot>) -> Option<&Field> {
         self.field(self.opcode_fields.get(usize::from(slot == Some(Slot::Y)))?)
+    }
+
+    /// The bits that its identifier and the opcode of `form` fix, dword by dword: a mask, and their values.
+    pub(super) fn fixed_bits(&self, form: &Form) -> ([u32; 8], [u32; 8]) {
+        let (mut mask, mut values) = ([0; 8], [0; 8]);
+        let identifier = self.identifier.iter().filter_map(|(name, &value)| Some((self.field(name)?, value)));
+        let opcode = self.opcode_field(form.slot).map(|field| (field, form.opcode));
+        let bits = identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value));
+        for (offset, bit) in bits.filter(|&(offset, _)| offset < Self::MAX_BITS) {
+            mask[offset as usize / 32] |= 1 << (offset % 32);
+            values[offset as usize / 32] |= u32::from(bit) << (offset % 32);
+        }
+        (mask, values)
     }
 }
 

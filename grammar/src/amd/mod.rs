@@ -21,7 +21,7 @@ pub use model::{
 pub(crate) use targets::architecture_of;
 
 use crate::source::Source;
-use crate::{Error, ErrorKind, Library, Place, Provenance};
+use crate::{Error, ErrorKind, Library, Provenance};
 
 /// A change to an architecture, worked out while others are.
 pub(crate) type Attachment = Box<dyn FnOnce(&mut Isa) + Send>;
@@ -73,6 +73,6 @@ struct Fault {
 
 impl Fault {
     fn in_file(self, source: Source<'_>) -> Error {
-        Error::new(ErrorKind::Inconsistent, source.name, self.cause).at(Place::Item(self.item))
+        Error::inconsistent(source.name, self.item, self.cause)
     }
 }

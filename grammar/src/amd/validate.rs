@@ -7,6 +7,7 @@ use heck::ToUpperCamelCase;
 use super::{
     Encoding, Fault, Field, Form, Half, Instruction, Isa, Literal, Operand, OperandKind, Piece, Slot, Test,
 };
+use crate::name::is_identifier;
 
 // These keep the indices of the generated tables narrow.
 const MAX_ENCODINGS: usize = 255;
@@ -53,8 +54,7 @@ pub(super) fn check(isa: &Isa) -> Result<(), Fault> {
 
 /// Names become identifiers and file names, so they hold nothing that could be code or a path.
 fn check_identifier(name: &str) -> Checked {
-    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    demand(is_word && name.starts_with(|c: char| c.is_ascii_alphabetic()), || {
+    demand(is_identifier(name), || {
         format!("the name {name:?} is not a letter followed by letters, digits and `_`")
     })
 }
@@ -249,15 +249,8 @@ struct Fixed<'a> {
 
 impl<'a> Fixed<'a> {
     fn new(instruction: &'a Instruction, form: &'a Form, encoding: &'a Encoding) -> Self {
-        let mut fixed = Self { mask: [0; 8], value: [0; 8], instruction, form, encoding };
-        let identifier =
-            encoding.identifier.iter().filter_map(|(name, &value)| Some((encoding.field(name)?, value)));
-        let opcode = encoding.opcode_field(form.slot).map(|field| (field, form.opcode));
-        for (offset, bit) in identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value)) {
-            fixed.mask[offset as usize / 32] |= 1 << (offset % 32);
-            fixed.value[offset as usize / 32] |= u32::from(bit) << (offset % 32);
-        }
-        fixed
+        let (mask, value) = encoding.fixed_bits(form);
+        Self { mask, value, instruction, form, encoding }
     }
 
     /// Whether this is a longer instruction that begins with `other`, and so is tried first.

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::tree::is_identifier;
 use super::{Argument, Definition, Expression, Node, Op, Program, Scope, Statement};
+use crate::name::is_identifier;
 
 fn list(head: impl Into<Value>, items: impl IntoIterator<Item = Value>) -> Value {
     std::iter::once(head.into()).chain(items).collect()

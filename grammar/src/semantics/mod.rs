@@ -23,14 +23,13 @@ mod xml;
 use indexmap::IndexSet;
 pub use op::Op;
 pub use overrides::Overrides;
-pub(crate) use overrides::open_with_semantics;
 pub use program::{Argument, Definition, Program, Scope};
 pub use tree::{Expression, Node, Place, Statement, View};
 pub use types::{Element, FloatFormat, Type};
 
 use crate::amd::{Attachment, Instruction, Isa};
 use crate::source::Source;
-use crate::{Error, ErrorKind, Library};
+use crate::{Error, Library};
 
 impl Isa {
     /// What one of this architecture's instructions does, if that is known.
@@ -46,10 +45,7 @@ fn features(isa: &Isa) -> Vec<&str> {
 
 /// What definitions can call an instruction, its own name first.
 fn names(instruction: &Instruction) -> Vec<String> {
-    std::iter::once(&instruction.name)
-        .chain(&instruction.aliases)
-        .map(|name| name.to_ascii_lowercase())
-        .collect()
+    instruction.names().map(str::to_ascii_lowercase).collect()
 }
 
 /// Gives each instruction its definition from the library's `semantics/` folder.
@@ -112,6 +108,5 @@ fn check_fit(definition: &Definition, instruction: &Instruction) -> Result<(), S
 }
 
 fn inconsistent(instruction: &Instruction, source: Source<'_>, cause: String) -> Error {
-    Error::new(ErrorKind::Inconsistent, source.name, cause)
-        .at(crate::Place::Item(format!("instruction {}", instruction.name)))
+    Error::inconsistent(source.name, format!("instruction {}", instruction.name), cause)
 }

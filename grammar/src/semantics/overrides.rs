@@ -6,10 +6,7 @@ use super::{Definition, language, xml};
 use crate::amd::Isa;
 use crate::input::{self, Input};
 use crate::source::Source;
-use crate::{Error, ErrorKind, Library};
-
-/// What ends the name of one of AMD's semantics files, where its ISA file has `.xml`.
-const XML_ENDING: &str = ".semantics.xml";
+use crate::{Error, Library};
 
 /// The definitions of one file, for one architecture.
 #[derive(Debug, Clone, Default)]
@@ -84,50 +81,5 @@ impl Library {
             warnings.extend(overrides.warnings);
         }
         Ok(warnings)
-    }
-}
-
-impl Input<'_> {
-    pub(crate) fn is_semantics(&self) -> bool {
-        self.file_name().to_ascii_lowercase().ends_with(XML_ENDING)
-    }
-
-    fn is_semantics_of(&self, other: &Self) -> bool {
-        let isa_name = self.file_name().to_ascii_lowercase().replace(XML_ENDING, ".xml");
-        self.is_semantics() && isa_name.eq_ignore_ascii_case(other.file_name())
-    }
-}
-
-/// The inputs at `path`. An ISA file brings the semantics file beside it, which by itself gives nothing.
-pub(crate) fn open_with_semantics(path: &Path) -> Result<Vec<Input<'static>>, Error> {
-    let mut inputs = input::open(path)?;
-    let mut partners = Vec::new();
-    if let [only] = inputs.as_slice()
-        && let Some(stem) =
-            only.file_name().strip_suffix(XML_ENDING).or(only.file_name().strip_suffix(".xml"))
-        && only.name == path.display().to_string()
-    {
-        let ending = if only.is_semantics() { ".xml" } else { XML_ENDING };
-        partners.extend(["", ".gz"].map(|packed| path.with_file_name(format!("{stem}{ending}{packed}"))));
-        partners.retain(|partner| partner.is_file());
-        if only.is_semantics() && !partners.is_empty() {
-            return Ok(Vec::new());
-        }
-    }
-    if let Some(partner) = partners.first() {
-        inputs.extend(input::open(partner)?);
-    }
-    match inputs
-        .iter()
-        .find(|input| input.is_semantics() && !inputs.iter().any(|isa| input.is_semantics_of(isa)))
-    {
-        Some(alone) => {
-            let cause = format!(
-                "semantics need their ISA file, {}, beside them",
-                alone.file_name().replace(XML_ENDING, ".xml")
-            );
-            Err(Error::new(ErrorKind::Inconsistent, &alone.name, cause))
-        }
-        None => Ok(inputs),
     }
 }

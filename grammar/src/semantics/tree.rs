@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Op, Type};
+use crate::name::is_identifier;
 
 /// How deep expressions may nest, so that every consumer can recurse.
 const MAX_DEPTH: u8 = 64;
@@ -137,11 +138,6 @@ impl FromStr for Place {
         };
         place.ok_or_else(|| format!("`{text}` is not a place"))
     }
-}
-
-pub(super) fn is_identifier(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// An expression with its type. It is checked as it is built, so every one is well typed.

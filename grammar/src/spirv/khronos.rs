@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::facts::Facts;
-use super::validate::inconsistent;
 use super::{
     Availability, CAPABILITY_KIND, CORE_NAME, Class, Core, Enumerant, EnumerantDetail, IdRole, Instruction,
     InstructionDetail, Isa, KindDetail, Literal, Operand, OperandDetail, OperandKind, Quantifier, Row, Set,
@@ -309,7 +308,11 @@ impl<'a> Importer<'a> {
                 Some(last) if self.repeats_rows && last.first.number.value == entry.number.value => {
                     if !last.has_operands_of(&next) {
                         let cause = format!("has the value of {}, but other operands", last.first.name);
-                        return Err(inconsistent(self.source.name, format!("{what} {}", entry.name), cause));
+                        return Err(Error::inconsistent(
+                            self.source.name,
+                            format!("{what} {}", entry.name),
+                            cause,
+                        ));
                     }
                     if last.rows.iter().all(|row| row.name != entry.name) {
                         last.aliases.push(entry.name.clone());

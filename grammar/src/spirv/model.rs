@@ -1,7 +1,5 @@
 //! What SPIR-V adds to the shared model.
 
-use std::iter::once;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -242,11 +240,6 @@ impl OperandKind {
 }
 
 impl Instruction {
-    /// Its name, then its aliases.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        once(&self.name).chain(&self.aliases).map(String::as_str)
-    }
-
     /// The rows that Khronos's file has for it.
     pub fn rows(&self) -> Vec<Row> {
         Row::of(&self.detail.rows, &self.name, &self.aliases, &self.detail.availability)
@@ -254,11 +247,6 @@ impl Instruction {
 }
 
 impl Enumerant {
-    /// Its name, then its aliases.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        once(&self.name).chain(&self.aliases).map(String::as_str)
-    }
-
     /// The rows that Khronos's file has for it.
     pub fn rows(&self) -> Vec<Row> {
         Row::of(&self.detail.rows, &self.name, &self.aliases, &self.detail.availability)

@@ -7,15 +7,12 @@ use super::{
     Availability, CAPABILITY_KIND, CORE_NAME, Core, Enumeration, Extended, Isa, KindDetail, OPCODE_PREFIX,
     Operand, OperandKind, Row, Set,
 };
+use crate::name::is_identifier;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Grammar, Library, Place};
 
 /// Generated tables index their rows with 16 bits.
 const MAX_ROWS: usize = u16::MAX as usize;
-
-pub(super) fn inconsistent(file: &str, item: impl Into<String>, cause: impl Display) -> Error {
-    Error::new(ErrorKind::Inconsistent, file, cause).at(Place::Item(item.into()))
-}
 
 /// Checks a grammar by itself. What an extended set takes from the core is left to [`link`].
 pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
@@ -73,10 +70,6 @@ fn is_word(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn is_identifier(name: &str) -> bool {
-    is_word(name) && name.starts_with(|c: char| c.is_ascii_alphabetic())
-}
-
 struct Check<'a> {
     file: &'a str,
     isa: &'a Isa,
@@ -84,7 +77,7 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn require(&self, holds: bool, item: impl Display, cause: impl Display) -> Result<(), Error> {
-        if holds { Ok(()) } else { Err(inconsistent(self.file, item.to_string(), cause)) }
+        if holds { Ok(()) } else { Err(Error::inconsistent(self.file, item, cause)) }
     }
 
     fn enumeration(&self, what: &str, enumeration: &Enumeration<'_>) -> Result<(), Error> {

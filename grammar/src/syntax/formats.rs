@@ -11,9 +11,9 @@ use super::lexer::{Kind, Lexer, Span, Token};
 use super::parser::{self, Sequence};
 use super::rules::{Candidate, Definition, Rules, Scope};
 use super::{Faults, Syntax};
+use crate::Error;
 use crate::amd::Isa;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Place};
 
 #[derive(Debug, Default)]
 pub(super) struct Formats<'a> {
@@ -97,8 +97,8 @@ impl<'a> Formats<'a> {
         }
         for (_, Candidate { instruction, form, .. }) in candidates(isa) {
             if form.syntax.is_some_and(|position| position as usize >= all.distinct.len()) {
-                let error = Error::new(ErrorKind::Inconsistent, name, "its syntax is past the last format");
-                return Err(error.at(Place::Item(format!("instruction {}", instruction.name))));
+                let item = format!("instruction {}", instruction.name);
+                return Err(Error::inconsistent(name, item, "its syntax is past the last format"));
             }
             all.of_forms.push(form.syntax);
         }

@@ -145,7 +145,7 @@ impl<'g> Context<'g> {
         match detail.half {
             Some(Half::TopBit) => (row.half, row.flags) = (0, row.flags | Operand::HALF_IN_NUMBER),
             Some(Half::OpSel(bit)) => {
-                let field = self.encoding.field("OP_SEL").map(Bits::of_field);
+                let field = self.encoding.field(Half::FIELD).map(Bits::of_field);
                 row.half = field.and_then(|field| field.offset(bit.into())).unwrap_or(NO_BIT);
             }
             None => {}

@@ -6,6 +6,7 @@ use super::MAX_DEPTH;
 use super::lexer::{Kind, Lexer, Token};
 use crate::Error;
 use crate::amd::{Encoding, Form, Instruction, Isa, Slot};
+use crate::name::matches;
 use crate::source::Source;
 
 const MAX_ALTERNATIVES: usize = 1000;
@@ -259,19 +260,4 @@ fn read_body<'a>(start: Token<'a>, lexer: &mut Lexer<'a>) -> Result<Vec<Token<'a
         }
         body.push(token);
     }
-}
-
-/// Whether `name` matches a glob, in which `*` stands for any text and `?` for one character.
-fn matches(glob: &str, name: &str) -> bool {
-    let (glob, name) = (glob.as_bytes(), name.as_bytes());
-    let (mut g, mut n, mut retry) = (0, 0, None);
-    while n < name.len() {
-        match (glob.get(g), retry) {
-            (Some(b'*'), _) => (g, retry) = (g + 1, Some((g + 1, n + 1))),
-            (Some(&c), _) if c == b'?' || c == name[n] => (g, n) = (g + 1, n + 1),
-            (_, Some((after_star, next))) => (g, n, retry) = (after_star, next, Some((after_star, next + 1))),
-            (_, None) => return false,
-        }
-    }
-    glob[g..].iter().all(|&c| c == b'*')
 }

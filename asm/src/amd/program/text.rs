@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::quotes::string_length;
+
 /// What is wrong, and the piece of source that it is about.
 #[derive(Debug)]
 pub(super) struct Fault<'a> {
@@ -38,7 +40,7 @@ impl<'a> Iterator for Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// The text up to the directive `end`, which closes the block that `opener` began. Each of
+    /// The text up to one of `ends`, which closes the block that `opener` began. Each of
     /// `nested` opens an inner block that ends the same way.
     pub fn block(&mut self, opener: &'a str, nested: &[&str], ends: &[&str]) -> Outcome<'a, &'a str> {
         let (start, mut depth) = (self.rest, 0);
@@ -73,15 +75,6 @@ fn comment_start(line: &[u8], second_bytes: &[u8]) -> usize {
         }
     }
     line.len()
-}
-
-/// The length of the string at the start of `text`, with its quotes.
-fn string_length(text: &[u8]) -> Option<usize> {
-    let mut at = 1;
-    while *text.get(at)? != b'"' {
-        at += if text[at] == b'\\' { 2 } else { 1 };
-    }
-    Some(at + 1)
 }
 
 /// The text with spaces in place of its `/* */` comments, or the offset of one that never ends.

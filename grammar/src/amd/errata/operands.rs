@@ -17,9 +17,8 @@ struct Selection<'r> {
 
 impl Selection<'_> {
     fn has(&self, instruction: &Instruction) -> Result<bool, String> {
-        let names = || std::iter::once(&instruction.name).chain(&instruction.aliases);
         let any = |pattern: &Pattern| {
-            names().try_fold(false, |any, name| Ok::<_, String>(any || pattern.matches(name)?))
+            instruction.names().try_fold(false, |any, name| Ok::<_, String>(any || pattern.matches(name)?))
         };
         Ok(self.instructions.as_ref().map_or(Ok(true), any)?
             && !self.except.as_ref().map_or(Ok(false), any)?)

@@ -23,22 +23,14 @@ struct Candidate<'a> {
     mask: u32,
     value: u32,
     /// The last dword in which it has fixed bits.
-    reach: u32,
+    reach: usize,
 }
 
 impl<'a> Candidate<'a> {
     fn new(index: usize, form: &'a Form, encoding: &'a Encoding) -> Self {
-        let identifier = encoding.identifier.iter();
-        let identifier = identifier.filter_map(|(name, &value)| Some((encoding.field(name)?, value)));
-        let opcode = encoding.opcode_field(form.slot).map(|field| (field, form.opcode));
-        let mut candidate = Self { index, form, encoding, mask: 0, value: 0, reach: 0 };
-        for (offset, is_set) in identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value)) {
-            let bit = 1u32.checked_shl(offset).unwrap_or(0);
-            candidate.mask |= bit;
-            candidate.value |= if is_set { bit } else { 0 };
-            candidate.reach = candidate.reach.max(offset / 32);
-        }
-        candidate
+        let (mask, value) = encoding.fixed_bits(form);
+        let reach = mask.iter().rposition(|&dword| dword != 0).unwrap_or(0);
+        Self { index, form, encoding, mask: mask[0], value: value[0], reach }
     }
 
     fn allows(&self, mask: u32, value: u32) -> bool {

@@ -18,6 +18,7 @@ use self::names::Spelling;
 use self::syntax::{Items, Word};
 use super::Definition;
 use crate::amd::Isa;
+use crate::name::matches;
 use crate::source::Source;
 use crate::{Error, ErrorKind};
 
@@ -161,10 +162,8 @@ impl<'a> Definitions<'a> {
             [true, false].into_iter().find_map(|rank| self.members.get(&(name.clone(), rank)))
         };
         let Some((name, member)) = names.iter().find_map(|name| Some((name, member(name)?))) else {
-            let part = self
-                .out_of_scope
-                .iter()
-                .find(|(glob, _)| names.iter().any(|name| names::matches(glob, name)));
+            let part =
+                self.out_of_scope.iter().find(|(glob, _)| names.iter().any(|name| matches(glob, name)));
             return Ok(part.map(|(_, part)| Definition::OutOfScope((*part).to_owned())));
         };
         let lowerer = Lowerer::new(&self.items, self.features, &member.bindings);

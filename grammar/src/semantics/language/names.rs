@@ -83,13 +83,3 @@ fn extend<'a>(
     spelling.bindings.extend(variables.iter().map(|variable| variable.text).zip(values.iter().copied()));
     Ok(spelling)
 }
-
-/// Whether `name` fits `glob`, in which `*` stands for any text.
-pub(super) fn matches(glob: &str, name: &str) -> bool {
-    let Some((head, tail)) = glob.split_once('*') else { return glob == name };
-    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inside = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
-    inside
-        .and_then(|inside| middle.split('*').try_fold(inside, |rest, part| Some(rest.split_once(part)?.1)))
-        .is_some()
-}
