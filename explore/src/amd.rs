@@ -4,7 +4,7 @@ use isakit_grammar::Enumerant;
 use isakit_grammar::amd::{Encoding, Form, Half, Instruction, Isa, Operand, OperandKind};
 
 use crate::notation::{self, alternatives, spelling};
-use crate::{Fact, KindPage, Layout, OperandRow, Page, diagram, format};
+use crate::{Fact, KindPage, Layout, OperandRow, Page, ValueRow, diagram, format};
 
 pub(crate) fn page(isa: &Isa, instruction: &Instruction) -> Page {
     let (name, detail) = (instruction.name.to_ascii_lowercase(), &instruction.detail);
@@ -81,10 +81,17 @@ pub(crate) fn kind_page(kind: &OperandKind) -> KindPage {
     let detail = &kind.detail;
     let ranges = detail.ranges.iter().map(|range| {
         let (prefix, first, last) = (&range.prefix, range.first, range.last);
-        let values = format!("{} to {}", range.value, range.last_value());
-        (range.value, [format!("{prefix}{first} to {prefix}{last}"), values, String::new()])
+        let value = format!("{} to {}", range.value, range.last_value());
+        (
+            range.value,
+            ValueRow { name: format!("{prefix}{first} to {prefix}{last}"), value, note: String::new() },
+        )
     });
-    let single = |one: &Enumerant| [one.name.clone(), one.value.to_string(), one.description.clone()];
+    let single = |one: &Enumerant| ValueRow {
+        name: one.name.clone(),
+        value: one.value.to_string(),
+        note: one.description.clone(),
+    };
     let mut values: Vec<_> =
         ranges.chain(detail.enumerants.iter().map(|one| (one.value, single(one)))).collect();
     values.sort_by_key(|&(value, _)| value);
@@ -92,7 +99,11 @@ pub(crate) fn kind_page(kind: &OperandKind) -> KindPage {
         let named: Vec<_> =
             field.enumerants.iter().map(|one| format!("{} = {}", one.name, one.value)).collect();
         let note = format!("{} {}", field.description, named.join(", "));
-        [field.name.clone(), notation::pieces(&field.pieces), note.trim().to_owned()]
+        ValueRow {
+            name: field.name.clone(),
+            value: notation::pieces(&field.pieces),
+            note: note.trim().to_owned(),
+        }
     });
     let summary = match (values.is_empty(), detail.fields.is_empty()) {
         (true, true) => "A plain immediate.",

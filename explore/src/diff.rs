@@ -78,6 +78,7 @@ pub enum Item {
 /// What happened to an item or a part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Edit {
     /// Only the new grammar has it.
     Added,

@@ -21,5 +21,5 @@ mod spirv;
 mod text;
 
 pub use diff::{Change, Comparison, Detail, Edit, Item, compare};
-pub use page::{Cell, CellRole, Fact, KindPage, Layout, OperandRow, Page};
+pub use page::{Cell, CellRole, Fact, KindPage, Layout, OperandRow, Page, ValueRow};
 pub use search::NotFound;

@@ -120,8 +120,20 @@ pub struct KindPage {
     pub description: String,
     /// How its bits are read.
     pub summary: String,
-    /// Its values and sub-fields, each as a name, a number or bits, and a note.
-    pub values: Vec<[String; 3]>,
+    /// Its values and sub-fields.
+    pub values: Vec<ValueRow>,
+}
+
+/// A value of an operand kind, a run of values, or a sub-field.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ValueRow {
+    /// Such as `vcc_lo` or `s0 to s105`.
+    pub name: String,
+    /// Its number or numbers, or the bits of a sub-field.
+    pub value: String,
+    /// Anything else, such as its description.
+    pub note: String,
 }
 
 impl Fact {

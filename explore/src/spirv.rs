@@ -1,21 +1,22 @@
 //! The pages of SPIR-V and of its extended sets.
 
 use isakit_grammar::spirv::{
-    Availability, Enumerant, IdRole, Import, Instruction, Isa, KindDetail, Operand, OperandKind, Quantifier,
-    Set, Since,
+    Availability, Enumerant, IdRole, Instruction, Isa, KindDetail, Operand, OperandKind, Quantifier, Since,
 };
 
 use crate::notation::spelling;
-use crate::{Cell, CellRole, Fact, KindPage, Layout, OperandRow, Page};
+use crate::{Cell, CellRole, Fact, KindPage, Layout, OperandRow, Page, ValueRow};
 
 pub(crate) fn page(isa: &Isa, instruction: &Instruction) -> Page {
     let detail = &instruction.detail;
-    let (words, note) = match &isa.set {
-        Set::Core(_) => (vec![first_word(detail.opcode)], "The operands follow in this order.".to_owned()),
-        Set::Extended(set) => {
+    let (words, note) = match isa.extended() {
+        None => (vec![first_word(detail.opcode)], "The operands follow in this order.".to_owned()),
+        Some(set) => {
             let note = match &set.import {
-                Some(Import::Exact(name)) => format!("A module imports the set as \"{name}\"."),
-                Some(Import::Prefix(name)) => format!("A module imports the set as \"{name}...\"."),
+                Some(import) if import.is_prefix() => {
+                    format!("A module imports the set as \"{}...\".", import.text())
+                }
+                Some(import) => format!("A module imports the set as \"{}\".", import.text()),
                 None => "The set's import string is not known.".to_owned(),
             };
             (Vec::new(), note)
@@ -52,9 +53,9 @@ fn first_word(opcode: u32) -> Vec<Cell> {
 fn placeholder(operand: &Operand) -> String {
     let name = if operand.name.is_empty() { &operand.kind } else { &operand.name };
     match operand.detail.quantifier {
-        Quantifier::One => format!("<{name}>"),
         Quantifier::Optional => format!("[<{name}>]"),
         Quantifier::Repeated => format!("<{name}>..."),
+        _ => format!("<{name}>"),
     }
 }
 
@@ -77,8 +78,7 @@ fn row(operand: &Operand) -> OperandRow {
 fn facts(availability: &Availability) -> Vec<Fact> {
     let since = match availability.since {
         since if since == Since::default() => None,
-        Since::Version(version) => Some(version.to_string()),
-        Since::Never => Some("no version has it".to_owned()),
+        since => Some(since.version().map_or_else(|| "no version has it".to_owned(), String::from)),
     };
     let facts = [
         Fact::listing("since", since.as_slice()),
@@ -97,6 +97,7 @@ pub(crate) fn kind_page(kind: &OperandKind) -> KindPage {
         KindDetail::Composite { bases } => format!("Several operands: {}.", bases.join(", ")),
         KindDetail::Value { .. } => "One of these values, followed by its parameters.".to_owned(),
         KindDetail::Mask { .. } => "Any of these bits, followed by their parameters.".to_owned(),
+        _ => String::new(),
     };
     let row = |enumerant: &Enumerant| {
         let (value, detail) = (enumerant.value, &enumerant.detail);
@@ -106,7 +107,7 @@ pub(crate) fn kind_page(kind: &OperandKind) -> KindPage {
         let notes: Vec<_> = facts.map(|fact| format!("{}: {}", fact.label, fact.text)).collect();
         let is_mask = matches!(kind.detail, KindDetail::Mask { .. });
         let value = if is_mask { format!("{value:#x}") } else { value.to_string() };
-        [enumerant.name.clone(), value, notes.join("; ")]
+        ValueRow { name: enumerant.name.clone(), value, note: notes.join("; ") }
     };
     KindPage {
         name: kind.name.clone(),

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use isakit_grammar::spirv::{
-    Availability, CORE_NAME, Enumeration, Import, Isa, KindDetail, Member, OPCODE_PREFIX, Operand, Set, Since,
-};
+use isakit_grammar::spirv::{Availability, CORE_NAME, Enumeration, Isa, Member, OPCODE_PREFIX, Operand};
 use isakit_grammar::template::{Templates, c_string};
 use isakit_grammar::{Error, Grammar, OutputFile, Provenance};
 use serde::Serialize;
@@ -85,13 +83,7 @@ impl<'a> Header<'a> {
         let mut enums = vec![Enum::new(isa, &isa.opcodes(), "instructions".to_owned())];
         let mut kinds = Vec::new();
         for (index, kind) in isa.operand_kinds.iter().enumerate() {
-            let (category, bases) = match &kind.detail {
-                KindDetail::Id { role } => (format!("{role:?}"), &[][..]),
-                KindDetail::Literal { literal } => (format!("{literal:?}"), &[][..]),
-                KindDetail::Composite { bases } => ("Composite".to_owned(), &bases[..]),
-                KindDetail::Value { .. } => ("Value".to_owned(), &[][..]),
-                KindDetail::Mask { .. } => ("Mask".to_owned(), &[][..]),
-            };
+            let (category, bases) = (kind.category(), kind.bases().unwrap_or_default());
             let enumerants = kind.enumerants().unwrap_or_default().iter();
             let rows = enumerants
                 .map(|e| {
@@ -112,13 +104,8 @@ impl<'a> Header<'a> {
             ));
         }
         let kinds = arrays.kinds.span(kinds, 1);
-        let import = match &isa.set {
-            Set::Extended(set) => set.import.as_ref(),
-            Set::Core(_) => None,
-        };
-        let import = match import {
-            Some(Import::Exact(text)) => format!("{}, false", c_string(text)),
-            Some(Import::Prefix(text)) => format!("{}, true", c_string(text)),
+        let import = match isa.extended().and_then(|set| set.import.as_ref()) {
+            Some(import) => format!("{}, {}", c_string(import.text()), import.is_prefix()),
             None => "nullptr, false".to_owned(),
         };
         let inner = if isa.core().is_some() { String::new() } else { format!("::{}", identifier(&isa.name)) };
@@ -232,11 +219,7 @@ impl Arrays {
             format!("{{{}, Q::{:?}, {}}}", c_string(&o.kind), o.detail.quantifier, c_string(&o.name))
         };
         let operands = self.operands.span(operands.iter().map(operand).collect(), usize::MAX);
-        let since = match when.since {
-            Since::Version(version) => Some(version),
-            Since::Never => None,
-        };
-        let [since, until] = [since, when.until]
+        let [since, until] = [when.since.version(), when.until]
             .map(|version| version.map_or_else(|| "kNever".to_owned(), |v| format!("{:#x}", v.word())));
         let (capabilities, extensions) = (self.names(&when.capabilities), self.names(&when.extensions));
         let when = format!("{{{since}, {until}, {capabilities}, {extensions}, {}}}", when.provisional);

@@ -14,6 +14,7 @@ mod executors;
 mod spirv;
 mod text;
 
+#[doc(hidden)]
 pub use executors::{Coverage, Executors};
 use isakit_grammar::{Backend, Error, Grammar, OutputFile};
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use isakit_grammar::spirv::{
-    Availability, CAPABILITY_KIND, Core, Enumerant, Enumeration, Import, Instruction, Isa, KindDetail,
-    OPCODE_PREFIX, Operand, OperandKind, Quantifier, Set, Since,
+    Availability, CAPABILITY_KIND, Core, Enumerant, Enumeration, Instruction, Isa, OPCODE_PREFIX, Operand,
+    OperandKind, Quantifier, Since,
 };
 use isakit_grammar::template::Templates;
 use isakit_grammar::{Error, ErrorKind, Grammar, OutputFile, Place, Provenance};
@@ -27,9 +27,9 @@ pub(crate) fn generate(grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
     let mut index = Index { has_core: isas.iter().any(|isa| isa.core().is_some()), modules: Vec::new() };
     let mut files = Vec::new();
     for isa in isas {
-        let (module, core_path) = match isa.set {
-            Set::Core(_) => ("core_set".to_owned(), "self"),
-            Set::Extended(_) => {
+        let (module, core_path) = match isa.core() {
+            Some(_) => ("core_set".to_owned(), "self"),
+            None => {
                 index.modules.push(identifier(&isa.name));
                 (identifier(&isa.name), if index.has_core { "super" } else { "isakit_isa::spirv" })
             }
@@ -85,12 +85,12 @@ struct Kind<'a> {
 
 impl<'a> Module<'a> {
     fn new(isa: &'a Isa, core_path: &'a str) -> Result<Self, Error> {
-        let (revision, extension) = match &isa.set {
-            Set::Core(core) => (core.revision, String::new()),
-            Set::Extended(set) => {
+        let (revision, extension) = match isa.extended() {
+            None => (isa.core().map_or(0, |core| core.revision), String::new()),
+            Some(set) => {
                 let import = match &set.import {
-                    Some(Import::Exact(text)) => format!("Exact({text:?})"),
-                    Some(Import::Prefix(text)) => format!("Prefix({text:?})"),
+                    Some(import) if import.is_prefix() => format!("Prefix({:?})", import.text()),
+                    Some(import) => format!("Exact({:?})", import.text()),
                     None => "None".to_owned(),
                 };
                 (
@@ -164,11 +164,7 @@ fn name_index(enumeration: &Enumeration<'_>) -> String {
 }
 
 fn operand(isa: &Isa, quantifier: Quantifier, kind: &str, name: &str) -> String {
-    let function = match quantifier {
-        Quantifier::One => "one",
-        Quantifier::Optional => "optional",
-        Quantifier::Repeated => "repeated",
-    };
+    let function = format!("{quantifier:?}").to_lowercase();
     let module = if isa.operand_kind(kind).is_some() { "kinds" } else { "core_kinds" };
     format!("{function}(&{module}::{}, {name:?})", identifier(kind))
 }
@@ -178,10 +174,10 @@ fn operands(isa: &Isa, operands: &[Operand]) -> String {
 }
 
 fn availability(availability: &Availability) -> String {
-    let mut text = match availability.since {
-        since if since == Since::default() => "ALWAYS".to_owned(),
-        Since::Version(version) => format!("since({}, {})", version.major, version.minor),
-        Since::Never => "NEVER".to_owned(),
+    let mut text = match availability.since.version() {
+        _ if availability.since == Since::default() => "ALWAYS".to_owned(),
+        Some(version) => format!("since({}, {})", version.major, version.minor),
+        None => "NEVER".to_owned(),
     };
     if let Some(version) = availability.until {
         text += &format!(".up_to({}, {})", version.major, version.minor);
@@ -220,18 +216,11 @@ fn instruction(isa: &Isa, instruction: &Instruction) -> String {
 }
 
 fn kind<'a>(isa: &Isa, kind: &'a OperandKind) -> Kind<'a> {
-    let category = match &kind.detail {
-        KindDetail::Id { role } => format!("{role:?}"),
-        KindDetail::Literal { literal } => format!("{literal:?}"),
-        KindDetail::Composite { bases } => {
-            format!(
-                "Composite(&[{}])",
-                list(bases.iter().map(|base| operand(isa, Quantifier::One, base, "")))
-            )
-        }
-        KindDetail::Value { .. } => "Value".to_owned(),
-        KindDetail::Mask { .. } => "Mask".to_owned(),
-    };
+    let mut category = kind.category();
+    if let Some(bases) = kind.bases() {
+        category +=
+            &format!("(&[{}])", list(bases.iter().map(|base| operand(isa, Quantifier::One, base, ""))));
+    }
     let row = |Enumerant { name, value, aliases, detail, .. }: &Enumerant| {
         let value = if category == "Mask" { format!("{value:#x}") } else { value.to_string() };
         let (parameters, availability) =

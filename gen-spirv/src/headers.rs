@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use isakit_grammar::spirv::{Core, Enumeration, Extended, HeaderStyle, IdRole, Isa, OPCODE_PREFIX, Set};
+use isakit_grammar::spirv::{Core, Enumeration, Extended, HeaderStyle, IdRole, Isa, OPCODE_PREFIX};
 use isakit_grammar::template::Templates;
 use isakit_grammar::{Backend, Error, ErrorKind, Grammar, OutputFile, Provenance};
 use serde::Serialize;
@@ -43,25 +43,22 @@ impl Backend for KhronosHeaders {
         let templates = Templates::new(PARTS.into_iter().chain(LANGUAGES))?;
         let mut files = Vec::new();
         for isa in grammars.iter().filter_map(Grammar::as_spirv) {
-            match &isa.set {
-                Set::Core(core) => {
-                    let context = CoreHeader::new(isa, core)?;
-                    for (name, _) in LANGUAGES {
-                        files.push(OutputFile::new(name, templates.render(name, &context)?));
-                    }
+            if let Some(core) = isa.core() {
+                let context = CoreHeader::new(isa, core)?;
+                for (name, _) in LANGUAGES {
+                    files.push(OutputFile::new(name, templates.render(name, &context)?));
                 }
-                Set::Extended(set) => {
-                    let template = match set.header.style {
-                        HeaderStyle::Glsl => "glsl.h",
-                        HeaderStyle::Opencl => "opencl.h",
-                        _ => "extended.h",
-                    };
-                    let context = ExtendedHeader::new(isa, set)?;
-                    files.push(OutputFile::new(
-                        format!("{}.h", context.file),
-                        templates.render(template, &context)?,
-                    ));
-                }
+            } else if let Some(set) = isa.extended() {
+                let template = match set.header.style {
+                    HeaderStyle::Glsl => "glsl.h",
+                    HeaderStyle::Opencl => "opencl.h",
+                    _ => "extended.h",
+                };
+                let context = ExtendedHeader::new(isa, set)?;
+                files.push(OutputFile::new(
+                    format!("{}.h", context.file),
+                    templates.render(template, &context)?,
+                ));
             }
         }
         Ok(files)

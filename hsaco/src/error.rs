@@ -9,6 +9,7 @@ pub enum Error {
     NoDeviceCode,
     /// The file breaks the rules of its format.
     #[error("malformed {part}: {cause}")]
+    #[non_exhaustive]
     Malformed {
         /// The part at fault, such as "metadata".
         part: &'static str,

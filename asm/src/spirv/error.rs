@@ -9,6 +9,7 @@ pub enum Place {
     /// At this offset in a module, counted in words from 0.
     Word(usize),
     /// In the text of a module.
+    #[non_exhaustive]
     Text {
         /// Counted from 1.
         line: usize,

@@ -1,6 +1,6 @@
 //! How SPIRV-Tools spells what the grammars name.
 
-use isakit_grammar::spirv::{Availability, Instruction, Isa, OPCODE_PREFIX, Quantifier, Since, Version};
+use isakit_grammar::spirv::{Availability, Instruction, Isa, OPCODE_PREFIX, Quantifier, Version};
 
 use super::Prefixed;
 
@@ -68,9 +68,9 @@ fn renamed<'a>(renames: &[(&str, &'a str)], name: &'a str) -> &'a str {
 /// A member of `spv_operand_type_t`.
 pub fn operand_type(kind: &str, quantifier: Quantifier) -> String {
     let prefix = match quantifier {
-        Quantifier::One => "",
         Quantifier::Optional => "Optional",
         Quantifier::Repeated => "Variable",
+        _ => "",
     };
     let mut name = String::from("SPV_OPERAND_TYPE_");
     let mut follows_lower_case = false;
@@ -112,9 +112,5 @@ pub fn versions(availability: &Availability) -> String {
         Some(Version { major, minor }) => format!("SPV_SPIRV_VERSION_WORD({major},{minor})"),
         None => "0xffffffffu".to_owned(),
     };
-    let since = match availability.since {
-        Since::Version(version) => Some(version),
-        Since::Never => None,
-    };
-    format!("{}, {}", word(since), word(availability.until))
+    format!("{}, {}", word(availability.since.version()), word(availability.until))
 }

@@ -145,6 +145,7 @@ pub struct Form {
 /// A half of a dual-issue encoding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Slot {
     /// Selected by the first opcode field.
     X,
@@ -183,6 +184,7 @@ pub struct OperandDetail {
 
 /// What an instruction does with an operand.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub enum Access {
     /// It reads it.
     #[default]

@@ -60,11 +60,22 @@ impl TryFrom<String> for Version {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 #[schemars(with = "String")]
+#[non_exhaustive]
 pub enum Since {
     /// This version and later ones.
     Version(Version),
     /// No version: it takes an extension, or is reserved.
     Never,
+}
+
+impl Since {
+    /// The version, unless no version has it.
+    pub fn version(self) -> Option<Version> {
+        match self {
+            Self::Version(version) => Some(version),
+            Self::Never => None,
+        }
+    }
 }
 
 impl Default for Since {

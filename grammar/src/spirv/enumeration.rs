@@ -45,6 +45,7 @@ impl<'a> Enumeration<'a> {
     }
 
     /// `name` as an identifier inside the enumeration called `owner`.
+    #[doc(hidden)]
     pub fn identifier_in(owner: &str, name: &str) -> String {
         let prefix = if name.starts_with(|c: char| c.is_ascii_digit()) { owner } else { "" };
         format!("{prefix}{name}")

@@ -63,11 +63,25 @@ pub struct FloatFormat {
 /// The string by which a module imports a set.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Import {
     /// This string.
     Exact(String),
     /// This string with anything after it, usually a version.
     Prefix(String),
+}
+
+impl Import {
+    /// The string, or what it starts with.
+    pub fn text(&self) -> &str {
+        let (Self::Exact(text) | Self::Prefix(text)) = self;
+        text
+    }
+
+    /// Whether more can follow its [`text`](Self::text).
+    pub fn is_prefix(&self) -> bool {
+        matches!(self, Self::Prefix(_))
+    }
 }
 
 /// The C header that Khronos publishes for an extended set.

@@ -21,6 +21,7 @@ pub type Enumerant = crate::Enumerant<EnumerantDetail>;
 /// Whether a grammar is SPIR-V itself or an extended instruction set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Set {
     /// SPIR-V itself.
     Core(Core),
@@ -105,6 +106,7 @@ pub struct OperandDetail {
 /// How often an operand occurs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Quantifier {
     /// Once.
     #[default]
@@ -118,6 +120,7 @@ pub enum Quantifier {
 /// What a SPIR-V operand kind adds: how its words are read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "category", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum KindDetail {
     /// An id.
     Id {
@@ -149,6 +152,7 @@ pub enum KindDetail {
 /// What an id is to its instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum IdRole {
     /// The type of its result.
     ResultType,
@@ -204,6 +208,14 @@ impl Isa {
         }
     }
 
+    /// What an extended set adds, if this is one.
+    pub fn extended(&self) -> Option<&Extended> {
+        match &self.set {
+            Set::Extended(extended) => Some(extended),
+            Set::Core(_) => None,
+        }
+    }
+
     /// The capability with this name or alias.
     pub fn capability(&self, name: &str) -> Option<&Enumerant> {
         self.operand_kind(CAPABILITY_KIND)?.enumerant(name)
@@ -230,6 +242,26 @@ impl OperandKind {
         match &self.detail {
             KindDetail::Value { enumerants } | KindDetail::Mask { enumerants } => Some(enumerants),
             _ => None,
+        }
+    }
+
+    /// The names of the kinds of its parts, if it is a composite.
+    pub fn bases(&self) -> Option<&[String]> {
+        match &self.detail {
+            KindDetail::Composite { bases } => Some(bases),
+            _ => None,
+        }
+    }
+
+    /// The member of `Category` that stands for it in generated Rust and C++.
+    #[doc(hidden)]
+    pub fn category(&self) -> String {
+        match &self.detail {
+            KindDetail::Id { role } => format!("{role:?}"),
+            KindDetail::Literal { literal } => format!("{literal:?}"),
+            KindDetail::Composite { .. } => "Composite".to_owned(),
+            KindDetail::Value { .. } => "Value".to_owned(),
+            KindDetail::Mask { .. } => "Mask".to_owned(),
         }
     }
 

@@ -8,6 +8,7 @@ use super::{Encoding, Form, Opcode, OperandKind, Register, RegisterFile, text};
 
 /// The number of lanes in a wave. The widths of lane masks and matrices depend on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum WaveSize {
     /// 32 lanes.
     Wave32,

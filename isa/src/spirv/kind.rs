@@ -40,6 +40,7 @@ impl fmt::Debug for Operand {
 
 /// How often an operand occurs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Quantifier {
     /// Once.
     One,
