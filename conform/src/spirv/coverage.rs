@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Context;
 use isakit_grammar::spirv::{
-    Core, Enumerant, IdRole, Import, Instruction, Isa, KindDetail, Literal, Operand, OperandKind, Quantifier,
-    Set,
+    Core, Enumerant, IdRole, Instruction, Isa, KindDetail, Literal, Operand, OperandKind, Quantifier, Set,
 };
 
 /// The words of a module, and what `build` got into it.
@@ -110,10 +109,9 @@ pub fn build(core: &Isa, sets: &[&Isa], without: &[&str], seed: u64) -> anyhow::
     for &set in sets {
         let Set::Extended(extended) = &set.set else { continue };
         let import =
-            match extended.import.as_ref().with_context(|| format!("{} has no import string", set.name))? {
-                Import::Exact(text) => text.clone(),
-                Import::Prefix(text) => format!("{text}{}", extended.version.unwrap_or(extended.revision)),
-            };
+            extended.import.as_ref().with_context(|| format!("{} has no import string", set.name))?;
+        let version = import.is_prefix().then(|| extended.version.unwrap_or(extended.revision).to_string());
+        let import = format!("{}{}", import.text(), version.unwrap_or_default());
         let id = builder.writer.define("OpExtInstImport", None, &string_words(&import))?;
         for inner in &set.instructions {
             builder.add(set, named("OpExtInst")?, &inner.detail.operands, &[id, inner.detail.opcode]);
@@ -206,9 +204,9 @@ impl<'a> Builder<'a> {
     fn operands(&mut self, draft: &mut Draft<'a>, operands: &'a [Operand]) {
         for operand in operands {
             let count = match operand.detail.quantifier {
-                Quantifier::One => 1,
                 Quantifier::Optional => usize::from(draft.is_full),
                 Quantifier::Repeated => 2 * usize::from(draft.is_full),
+                _ => 1,
             };
             // `spirv-as` takes only one name for this mask where it cannot be left out.
             draft.combines_bits =
@@ -277,6 +275,7 @@ impl<'a> Builder<'a> {
                     self.operands(draft, &enumerant.detail.parameters);
                 }
             }
+            other => unimplemented!("an operand of the kind {other:?}"),
         }
     }
 }

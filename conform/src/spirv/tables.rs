@@ -140,9 +140,9 @@ fn check_entry(
     };
     ensure!((value, name) == (number, primary), "is {name} = {value}");
     let mark = |operand: &Operand| match operand.quantifier() {
-        Quantifier::One => None,
         Quantifier::Optional => Some("?"),
         Quantifier::Repeated => Some("*"),
+        _ => None,
     };
     let expected = list(row.get("operands").unwrap_or(&row["parameters"])).iter();
     let expected = expected.map(|operand| (operand["kind"].as_str(), operand["quantifier"].as_str()));
