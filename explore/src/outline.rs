@@ -102,9 +102,11 @@ fn node(json: &Value) -> Node {
         }
     }
     node.aliases = Vec::deserialize(&json["aliases"]).unwrap_or_default();
-    // The JSON leaves out the default of an AMD operand.
+    // The JSON leaves out the defaults of an AMD operand.
     if json.get("format").is_some() {
-        node.properties.entry("access".to_owned()).or_insert_with(|| "r".to_owned());
+        for (key, default) in [("bits", "32"), ("access", "r")] {
+            node.properties.entry(key.to_owned()).or_insert_with(|| default.to_owned());
+        }
     }
     node
 }

@@ -163,7 +163,10 @@ pub struct OperandDetail {
     pub field: Option<String>,
     /// The name of its data format.
     pub format: String,
-    /// Its width. Where `actual_bits` is given, this is only the nominal one.
+    /// Its width, which the JSON leaves out if it is 32. Where `actual_bits` is given, this is only the
+    /// nominal one.
+    #[serde(default = "dword_bits", skip_serializing_if = "is_dword_bits")]
+    #[schemars(extend("default" = 32))]
     pub bits: u32,
     /// Whether it is read, written or both.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -180,6 +183,14 @@ pub struct OperandDetail {
     /// What picks the half of a vector register, for a true 16-bit operand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub half: Option<Half>,
+}
+
+fn dword_bits() -> u32 {
+    32
+}
+
+fn is_dword_bits(bits: &u32) -> bool {
+    *bits == dword_bits()
 }
 
 /// What an instruction does with an operand.
