@@ -87,10 +87,10 @@ inline bool is_of_form(const Architecture& tables, const Form& form, const Words
   return !fields.size() || get(tables, fields[tables.shapes[form.shape].slot], words) == form.number;
 }
 
-/// The first form to try, and then its shortcut.
-inline const u16* slot(const Architecture& tables, u16 key, const Words& words) {
+/// The first form to try.
+inline u16 slot(const Architecture& tables, u16 key, const Words& words) {
   const Key& row = tables.keys[key];
-  return &tables.slots[2 * (row.first_slot + (words[0] >> row.shift & row.mask))];
+  return tables.slots[row.first_slot + (words[0] >> row.shift & row.mask)];
 }
 
 inline u16 search(const Architecture& tables, u16 form, const Words& words) {
@@ -100,18 +100,19 @@ inline u16 search(const Architecture& tables, u16 form, const Words& words) {
 
 /// The top nine bits pick a key, and the key picks the first of a chain of forms that begin alike.
 inline Found find(const Architecture& tables, const Words& words) {
-  const u16* first = slot(tables, tables.roots[words[0] >> 23], words);
-  if (first[1] != kNone) {
-    const Shortcut& shortcut = tables.shortcuts[first[1]];
+  const u16 first = slot(tables, tables.roots[words[0] >> 23], words);
+  const u8 index = first == kNone ? kNoShortcut : tables.shapes[tables.forms[first].shape].shortcut;
+  if (index != kNoShortcut) {
+    const Shortcut& shortcut = tables.shortcuts[index];
     const u64 head = words[0] | u64{words[1]} << 32, differing = head ^ shortcut.selecting;
     // Subtracting 1 sets the top bit of a source field, where that was clear, only if it equals the selector.
     const bool has_literal = (differing - shortcut.lows) & ~differing & shortcut.tops;
-    if ((head & shortcut.near_mask) != shortcut.near_value) return {*first, kNone, static_cast<u8>(shortcut.dwords + has_literal)};
+    if ((head & shortcut.near_mask) != shortcut.near_value) return {first, kNone, static_cast<u8>(shortcut.dwords + has_literal)};
   }
-  const u16 form = search(tables, *first, words);
+  const u16 form = search(tables, first, words);
   if (form == kNone) return {};
   const u16 key = tables.partner_keys[tables.forms[form].encoding];
-  const u16 partner = key == kNone ? kNone : search(tables, *slot(tables, key, words), words);
+  const u16 partner = key == kNone ? kNone : search(tables, slot(tables, key, words), words);
   return key != kNone && partner == kNone ? Found{} : measure(tables, form, partner, words);
 }
 

@@ -30,6 +30,8 @@ inline constexpr u16 kNone = 0xffff;
 inline constexpr u16 kNo = kNone;
 /// In Operand::half, what stands for none and for the top bit of the register. Others are bits of OP_SEL.
 inline constexpr u8 kNoHalf = 255, kTopBit = 254;
+/// In Shape::shortcut, what stands for none.
+inline constexpr u8 kNoShortcut = 255;
 /// The bits of Kind::accepted.
 inline constexpr u8 kScalar = 1, kVector = 2, kAccumulator = 4, kConstant = 8, kLiteral = 16;
 
@@ -46,7 +48,7 @@ struct Number { u32 value; };
 struct Enumerant { const char* name; u32 value; };
 struct Opcode { const char* mnemonic; Span forms; u16 group; u8 flags; };
 struct Form { u16 opcode; u8 encoding; u16 number, shape; };
-struct Shape { Span operands; u8 explicit_count, slot, literal_dwords; Span selectors; };
+struct Shape { Span operands; u8 explicit_count, slot, literal_dwords; Span selectors; u8 shortcut; };
 struct Operand {
   const char* name;
   u8 kind;

@@ -81,9 +81,12 @@ impl Dispatch {
             top += 1;
         }
         let mut index = 0;
-        while index < tables.slots.len() / 2 && index < SLOTS - 1 {
-            all.slots[index] =
-                Slot { form: tables.slots[2 * index], shortcut: tables.slots[2 * index + 1] as u8 };
+        while index < tables.slots.len() && index < SLOTS - 1 {
+            let form = tables.slots[index];
+            if form != NONE {
+                let shape = tables.forms[form as usize].shape;
+                all.slots[index] = Slot { form, shortcut: tables.shapes[shape as usize].shortcut };
+            }
             index += 1;
         }
         all
@@ -208,7 +211,7 @@ impl Architecture {
 
     fn search_chain(&'static self, key: &Key, words: &Words) -> Option<u16> {
         let tables = &self.tables;
-        let chain = core::iter::successors(tables.slots.get(2 * key.slot(words[0])).copied(), |&form| {
+        let chain = core::iter::successors(tables.slots.get(key.slot(words[0])).copied(), |&form| {
             tables.successors.get(usize::from(form)).copied()
         });
         chain.take_while(|&form| form != NONE).find(|&form| {

@@ -75,7 +75,7 @@ rows! {
     Enumerant { name: &'static str, value: u32 }
     Opcode { mnemonic: &'static str, forms: Span, group: u16, flags: u8 }
     Form { opcode: u16, encoding: u8, number: u16, shape: u16 }
-    Shape { operands: Span, explicit: u8, slot: u8, literal_dwords: u8, selectors: Span }
+    Shape { operands: Span, explicit: u8, slot: u8, literal_dwords: u8, selectors: Span, shortcut: u8 }
     Operand {
         name: &'static str,
         kind: u8,

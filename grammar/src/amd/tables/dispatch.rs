@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use super::fields::ones;
 use super::pool::{NONE, row};
+use super::shortcuts::NO_SHORTCUT;
 use super::{Cell, Lowered, Lowering};
 use crate::amd::{Encoding, Form, Slot, Test};
 
@@ -107,12 +108,19 @@ impl Lowering<'_> {
             let first = possible.next();
             let form = first.map_or(NONE, |first| first.index);
             possible.for_each(|other| chains.join(form, other.index));
-            let certain =
-                first.filter(|first| first.reach == 0 && first.mask & !(known | mask << shift) == 0);
-            let shortcut = certain.and_then(|first| self.shortcut(first.form, first.encoding));
-            slots.extend([row![form], row![shortcut.unwrap_or(NONE)]]);
+            if let Some(first) = first {
+                let is_certain = first.reach == 0 && first.mask & !(known | mask << shift) == 0;
+                // A shortcut holds wherever its form comes first, so one doubt rules it out.
+                if !is_certain {
+                    self.shortcut_of.insert(form, NO_SHORTCUT);
+                } else if !self.shortcut_of.contains_key(&form) {
+                    let shortcut = self.shortcut(first.form, first.encoding).unwrap_or(NO_SHORTCUT);
+                    self.shortcut_of.insert(form, shortcut);
+                }
+            }
+            slots.push(row![form]);
         }
-        let first_slot = self.slots.start_of(slots) / 2;
+        let first_slot = self.slots.start_of(slots);
         self.keys.index_of(row![shift, Cell::Bits(mask.into()), first_slot])
     }
 }

@@ -12,8 +12,11 @@ mod shortcuts;
 mod sources;
 mod syntax;
 
+use std::collections::HashMap;
+
 use pool::{Cell, NONE, Table, row};
 pub use render::{Language, Rendered};
+use shortcuts::NO_SHORTCUT;
 use sources::Sources;
 
 use super::{Encoding, Flag, Instruction, Isa, OperandKind, Slot, Test};
@@ -35,12 +38,14 @@ macro_rules! lowering {
         struct Lowering<'a> {
             isa: &'a Isa,
             codes: Sources,
+            /// For each form that some slot has first, its shortcut.
+            shortcut_of: HashMap<usize, usize>,
             $($name: Table,)*
         }
 
         impl<'a> Lowering<'a> {
             fn new(isa: &'a Isa) -> Self {
-                Self { isa, codes: Sources::new(isa), $($name: Table::$table(stringify!($name), $($argument),*),)* }
+                Self { isa, codes: Sources::new(isa), shortcut_of: HashMap::new(), $($name: Table::$table(stringify!($name), $($argument),*),)* }
             }
 
             fn into_tables(self) -> Vec<Table> {
@@ -57,7 +62,7 @@ lowering! {
     aliases: new("Enumerant", "Other mnemonics: name, instruction."),
     by_name: of_numbers("The instructions, then the aliases, in the order of their names."),
     forms: new("Form", "The ways to encode them: instruction, encoding, opcode, shape."),
-    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors."),
+    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors, shortcut."),
     operands: new("Operand", "Name, kind, format, class, field, bias, half, is read; formulas for value, bits, is written."),
     selectors: new("Selector", "The values that bring a literal: field, value, dwords."),
     formulas: new("Formula", "Operator, number, arguments."),
@@ -75,7 +80,7 @@ lowering! {
     roots: of_numbers("The key for each value of the top nine bits."),
     partner_keys: of_numbers("For each encoding, the key to the second half of a dual issue."),
     keys: new("Key", "Runs of bits in the first dword: shift, mask, first slot."),
-    slots: of_numbers("For each value of a key, two numbers: the first form to try, and its shortcut."),
+    slots: of_numbers("For each value of a key, the first form to try."),
     successors: of_numbers("For each form, the one to try next."),
     shortcuts: new("Shortcut", "Masks for excluded values and for the literal; shift, dwords."),
 }
@@ -89,9 +94,9 @@ impl Lowering<'_> {
         self.features.rows = isa.set.features.iter().map(|name| row![&**name]).collect();
         isa.set.encodings.iter().for_each(|encoding| self.add_encoding(encoding));
         isa.operand_kinds.iter().for_each(|kind| self.add_kind(kind));
+        self.add_dispatch()?;
         isa.instructions.iter().try_for_each(|instruction| self.add_instruction(instruction))?;
         self.add_name_index();
-        self.add_dispatch()?;
         self.sources.rows = self.codes.rows();
         let tables = self.into_tables();
         match tables.iter().find(|table| table.rows.len() >= NONE) {
@@ -177,6 +182,7 @@ impl Lowering<'_> {
                 usize::from(form.slot == Some(Slot::Y)),
                 operands::literal_dwords(form),
                 selectors,
+                self.shortcut_of.get(&self.forms.rows.len()).copied().unwrap_or(NO_SHORTCUT),
             ]);
             self.forms.rows.push(row![index, position, form.opcode, shape]);
         }

@@ -8,8 +8,8 @@ use crate::amd::{Encoding, Form, Piece, Test};
 
 /// Excluded values may differ in this many low bits, so that a set of them fits in 64 bits.
 const WINDOW_BITS: u32 = 6;
-/// The Rust decoder indexes them with a byte.
-const MAX_SHORTCUTS: usize = 255;
+/// The index of a shortcut is a byte, whose last value stands for none.
+pub(super) const NO_SHORTCUT: usize = 255;
 
 /// The offset and the width of a field that is one run in the first two dwords.
 fn run(encoding: &Encoding, field: &str) -> Option<(u32, u32)> {
@@ -56,6 +56,6 @@ impl Lowering<'_> {
         }
         let mut row = [near[0], near[1], excluded, selecting, tops, lows].map(Cell::Bits).to_vec();
         row.extend(row![shift, encoding.bits / 32 + always]);
-        (self.shortcuts.rows.len() < MAX_SHORTCUTS).then(|| self.shortcuts.index_of(row))
+        (self.shortcuts.rows.len() < NO_SHORTCUT).then(|| self.shortcuts.index_of(row))
     }
 }
