@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, sort};
 
 /// The most that one file may hold, packed or unpacked. AMD's largest has 17 MB.
 const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -162,6 +162,6 @@ fn unzip(archive: &Input<'_>) -> Result<Vec<Input<'static>>, Error> {
             inputs.push(Input { name, bytes: bytes.into() });
         }
     }
-    inputs.sort_by(|a, b| a.name.cmp(&b.name));
+    sort::by(&mut inputs, |a, b| a.name.cmp(&b.name));
     Ok(inputs)
 }

@@ -26,6 +26,7 @@ mod model;
 mod name;
 pub mod output;
 pub mod semantics;
+mod sort;
 mod source;
 pub mod spirv;
 pub mod syntax;

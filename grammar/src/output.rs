@@ -1,6 +1,6 @@
 //! The one write-or-check path that every backend's files go through.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
@@ -35,7 +35,7 @@ impl fmt::Display for Difference {
 /// `owned` folders of `root` is an orphan.
 pub fn check(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Difference>, Error> {
     let mut differences = Vec::new();
-    let mut paths = BTreeSet::new();
+    let mut paths = HashSet::new();
     for file in files {
         let path = root.join(&file.path);
         let inside = Path::new(&file.path).components().all(|part| matches!(part, Component::Normal(_)));
@@ -69,7 +69,7 @@ pub fn write(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Di
         Difference::Missing(path) | Difference::Stale(path) => Some(path),
         Difference::Orphaned(_) => None,
     });
-    let (outdated, mut staged) = (outdated.collect::<BTreeSet<_>>(), Vec::new());
+    let (outdated, mut staged) = (outdated.collect::<HashSet<_>>(), Vec::new());
     for file in files {
         let path = root.join(&file.path);
         if outdated.contains(&path) {

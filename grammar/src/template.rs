@@ -10,7 +10,7 @@ use tera::{Context, Tera, Value};
 
 use crate::error::with_causes;
 use crate::source::Source;
-use crate::{Backend, Error, ErrorKind, Grammar, OutputFile};
+use crate::{Backend, Error, ErrorKind, Grammar, OutputFile, json};
 
 /// A set of parsed templates. Besides Tera's own filters, they can use:
 ///
@@ -118,7 +118,8 @@ impl Backend for TemplateBackend {
 
     fn generate(&self, grammars: &[Grammar]) -> Result<Vec<OutputFile>, Error> {
         let render = |grammar: &Grammar| {
-            let text = self.templates.render(&self.name, grammar)?;
+            let keys: Value = Source { name: grammar.name(), text: &json::to_string(grammar) }.json()?;
+            let text = self.templates.render(&self.name, &keys)?;
             Ok(OutputFile::new(format!("{}.{}", grammar.name(), self.suffix), text))
         };
         grammars.iter().map(render).collect()

@@ -1,6 +1,6 @@
 //! What every architecture must satisfy before a backend sees it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
 
@@ -129,10 +129,10 @@ fn check_encoding(encoding: &Encoding, earlier: &[Encoding]) -> Checked {
         check_identifier(name).and_then(|()| check_pieces(name, pieces, bits))?;
         demand(names.insert(name), || format!("the field name {name} is used twice"))?;
     }
-    let mut owners = BTreeMap::new();
+    let mut owners = [None; Encoding::MAX_BITS as usize];
     for field in &encoding.fields {
         for bit in field.pieces.iter().flat_map(|piece| piece.stored()) {
-            if let Some(other) = owners.insert(bit, &field.name) {
+            if let Some(other) = owners[bit as usize].replace(&field.name) {
                 return Err(format!("fields {other} and {} overlap at bit {bit}", field.name));
             }
         }

@@ -1,6 +1,7 @@
 //! The opcodes and the enumerants of a grammar, in the one shape that enums in any language need.
 
 use super::{Isa, KindDetail, OPCODE_PREFIX};
+use crate::sort;
 
 /// The opcodes of a grammar, or the enumerants of one of its kinds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,7 +55,7 @@ impl<'a> Enumeration<'a> {
     /// The members sorted by name, for a binary search.
     pub fn by_name(&self) -> Vec<Member<'a>> {
         let mut members = self.members.clone();
-        members.sort_by_key(|member| member.name);
+        sort::by_key(&mut members, |member| member.name);
         members
     }
 }

@@ -1,6 +1,6 @@
 //! The importer of Khronos's JSON grammars, core and extended, from SPIR-V 1.0 on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use super::{
     Since, Version,
 };
 use crate::source::Source;
-use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Library, Provenance};
+use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Library, Provenance, sort};
 
 const FLOAT_KIND: &str = "LiteralFloat";
 
@@ -230,7 +230,7 @@ fn set_name(file_name: &str) -> String {
 
 /// Each name of `entries`, with the first name that has its value.
 fn primary_names(entries: &[Entry]) -> impl Iterator<Item = (&str, &str)> {
-    let mut first = BTreeMap::new();
+    let mut first = HashMap::new();
     entries.iter().flat_map(move |entry| {
         let primary = *first.entry(entry.number.value).or_insert(entry.name.as_str());
         entry.aliases.iter().chain([&entry.name]).map(move |name| (name.as_str(), primary))
@@ -241,7 +241,7 @@ struct Importer<'a> {
     source: Source<'a>,
     /// Before the `aliases` key of 2024, an alias was a row of its own.
     repeats_rows: bool,
-    capability_names: BTreeMap<&'a str, &'a str>,
+    capability_names: HashMap<&'a str, &'a str>,
     unknown_keys: BTreeSet<&'a str>,
     warnings: &'a mut Vec<Error>,
 }
@@ -299,7 +299,7 @@ impl<'a> Importer<'a> {
     fn merge(&mut self, what: &str, entries: &'a [Entry]) -> Result<Vec<Merged<'a>>, Error> {
         let mut merged: Vec<Merged<'a>> = Vec::new();
         let mut sorted: Vec<_> = entries.iter().collect();
-        sorted.sort_by_key(|entry| entry.number.value);
+        sort::by_key(&mut sorted, |entry| entry.number.value);
         for entry in sorted {
             let unknown = entry.operands.iter().flat_map(|operand| operand.unknown.keys());
             self.unknown_keys.extend(unknown.chain(entry.unknown.keys()).map(String::as_str));

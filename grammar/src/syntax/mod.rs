@@ -29,7 +29,7 @@ use self::operand::Context;
 use self::rules::{Candidate, Rules};
 use self::tables::{BUCKETS, NONE, Tables, bucket};
 use crate::amd::{Attachment, Isa};
-use crate::{Error, ErrorKind, Grammar, Library};
+use crate::{Error, ErrorKind, Grammar, Library, sort};
 
 /// Bounds the nesting of blocks, groups and references, and so the recursion of every interpreter.
 const MAX_DEPTH: usize = 24;
@@ -145,8 +145,9 @@ fn lower_all(isa: &Isa, formats: &Formats<'_>, faults: &mut Faults) -> Result<Ta
     index_names(isa, &aliases, &mut tables);
     let suffixes: IndexSet<_> = tables.formats.0.iter().map(|format| format.suffix).collect();
     let length = |suffix: &u16| tables.strings.0.get_index(usize::from(*suffix)).map_or(0, String::len);
-    tables.suffixes =
-        suffixes.sorted_by(|a, b| length(b).cmp(&length(a))).filter(|suffix| length(suffix) > 0).collect();
+    let mut suffixes: Vec<_> = suffixes.into_iter().filter(|suffix| length(suffix) > 0).collect();
+    sort::by(&mut suffixes, |a, b| length(b).cmp(&length(a)));
+    tables.suffixes = suffixes;
     if tables.overflows() {
         return Err(Error::new(ErrorKind::Limit, &isa.name, "a syntax table has 65,535 rows or more"));
     }
@@ -156,7 +157,8 @@ fn lower_all(isa: &Isa, formats: &Formats<'_>, faults: &mut Faults) -> Result<Ta
 /// Fills the tables that find an instruction by name. Its own name wins over another's alias.
 fn index_names(isa: &Isa, aliases: &[(&str, usize)], tables: &mut Tables) {
     let key = |name: &str| (bucket(&name.to_lowercase()), name.to_lowercase());
-    let mut names: BTreeMap<_, _> = isa.instructions.iter().map(|one| key(&one.name)).zip(0..).collect();
+    let mut names = BTreeMap::new();
+    names.extend(isa.instructions.iter().map(|one| key(&one.name)).zip(0..));
     for &(alias, position) in aliases {
         names.entry(key(alias)).or_insert_with_key(|(_, name)| {
             let row = (tables.string(name), position as u16);

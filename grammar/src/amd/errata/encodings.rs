@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::Outcome;
 use crate::amd::pattern::Pattern;
 use crate::amd::{Encoding, Field, Isa, Literal, Piece};
+use crate::sort;
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Rule {
@@ -39,13 +40,13 @@ impl Rule {
             let mut literals = encoding.literals.clone();
             literals.retain(|known| known.bits != literal.bits);
             literals.push(literal.clone());
-            literals.sort_by_key(|literal| literal.bits);
+            sort::by_key(&mut literals, |literal| literal.bits);
             outcome.set(&mut encoding.literals, literals);
         }
         for (name, pieces) in &self.fields {
             if let Some(field) = new_field(encoding, name, pieces.clone(), outcome)? {
                 encoding.fields.push(field);
-                encoding.fields.sort_by_key(|field| Piece::position(&field.pieces));
+                sort::by_key(&mut encoding.fields, |field| Piece::position(&field.pieces));
             }
         }
         for (name, parts) in &self.views {

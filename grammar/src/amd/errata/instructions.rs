@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::{Outcome, Rule};
 use crate::amd::pattern::Pattern;
 use crate::amd::{Flag, Form, Instruction, InstructionDetail, Isa};
+use crate::sort;
 
 /// Adds instructions in the shape of one that the file has.
 #[derive(Debug, Deserialize)]
@@ -98,7 +99,7 @@ impl Rule for AddForms {
             let opcode = like.opcode.wrapping_add_signed(self.opcode_offset);
             forms.push(Form { encoding: self.encoding.clone(), opcode, ..like.clone() });
             forms.retain(|form| !self.replace || form.encoding != self.like);
-            forms.sort_by(|a, b| a.encoding.cmp(&b.encoding));
+            sort::by(forms, |a, b| a.encoding.cmp(&b.encoding));
             outcome.changed = true;
         }
         Ok(())

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::Outcome;
-use crate::Enumerant;
 use crate::amd::pattern::Pattern;
 use crate::amd::{Isa, OperandKind, Piece, SubField, ValueRange};
+use crate::{Enumerant, sort};
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Rule {
@@ -82,9 +82,9 @@ impl Rule {
                 }),
             }
         }
-        wanted.ranges.sort_by_key(|range| range.value);
-        wanted.enumerants.sort_by_key(|one| one.value);
-        wanted.fields.sort_by_key(|field| Piece::position(&field.pieces));
+        sort::by_key(&mut wanted.ranges, |range| range.value);
+        sort::by_key(&mut wanted.enumerants, |one| one.value);
+        sort::by_key(&mut wanted.fields, |field| Piece::position(&field.pieces));
         outcome.set(&mut kind.detail, wanted);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Encoding conditions. Both of AMD's expression forms become one tree, and the tree is evaluated to
 //! find which values of which fields it accepts: its name and its shape do not matter.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::spelling;
 use crate::amd::{Constraint, Field, Test};
@@ -177,15 +177,18 @@ impl Condition {
             }
             values.retain(|&value| value < 1 << width);
             limits.insert(name, 1u32 << width);
-            let with =
-                |known: &BTreeMap<_, _>, value| known.clone().into_iter().chain([(name, value)]).collect();
+            let with = |known: &BTreeMap<_, _>, value| {
+                let mut values = known.clone();
+                values.insert(name, value);
+                values
+            };
             combinations = combinations
                 .iter()
                 .flat_map(|known| values.iter().map(move |&value| with(known, value)))
                 .collect();
         }
         combinations.retain(|values| self.holds(values));
-        let accepted = |name: &str| combinations.iter().map(|values| values[name]).collect::<BTreeSet<_>>();
+        let accepted = |name: &str| combinations.iter().map(|values| values[name]).collect::<HashSet<_>>();
         if combinations.len() != cuts.keys().map(|name| accepted(name).len()).product::<usize>() {
             return Err("its conditions tie the values of several fields together".to_owned());
         }

@@ -7,7 +7,7 @@ use super::{leaf, spelling};
 use crate::amd::{Encoding, Field, Literal, Piece, Test};
 use crate::source::Source;
 use crate::xml::Element;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, sort};
 
 /// An encoding as AMD declares it.
 #[derive(Debug)]
@@ -31,7 +31,7 @@ pub(super) fn read(record: &Element<'_>) -> Result<Declared, Error> {
         fields.push(Field { name, description: leaf::description(field), pieces: leaf::pieces(field)? });
     }
     join_split_fields(&mut fields, |field| (&field.name, &mut field.pieces));
-    fields.sort_by_key(|field| Piece::position(&field.pieces));
+    sort::by_key(&mut fields, |field| Piece::position(&field.pieces));
 
     let mut conditions = Vec::new();
     for condition in record.list("EncodingConditions", "EncodingCondition") {
@@ -138,7 +138,7 @@ impl Declared {
                 }
             }
         }
-        literal.fields.sort();
+        sort::by(&mut literal.fields, Ord::cmp);
         literal.fields.dedup();
         Ok(literal)
     }
@@ -154,14 +154,14 @@ impl Layouts {
             return Err(source.error_at(ErrorKind::Limit, extra.offset, cause));
         }
         // By name, a parent comes before its variants; literal forms come last.
-        declared.sort_by_key(|one| (one.is_literal_form(), one.encoding.name.clone()));
+        sort::by_key(&mut declared, |one| (one.is_literal_form(), one.encoding.name.clone()));
         let mut layouts = Self { canonical: Vec::new(), by_amd_name: HashMap::new() };
         for one in &declared {
             let parent = one.parent(&declared).and_then(|parent| layouts.by_amd_name.get(&parent.name));
             let index = if one.is_literal_form() {
                 let index = parent.ok_or_else(|| one.error(source, "it has a literal, but no parent"))?.index;
                 layouts.canonical[index].literals.push(one.literal(source)?);
-                layouts.canonical[index].literals.sort_by_key(|literal| literal.bits);
+                sort::by_key(&mut layouts.canonical[index].literals, |literal| literal.bits);
                 index
             } else {
                 let parent = parent.map(|parent| layouts.canonical[parent.index].name.clone());

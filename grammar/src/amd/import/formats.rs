@@ -47,9 +47,8 @@ fn element_name(format: &str) -> &str {
 /// Calls every packed format `PKn_X`, whichever of its three spellings an operand has, and keeps only
 /// the formats in use.
 pub(in crate::amd) fn normalize(isa: &mut Isa) {
-    let declared: BTreeMap<_, _> =
-        isa.set.data_formats.drain(..).map(|format| (format.name.clone(), format)).collect();
-    let mut used = BTreeMap::new();
+    let (mut declared, mut used) = (BTreeMap::new(), BTreeMap::new());
+    declared.extend(isa.set.data_formats.drain(..).map(|format| (format.name.clone(), format)));
     for operand in isa.instructions.iter_mut().flat_map(|instruction| instruction.detail.operands_mut()) {
         let (name, bits) = (&mut operand.detail.format, operand.detail.bits);
         let is_number =

@@ -10,7 +10,7 @@ use crate::amd::{
 };
 use crate::source::Source;
 use crate::xml::Element;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, sort};
 
 const FLAGS: [(&str, Flag); 5] = [
     ("IsBranch", Flag::Branch),
@@ -85,7 +85,7 @@ impl Table {
     fn read_row(&mut self, row: &Element<'_>) -> Result<Row, Error> {
         let operands = row.list("Operands", "Operand").map(|operand| self.read_operand(operand));
         let mut operands = operands.collect::<Result<Vec<_>, _>>()?;
-        operands.sort_by_key(|operand| operand.order);
+        sort::by_key(&mut operands, |operand| operand.order);
         Ok(Row {
             offset: row.offset,
             encoding: self.intern(row.get("EncodingName")?.text()),
@@ -166,7 +166,7 @@ impl<'r> Resolver<'r> {
             for row in rows {
                 self.add_row(&mut instruction, &mut forms, row, &names)?;
             }
-            forms.sort_by_key(|(index, form)| (*index, form.slot, form.opcode));
+            sort::by_key(&mut forms, |(index, form)| (*index, form.slot, form.opcode));
             instruction.detail.forms = forms.into_iter().map(|(_, form)| form).collect();
             if let Some(row) = rows.first().filter(|_| instruction.detail.forms.is_empty()) {
                 warnings.push(self.error(

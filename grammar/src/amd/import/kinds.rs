@@ -1,12 +1,12 @@
 //! Operand types: their values, collapsed into ranges, and their sub-fields.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::encodings::join_split_fields;
 use super::{leaf, spelling};
 use crate::amd::{KindDetail, OperandKind, Piece, SubField, ValueRange};
 use crate::xml::Element;
-use crate::{Enumerant, Error};
+use crate::{Enumerant, Error, sort};
 
 /// A lone sub-field with one of these names only repeats that the operand is a number.
 const WHOLE_VALUE: [&str; 2] = ["VALUE", "TARGET"];
@@ -22,7 +22,7 @@ pub(super) fn read(record: &Element<'_>) -> Result<OperandKind, Error> {
         });
     }
     join_split_fields(&mut fields, |field| (&field.name, &mut field.pieces));
-    fields.sort_by_key(|field| Piece::position(&field.pieces));
+    sort::by_key(&mut fields, |field| Piece::position(&field.pieces));
     if matches!(&fields[..], [only] if WHOLE_VALUE.contains(&only.name.as_str()) && only.enumerants.is_empty())
     {
         fields.clear();
@@ -46,7 +46,7 @@ fn values(parent: &Element<'_>, list: &str) -> Result<Vec<Enumerant>, Error> {
             ..Enumerant::default()
         });
     }
-    values.sort_by(|a, b| (a.value, &a.name).cmp(&(b.value, &b.name)));
+    sort::by(&mut values, |a, b| (a.value, &a.name).cmp(&(b.value, &b.name)));
     values.dedup_by(|a, b| (a.value, &a.name) == (b.value, &b.name));
     Ok(values)
 }
@@ -84,7 +84,7 @@ fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
     });
     let members =
         ranges.iter().flat_map(|range| range.members().map(|member| (range.prefix.as_str(), member)));
-    let members: BTreeSet<_> = members.collect();
+    let members: HashSet<_> = members.collect();
     values.retain(|one| {
         numbered(&one.name).is_none_or(|(prefix, n)| !members.contains(&(prefix, (n, one.value))))
     });
@@ -94,7 +94,7 @@ fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
 /// Sorts the kinds and relates them by their values. AMD's own `Subtypes` say no more than the values
 /// do, and only some releases have them.
 pub(in crate::amd) fn derive_subtypes(kinds: &mut [OperandKind]) {
-    kinds.sort_by(|a, b| a.name.cmp(&b.name));
+    sort::by(kinds, |a, b| a.name.cmp(&b.name));
     let covers = |outer: &KindDetail, inner: &KindDetail| {
         let has_range = |range: &ValueRange| outer.ranges.iter().any(|wider| wider.contains(range));
         let has =

@@ -2,7 +2,7 @@
 
 use crate::amd::Piece;
 use crate::xml::Element;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, sort};
 
 /// An element's text on one line.
 pub(super) fn line(element: &Element<'_>) -> String {
@@ -71,7 +71,7 @@ pub(super) fn in_order<'e, 'a>(
         Ok((order, element))
     });
     let mut keyed = keyed.collect::<Result<Vec<_>, Error>>()?;
-    keyed.sort_by_key(|&(order, _)| order);
+    sort::by_key(&mut keyed, |&(order, _)| order);
     Ok(keyed.into_iter().map(|(_, element)| element).collect())
 }
 

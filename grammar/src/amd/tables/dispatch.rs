@@ -10,6 +10,7 @@ use super::pool::{NONE, row};
 use super::shortcuts::NO_SHORTCUT;
 use super::{Cell, Lowered, Lowering};
 use crate::amd::{Encoding, Form, Slot, Test};
+use crate::sort;
 
 const ROOT_SHIFT: u32 = 23;
 const ROOT_MASK: u32 = u32::MAX << ROOT_SHIFT;
@@ -66,7 +67,7 @@ impl Lowering<'_> {
         let mut chains = Chains((0..count).collect());
         // An instruction that begins like a shorter one must be tried first. After that, likely ones are.
         let mut ranked = all;
-        ranked.sort_by_key(|each| {
+        sort::by_key(&mut ranked, |each| {
             let is_rare = each.encoding.condition.iter().any(|each| matches!(each.test, Test::OneOf(_)));
             (Reverse(each.reach), is_rare)
         });

@@ -20,7 +20,7 @@ use shortcuts::NO_SHORTCUT;
 use sources::Sources;
 
 use super::{Encoding, Flag, Instruction, Isa, OperandKind, Slot, Test};
-use crate::{Enumerant, Error, ErrorKind, Place};
+use crate::{Enumerant, Error, ErrorKind, Place, sort};
 
 /// The cause of a failure to lower.
 type Lowered<T> = Result<T, String>;
@@ -194,7 +194,7 @@ impl Lowering<'_> {
         let aliases = instructions.clone().flat_map(|instruction| &instruction.aliases);
         let names = instructions.map(|instruction| &instruction.name).chain(aliases);
         let mut names: Vec<_> = names.map(|name| name.to_lowercase()).zip(0usize..).collect();
-        names.sort();
+        sort::by(&mut names, Ord::cmp);
         names.dedup_by(|later, earlier| later.0 == earlier.0);
         self.by_name.rows = names.into_iter().map(|(_, index)| row![index]).collect();
     }

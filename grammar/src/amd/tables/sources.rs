@@ -10,6 +10,7 @@ use std::f64::consts::TAU;
 use super::Cell;
 use super::pool::row;
 use crate::amd::{Isa, OperandKind, ValueRange};
+use crate::sort;
 
 const FIRST_CONSTANT: u32 = 128;
 const FIRST_VECTOR: u32 = 256;
@@ -99,7 +100,7 @@ impl Sources {
         // The richest kind has the last word on a code, because narrow ones reuse codes for other things.
         let has_scalars = |kind: &&OperandKind| kind.detail.ranges.iter().any(|range| range.prefix == "s");
         let mut kinds: Vec<_> = isa.operand_kinds.iter().filter(has_scalars).collect();
-        kinds.sort_by_key(|kind| Reverse(kind.detail.ranges.len() + kind.detail.enumerants.len()));
+        sort::by_key(&mut kinds, |kind| Reverse(kind.detail.ranges.len() + kind.detail.enumerants.len()));
         for kind in kinds {
             for range in operand_ranges(kind).filter(|range| range.last_value() < FIRST_VECTOR) {
                 sources.add(range.value, Source::run(range));

@@ -9,6 +9,7 @@ use super::coerce::{self, Built};
 use super::read::{self, Entry, Term};
 use crate::amd::{Instruction, Isa, Operand};
 use crate::semantics::{FloatFormat, Node, Place, Program, Scope, Statement, Type, View};
+use crate::sort;
 
 /// How many terms one instruction may expand to, and how deep, counted through its calls.
 const MAX_TERMS: usize = 20_000;
@@ -121,8 +122,9 @@ impl<'a> Translator<'a> {
         }
         body.append(&mut self.statements);
         // The output modifiers apply to the first output, which must be the value and not a flag.
-        self.copies
-            .sort_by_key(|copy| (copy.variable.ty == Type::BOOL, !matches!(copy.place, Place::Operand(..))));
+        sort::by_key(&mut self.copies, |copy| {
+            (copy.variable.ty == Type::BOOL, !matches!(copy.place, Place::Operand(..)))
+        });
         for Copy { place, variable, .. } in self.copies.iter().filter(|copy| copy.is_output) {
             body.push(Statement::Set(place.clone(), variable.read()?));
         }
