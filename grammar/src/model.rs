@@ -1,6 +1,5 @@
 //! The part of the canonical model that both families share.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{amd, spirv};
@@ -9,7 +8,8 @@ use crate::{amd, spirv};
 pub const FORMAT_VERSION: u32 = 1;
 
 /// A validated instruction set of either family.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Grammar {
@@ -54,7 +54,8 @@ impl Grammar {
 }
 
 /// Which vendor's model a grammar follows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Family {
@@ -66,7 +67,8 @@ pub enum Family {
 
 /// An instruction set. Each family brings its own detail for the whole set, for an operand kind and
 /// for an instruction.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Spec<Set, Kind, Inst> {
     /// The version of this format.
@@ -100,7 +102,8 @@ impl<Set, Kind, Inst> Spec<Set, Kind, Inst> {
 }
 
 /// Where a grammar came from.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Provenance {
     /// The name of the vendor's file, without its folder or a `.gz` ending.
@@ -118,7 +121,8 @@ pub struct Provenance {
 }
 
 /// An instruction.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Instruction<Detail> {
     /// The vendor's name for it, such as `V_ADD_F32` or `OpFAdd`.
@@ -145,7 +149,8 @@ impl<Detail> Instruction<Detail> {
 }
 
 /// An operand of an instruction.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Operand<Detail> {
     /// The operand's name.
@@ -158,7 +163,8 @@ pub struct Operand<Detail> {
 }
 
 /// A set of values that an operand can take.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OperandKind<Detail> {
     /// The kind's name, such as `VGPR` or `StorageClass`.
@@ -172,7 +178,8 @@ pub struct OperandKind<Detail> {
 }
 
 /// A value that has a name.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Enumerant<Detail = ()> {
     /// The value's name.

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
 use serde::de::{self, SeqAccess};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -22,7 +21,8 @@ pub enum Formula {
 }
 
 /// An operator of a [`Formula`]. Arithmetic wraps, and a truth is 0 or 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Operator {
     /// The sum.
@@ -160,27 +160,5 @@ impl<'de> de::Visitor<'de> for FormulaVisitor {
 impl<'de> Deserialize<'de> for Formula {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(FormulaVisitor)
-    }
-}
-
-impl JsonSchema for Formula {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Formula".into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({
-            "description": "A number, the name of a field or WAVE_SIZE, or an operator and its arguments.",
-            "anyOf": [
-                { "type": "integer", "minimum": 0 },
-                { "type": "string" },
-                {
-                    "type": "array",
-                    "minItems": 2,
-                    "prefixItems": [generator.subschema_for::<Operator>()],
-                    "items": generator.subschema_for::<Self>(),
-                },
-            ],
-        })
     }
 }

@@ -1,6 +1,5 @@
 //! What an AMD architecture adds to the shared model, apart from its encodings.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Encoding, Formula, Piece};
@@ -17,7 +16,8 @@ pub type Operand = crate::Operand<OperandDetail>;
 pub type OperandKind = crate::OperandKind<KindDetail>;
 
 /// What holds for an architecture as a whole.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Architecture {
     /// AMD's name for it, such as `AMD RDNA 3`.
@@ -54,7 +54,8 @@ impl Architecture {
 }
 
 /// A GPU that implements an architecture.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Processor {
     /// Such as `gfx1100`.
@@ -64,7 +65,8 @@ pub struct Processor {
 }
 
 /// What an AMD instruction adds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InstructionDetail {
     /// AMD's functional subgroups. They change between AMD's releases.
@@ -107,7 +109,8 @@ impl InstructionDetail {
 }
 
 /// How an instruction bears on control flow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Flag {
@@ -124,7 +127,8 @@ pub enum Flag {
 }
 
 /// One way to encode an instruction. It stands for every placement of a literal.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Form {
     /// The name of its encoding.
@@ -143,7 +147,8 @@ pub struct Form {
 }
 
 /// A half of a dual-issue encoding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Slot {
@@ -154,7 +159,8 @@ pub enum Slot {
 }
 
 /// What an AMD operand adds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OperandDetail {
     /// The field or view that holds it, or `LITERAL` for a constant that always follows the
@@ -166,7 +172,7 @@ pub struct OperandDetail {
     /// Its width, which the JSON leaves out if it is 32. Where `actual_bits` is given, this is only the
     /// nominal one.
     #[serde(default = "dword_bits", skip_serializing_if = "is_dword_bits")]
-    #[schemars(extend("default" = 32))]
+    #[cfg_attr(test, schemars(extend("default" = 32)))]
     pub bits: u32,
     /// Whether it is read, written or both.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -194,7 +200,8 @@ fn is_dword_bits(bits: &u32) -> bool {
 }
 
 /// What an instruction does with an operand.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Access {
     /// It reads it.
@@ -230,7 +237,8 @@ impl Access {
 }
 
 /// The bit that picks the high half of a vector register.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Half {
@@ -246,7 +254,8 @@ impl Half {
 }
 
 /// What an AMD operand kind adds. A kind with no values and no fields is a plain immediate.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct KindDetail {
     /// The kinds whose values are a proper subset of this one's.
@@ -264,7 +273,8 @@ pub struct KindDetail {
 }
 
 /// Consecutive values whose names count up or down, such as `s0` to `s105` or `-1` to `-16`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ValueRange {
     /// What precedes the number in each name: `s`, `v`, `acc`, `ttmp`; nothing for integer constants.
@@ -304,7 +314,8 @@ impl ValueRange {
 }
 
 /// A part of a structured immediate.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubField {
     /// Such as `LGKM`.
@@ -320,7 +331,8 @@ pub struct SubField {
 }
 
 /// How the bits of an operand are to be read.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DataFormat {
     /// Such as `F32`, `PK2_F16` (two `F16`), `M64` (a lane mask) or `ANY`.
@@ -340,7 +352,8 @@ pub struct DataFormat {
 }
 
 /// What the components of a data format are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DataType {
@@ -355,7 +368,8 @@ pub enum DataType {
 }
 
 /// A part of a data format's component.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FormatField {
     /// Such as `exponent`.

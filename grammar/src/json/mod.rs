@@ -1,6 +1,8 @@
 //! The canonical JSON: one row a line, and valid input wherever a specification is.
 
 mod layout;
+#[cfg(test)]
+mod schema;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Serializer, Value};
@@ -24,7 +26,7 @@ pub fn to_string(grammar: &Grammar) -> String {
 
 /// The JSON Schema of the canonical JSON.
 pub fn schema() -> String {
-    format!("{:#}\n", schemars::schema_for!(Grammar).as_value())
+    include_str!("schema.json").to_owned()
 }
 
 /// The keys that say how to read the rest.

@@ -1,8 +1,5 @@
 //! Definitions in the canonical JSON, as nested lists. Reading one repeats every check.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -135,20 +132,5 @@ impl Serialize for Definition {
 impl<'de> Deserialize<'de> for Definition {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         read_definition(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
-    }
-}
-
-impl JsonSchema for Definition {
-    fn schema_name() -> Cow<'static, str> {
-        "Definition".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "description": "What an instruction does, as nested lists. docs/semantics.md describes them.",
-            "type": "array",
-            "minItems": 1,
-            "prefixItems": [{ "enum": ["scalar", "vector", "intrinsic", "out_of_scope", "refused"] }],
-        })
     }
 }

@@ -1,6 +1,5 @@
 //! What SPIR-V adds to the shared model.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Availability, CAPABILITY_KIND, Header, Import, Row, TextRules, Version};
@@ -19,7 +18,8 @@ pub type OperandKind = crate::OperandKind<KindDetail>;
 pub type Enumerant = crate::Enumerant<EnumerantDetail>;
 
 /// Whether a grammar is SPIR-V itself or an extended instruction set.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Set {
@@ -30,7 +30,8 @@ pub enum Set {
 }
 
 /// What holds for SPIR-V as a whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Core {
     /// The first word of a module.
@@ -48,7 +49,8 @@ pub struct Core {
 }
 
 /// A group of instructions, which Khronos calls a printing class.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Class {
     /// What an instruction's `group` holds. `@exclude` marks those that the specification leaves out.
@@ -59,7 +61,8 @@ pub struct Class {
 }
 
 /// What holds for an extended instruction set as a whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Extended {
     /// The set's version, if it has one.
@@ -78,7 +81,8 @@ pub struct Extended {
 }
 
 /// What a SPIR-V instruction adds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InstructionDetail {
     /// Its number within the set.
@@ -95,7 +99,8 @@ pub struct InstructionDetail {
 }
 
 /// What a SPIR-V operand adds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OperandDetail {
     /// How often it occurs.
@@ -104,7 +109,8 @@ pub struct OperandDetail {
 }
 
 /// How often an operand occurs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Quantifier {
@@ -118,7 +124,8 @@ pub enum Quantifier {
 }
 
 /// What a SPIR-V operand kind adds: how its words are read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "category", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum KindDetail {
@@ -150,7 +157,8 @@ pub enum KindDetail {
 }
 
 /// What an id is to its instruction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum IdRole {
@@ -163,7 +171,8 @@ pub enum IdRole {
 }
 
 /// The sorts of literal operand.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Literal {
@@ -182,7 +191,8 @@ pub enum Literal {
 }
 
 /// What a SPIR-V enumerant adds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EnumerantDetail {
     /// The operands that follow it.

@@ -21,7 +21,6 @@ mod verify;
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::formats::{Formats, candidates};
@@ -35,7 +34,8 @@ use crate::{Error, ErrorKind, Grammar, Library, sort};
 const MAX_DEPTH: usize = 24;
 
 /// The assembly formats of an architecture, in the format language.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Syntax {
     /// The spellings of registers and constants.
