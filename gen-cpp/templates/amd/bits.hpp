@@ -94,7 +94,10 @@ inline u16 slot(const Architecture& tables, u16 key, const Words& words) {
 }
 
 inline u16 search(const Architecture& tables, u16 form, const Words& words) {
-  while (form != kNone && !is_of_form(tables, tables.forms[form], words)) form = tables.successors[form];
+  while (form != kNone && !is_of_form(tables, tables.forms[form], words)) {
+    const u16 step = tables.shapes[tables.forms[form].shape].step;
+    form = step ? static_cast<u16>(form + step) : kNone;
+  }
   return form;
 }
 

@@ -48,7 +48,7 @@ struct Number { u32 value; };
 struct Enumerant { const char* name; u32 value; };
 struct Opcode { const char* mnemonic; Span forms; u16 group; u8 flags; };
 struct Form { u16 opcode; u8 encoding; u16 number, shape; };
-struct Shape { Span operands; u8 explicit_count, slot, literal_dwords; Span selectors; u8 shortcut; };
+struct Shape { Span operands; u8 explicit_count, slot, literal_dwords; Span selectors; u8 shortcut; u16 step; };
 struct Operand {
   const char* name;
   u8 kind;
@@ -112,7 +112,6 @@ struct Architecture {
   Rows<rows::u16> partner_keys;
   Rows<rows::Key> keys;
   Rows<rows::u16> slots;
-  Rows<rows::u16> successors;
   Rows<rows::Shortcut> shortcuts;
   const syntax::Tables* formats;
 };

@@ -211,10 +211,12 @@ impl Architecture {
 
     fn search_chain(&'static self, key: &Key, words: &Words) -> Option<u16> {
         let tables = &self.tables;
-        let chain = core::iter::successors(tables.slots.get(key.slot(words[0])).copied(), |&form| {
-            tables.successors.get(usize::from(form)).copied()
+        let first = tables.slots.get(key.slot(words[0])).copied().filter(|&form| form != NONE);
+        let mut chain = core::iter::successors(first, |&form| match Form::new(self, form).shape().step {
+            0 => None,
+            step => Some(form.wrapping_add(step)),
         });
-        chain.take_while(|&form| form != NONE).find(|&form| {
+        chain.find(|&form| {
             let form = Form::new(self, form);
             let encoding = form.encoding().row();
             tables.passes(encoding.condition, words)

@@ -49,7 +49,6 @@ pub struct Tables {
     pub partner_keys: &'static [u16],
     pub keys: &'static [Key],
     pub slots: &'static [u16],
-    pub successors: &'static [u16],
     pub shortcuts: &'static [Shortcut],
 }
 
@@ -75,7 +74,16 @@ rows! {
     Enumerant { name: &'static str, value: u32 }
     Opcode { mnemonic: &'static str, forms: Span, group: u16, flags: u8 }
     Form { opcode: u16, encoding: u8, number: u16, shape: u16 }
-    Shape { operands: Span, explicit: u8, slot: u8, literal_dwords: u8, selectors: Span, shortcut: u8 }
+    Shape {
+        operands: Span,
+        explicit: u8,
+        slot: u8,
+        literal_dwords: u8,
+        selectors: Span,
+        shortcut: u8,
+        /// How far on the form to try next is, modulo 2^16; or 0 for none.
+        step: u16,
+    }
     Operand {
         name: &'static str,
         kind: u8,

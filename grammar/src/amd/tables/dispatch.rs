@@ -89,11 +89,12 @@ impl Lowering<'_> {
             let key = if halves.is_empty() { NONE } else { self.key(&halves, known, &mut chains) };
             self.partner_keys.rows.push(row![key]);
         }
-        let (mut successors, mut heads) = (vec![NONE; count], vec![NONE; count]);
+        let mut heads = vec![None; count];
+        self.steps = vec![0; count];
         for each in ranked.iter().rev() {
-            successors[each.index] = std::mem::replace(&mut heads[chains.leader(each.index)], each.index);
+            let next = heads[chains.leader(each.index)].replace(each.index);
+            self.steps[each.index] = next.map_or(0, |next| next.wrapping_sub(each.index) as u16);
         }
-        self.successors.rows = successors.into_iter().map(|next| row![next]).collect();
         Ok(())
     }
 

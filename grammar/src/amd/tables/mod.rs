@@ -40,12 +40,14 @@ macro_rules! lowering {
             codes: Sources,
             /// For each form that some slot has first, its shortcut.
             shortcut_of: HashMap<usize, usize>,
+            /// For each form, how far on the one to try next is, modulo 2^16; or 0 for none.
+            steps: Vec<u16>,
             $($name: Table,)*
         }
 
         impl<'a> Lowering<'a> {
             fn new(isa: &'a Isa) -> Self {
-                Self { isa, codes: Sources::new(isa), shortcut_of: HashMap::new(), $($name: Table::$table(stringify!($name), $($argument),*),)* }
+                Self { isa, codes: Sources::new(isa), shortcut_of: HashMap::new(), steps: Vec::new(), $($name: Table::$table(stringify!($name), $($argument),*),)* }
             }
 
             fn into_tables(self) -> Vec<Table> {
@@ -62,7 +64,7 @@ lowering! {
     aliases: new("Enumerant", "Other mnemonics: name, instruction."),
     by_name: of_numbers("The instructions, then the aliases, in the order of their names."),
     forms: new("Form", "The ways to encode them: instruction, encoding, opcode, shape."),
-    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors, shortcut."),
+    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors, shortcut, step to the next form."),
     operands: new("Operand", "Name, kind, format, class, field, bias, half, is read; formulas for value, bits, is written."),
     selectors: new("Selector", "The values that bring a literal: field, value, dwords."),
     formulas: new("Formula", "Operator, number, arguments."),
@@ -81,7 +83,6 @@ lowering! {
     partner_keys: of_numbers("For each encoding, the key to the second half of a dual issue."),
     keys: new("Key", "Runs of bits in the first dword: shift, mask, first slot."),
     slots: of_numbers("For each value of a key, the first form to try."),
-    successors: of_numbers("For each form, the one to try next."),
     shortcuts: new("Shortcut", "Masks for excluded values and for the literal; shift, dwords."),
 }
 
@@ -183,6 +184,7 @@ impl Lowering<'_> {
                 operands::literal_dwords(form),
                 selectors,
                 self.shortcut_of.get(&self.forms.rows.len()).copied().unwrap_or(NO_SHORTCUT),
+                usize::from(self.steps[self.forms.rows.len()]),
             ]);
             self.forms.rows.push(row![index, position, form.opcode, shape]);
         }
