@@ -1,3 +1,5 @@
+//! What can go wrong with a code object or a bundle.
+
 /// Why a file cannot be read, loaded or written.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -7,6 +9,7 @@ pub enum Error {
     NoDeviceCode,
     /// The file breaks the rules of its format.
     #[error("malformed {part}: {cause}")]
+    #[non_exhaustive]
     Malformed {
         /// The part at fault, such as "metadata".
         part: &'static str,

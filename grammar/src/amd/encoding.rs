@@ -1,13 +1,13 @@
 //! The bit layouts of AMD instructions.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
+use super::{Form, Slot};
 
 /// A bit layout that instructions share. Bit 0 is the lowest bit of the first little-endian dword.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Encoding {
     /// Such as `VOP2` or `VOP2_DPP16`.
@@ -50,10 +50,24 @@ impl Encoding {
     pub fn opcode_field(&self, slot: Option<Slot>) -> Option<&Field> {
         self.field(self.opcode_fields.get(usize::from(slot == Some(Slot::Y)))?)
     }
+
+    /// The bits that its identifier and the opcode of `form` fix, dword by dword: a mask, and their values.
+    pub(super) fn fixed_bits(&self, form: &Form) -> ([u32; 8], [u32; 8]) {
+        let (mut mask, mut values) = ([0; 8], [0; 8]);
+        let identifier = self.identifier.iter().filter_map(|(name, &value)| Some((self.field(name)?, value)));
+        let opcode = self.opcode_field(form.slot).map(|field| (field, form.opcode));
+        let bits = identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value));
+        for (offset, bit) in bits.filter(|&(offset, _)| offset < Self::MAX_BITS) {
+            mask[offset as usize / 32] |= 1 << (offset % 32);
+            values[offset as usize / 32] |= u32::from(bit) << (offset % 32);
+        }
+        (mask, values)
+    }
 }
 
 /// A value held in bits of an instruction.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Field {
     /// Such as `SRC0`.
@@ -83,7 +97,8 @@ impl Field {
 }
 
 /// A run of bits of a value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Piece {
@@ -117,7 +132,8 @@ impl Piece {
 }
 
 /// A demand on the value of one field.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Constraint {
     /// The field's name.
@@ -128,7 +144,8 @@ pub struct Constraint {
 }
 
 /// A test of a field's value. The values are sorted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Test {
@@ -149,7 +166,8 @@ impl Test {
 }
 
 /// A constant that follows an instruction when an operand selects it. Operands that select it share it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Literal {
     /// Its width: 32 or 64.

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::is_default;
 
 /// A version of SPIR-V. The JSON writes it as `"1.3"`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "String", try_from = "String")]
-#[schemars(with = "String")]
+#[cfg_attr(test, schemars(with = "String"))]
 pub struct Version {
     /// The 1 of 1.3.
     pub major: u8,
@@ -57,14 +57,26 @@ impl TryFrom<String> for Version {
 }
 
 /// The first version that has something without an extension. The JSON writes `"1.3"` or `"never"`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "String", try_from = "String")]
-#[schemars(with = "String")]
+#[cfg_attr(test, schemars(with = "String"))]
+#[non_exhaustive]
 pub enum Since {
     /// This version and later ones.
     Version(Version),
     /// No version: it takes an extension, or is reserved.
     Never,
+}
+
+impl Since {
+    /// The version, unless no version has it.
+    pub fn version(self) -> Option<Version> {
+        match self {
+            Self::Version(version) => Some(version),
+            Self::Never => None,
+        }
+    }
 }
 
 impl Default for Since {
@@ -92,7 +104,8 @@ impl TryFrom<String> for Since {
 }
 
 /// When a module may use an instruction or an enumerant.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Availability {
     /// The first version that has it without an extension; 1.0 by default.
@@ -131,7 +144,8 @@ impl Availability {
 }
 
 /// One row of Khronos's file, as Khronos's own scripts read it. Only `isakit spirv-tables` needs it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Row {
     /// The row's name.

@@ -1,8 +1,5 @@
 //! What SPIR-V adds to the shared model.
 
-use std::iter::once;
-
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Availability, CAPABILITY_KIND, Header, Import, Row, TextRules, Version};
@@ -21,8 +18,10 @@ pub type OperandKind = crate::OperandKind<KindDetail>;
 pub type Enumerant = crate::Enumerant<EnumerantDetail>;
 
 /// Whether a grammar is SPIR-V itself or an extended instruction set.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Set {
     /// SPIR-V itself.
     Core(Core),
@@ -31,7 +30,8 @@ pub enum Set {
 }
 
 /// What holds for SPIR-V as a whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Core {
     /// The first word of a module.
@@ -49,7 +49,8 @@ pub struct Core {
 }
 
 /// A group of instructions, which Khronos calls a printing class.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Class {
     /// What an instruction's `group` holds. `@exclude` marks those that the specification leaves out.
@@ -60,7 +61,8 @@ pub struct Class {
 }
 
 /// What holds for an extended instruction set as a whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Extended {
     /// The set's version, if it has one.
@@ -79,7 +81,8 @@ pub struct Extended {
 }
 
 /// What a SPIR-V instruction adds.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InstructionDetail {
     /// Its number within the set.
@@ -96,7 +99,8 @@ pub struct InstructionDetail {
 }
 
 /// What a SPIR-V operand adds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OperandDetail {
     /// How often it occurs.
@@ -105,8 +109,10 @@ pub struct OperandDetail {
 }
 
 /// How often an operand occurs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Quantifier {
     /// Once.
     #[default]
@@ -118,8 +124,10 @@ pub enum Quantifier {
 }
 
 /// What a SPIR-V operand kind adds: how its words are read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "category", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum KindDetail {
     /// An id.
     Id {
@@ -149,8 +157,10 @@ pub enum KindDetail {
 }
 
 /// What an id is to its instruction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum IdRole {
     /// The type of its result.
     ResultType,
@@ -161,7 +171,8 @@ pub enum IdRole {
 }
 
 /// The sorts of literal operand.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Literal {
@@ -180,7 +191,8 @@ pub enum Literal {
 }
 
 /// What a SPIR-V enumerant adds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EnumerantDetail {
     /// The operands that follow it.
@@ -203,6 +215,14 @@ impl Isa {
         match &self.set {
             Set::Core(core) => Some(core),
             Set::Extended(_) => None,
+        }
+    }
+
+    /// What an extended set adds, if this is one.
+    pub fn extended(&self) -> Option<&Extended> {
+        match &self.set {
+            Set::Extended(extended) => Some(extended),
+            Set::Core(_) => None,
         }
     }
 
@@ -235,6 +255,26 @@ impl OperandKind {
         }
     }
 
+    /// The names of the kinds of its parts, if it is a composite.
+    pub fn bases(&self) -> Option<&[String]> {
+        match &self.detail {
+            KindDetail::Composite { bases } => Some(bases),
+            _ => None,
+        }
+    }
+
+    /// The member of `Category` that stands for it in generated Rust and C++.
+    #[doc(hidden)]
+    pub fn category(&self) -> String {
+        match &self.detail {
+            KindDetail::Id { role } => format!("{role:?}"),
+            KindDetail::Literal { literal } => format!("{literal:?}"),
+            KindDetail::Composite { .. } => "Composite".to_owned(),
+            KindDetail::Value { .. } => "Value".to_owned(),
+            KindDetail::Mask { .. } => "Mask".to_owned(),
+        }
+    }
+
     /// The enumerant with this name or alias.
     pub fn enumerant(&self, name: &str) -> Option<&Enumerant> {
         self.enumerants()?.iter().find(|enumerant| enumerant.names().any(|known| known == name))
@@ -242,11 +282,6 @@ impl OperandKind {
 }
 
 impl Instruction {
-    /// Its name, then its aliases.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        once(&self.name).chain(&self.aliases).map(String::as_str)
-    }
-
     /// The rows that Khronos's file has for it.
     pub fn rows(&self) -> Vec<Row> {
         Row::of(&self.detail.rows, &self.name, &self.aliases, &self.detail.availability)
@@ -254,11 +289,6 @@ impl Instruction {
 }
 
 impl Enumerant {
-    /// Its name, then its aliases.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        once(&self.name).chain(&self.aliases).map(String::as_str)
-    }
-
     /// The rows that Khronos's file has for it.
     pub fn rows(&self) -> Vec<Row> {
         Row::of(&self.detail.rows, &self.name, &self.aliases, &self.detail.availability)

@@ -7,8 +7,10 @@ use std::cmp::Reverse;
 
 use super::fields::ones;
 use super::pool::{NONE, row};
+use super::shortcuts::NO_SHORTCUT;
 use super::{Cell, Lowered, Lowering};
 use crate::amd::{Encoding, Form, Slot, Test};
+use crate::sort;
 
 const ROOT_SHIFT: u32 = 23;
 const ROOT_MASK: u32 = u32::MAX << ROOT_SHIFT;
@@ -23,22 +25,14 @@ struct Candidate<'a> {
     mask: u32,
     value: u32,
     /// The last dword in which it has fixed bits.
-    reach: u32,
+    reach: usize,
 }
 
 impl<'a> Candidate<'a> {
     fn new(index: usize, form: &'a Form, encoding: &'a Encoding) -> Self {
-        let identifier = encoding.identifier.iter();
-        let identifier = identifier.filter_map(|(name, &value)| Some((encoding.field(name)?, value)));
-        let opcode = encoding.opcode_field(form.slot).map(|field| (field, form.opcode));
-        let mut candidate = Self { index, form, encoding, mask: 0, value: 0, reach: 0 };
-        for (offset, is_set) in identifier.chain(opcode).flat_map(|(field, value)| field.bits_of(value)) {
-            let bit = 1u32.checked_shl(offset).unwrap_or(0);
-            candidate.mask |= bit;
-            candidate.value |= if is_set { bit } else { 0 };
-            candidate.reach = candidate.reach.max(offset / 32);
-        }
-        candidate
+        let (mask, value) = encoding.fixed_bits(form);
+        let reach = mask.iter().rposition(|&dword| dword != 0).unwrap_or(0);
+        Self { index, form, encoding, mask: mask[0], value: value[0], reach }
     }
 
     fn allows(&self, mask: u32, value: u32) -> bool {
@@ -73,7 +67,7 @@ impl Lowering<'_> {
         let mut chains = Chains((0..count).collect());
         // An instruction that begins like a shorter one must be tried first. After that, likely ones are.
         let mut ranked = all;
-        ranked.sort_by_key(|each| {
+        sort::by_key(&mut ranked, |each| {
             let is_rare = each.encoding.condition.iter().any(|each| matches!(each.test, Test::OneOf(_)));
             (Reverse(each.reach), is_rare)
         });
@@ -95,11 +89,12 @@ impl Lowering<'_> {
             let key = if halves.is_empty() { NONE } else { self.key(&halves, known, &mut chains) };
             self.partner_keys.rows.push(row![key]);
         }
-        let (mut successors, mut heads) = (vec![NONE; count], vec![NONE; count]);
+        let mut heads = vec![None; count];
+        self.steps = vec![0; count];
         for each in ranked.iter().rev() {
-            successors[each.index] = std::mem::replace(&mut heads[chains.leader(each.index)], each.index);
+            let next = heads[chains.leader(each.index)].replace(each.index);
+            self.steps[each.index] = next.map_or(0, |next| next.wrapping_sub(each.index) as u16);
         }
-        self.successors.rows = successors.into_iter().map(|next| row![next]).collect();
         Ok(())
     }
 
@@ -115,12 +110,19 @@ impl Lowering<'_> {
             let first = possible.next();
             let form = first.map_or(NONE, |first| first.index);
             possible.for_each(|other| chains.join(form, other.index));
-            let certain =
-                first.filter(|first| first.reach == 0 && first.mask & !(known | mask << shift) == 0);
-            let shortcut = certain.and_then(|first| self.shortcut(first.form, first.encoding));
-            slots.extend([row![form], row![shortcut.unwrap_or(NONE)]]);
+            if let Some(first) = first {
+                let is_certain = first.reach == 0 && first.mask & !(known | mask << shift) == 0;
+                // A shortcut holds wherever its form comes first, so one doubt rules it out.
+                if !is_certain {
+                    self.shortcut_of.insert(form, NO_SHORTCUT);
+                } else if !self.shortcut_of.contains_key(&form) {
+                    let shortcut = self.shortcut(first.form, first.encoding).unwrap_or(NO_SHORTCUT);
+                    self.shortcut_of.insert(form, shortcut);
+                }
+            }
+            slots.push(row![form]);
         }
-        let first_slot = self.slots.start_of(slots) / 2;
+        let first_slot = self.slots.start_of(slots);
         self.keys.index_of(row![shift, Cell::Bits(mask.into()), first_slot])
     }
 }

@@ -7,23 +7,26 @@ mod dispatch;
 mod fields;
 mod operands;
 mod pool;
+mod render;
 mod shortcuts;
 mod sources;
 mod syntax;
 
-pub use pool::{Cell, Table};
-use pool::{NONE, row};
+use std::collections::HashMap;
+
+use pool::{Cell, NONE, Table, row};
+pub use render::{Language, Rendered};
+use shortcuts::NO_SHORTCUT;
 use sources::Sources;
-pub use syntax::{SyntaxTables, lower_syntax};
 
 use super::{Encoding, Flag, Instruction, Isa, OperandKind, Slot, Test};
-use crate::{Enumerant, Error, ErrorKind, Place};
+use crate::{Enumerant, Error, ErrorKind, Place, sort};
 
 /// The cause of a failure to lower.
 type Lowered<T> = Result<T, String>;
 
 /// Every table of a validated architecture, in the order in which the runtimes list them.
-pub fn lower(isa: &Isa) -> Result<Vec<Table>, Error> {
+fn lower(isa: &Isa) -> Result<Vec<Table>, Error> {
     Lowering::new(isa).run().map_err(|cause| {
         let place = Place::Item(format!("architecture {}", isa.name));
         Error::new(ErrorKind::Unsupported, &isa.provenance.source, cause).at(place)
@@ -35,12 +38,16 @@ macro_rules! lowering {
         struct Lowering<'a> {
             isa: &'a Isa,
             codes: Sources,
+            /// For each form that some slot has first, its shortcut.
+            shortcut_of: HashMap<usize, usize>,
+            /// For each form, how far on the one to try next is, modulo 2^16; or 0 for none.
+            steps: Vec<u16>,
             $($name: Table,)*
         }
 
         impl<'a> Lowering<'a> {
             fn new(isa: &'a Isa) -> Self {
-                Self { isa, codes: Sources::new(isa), $($name: Table::$table(stringify!($name), $($argument),*),)* }
+                Self { isa, codes: Sources::new(isa), shortcut_of: HashMap::new(), steps: Vec::new(), $($name: Table::$table(stringify!($name), $($argument),*),)* }
             }
 
             fn into_tables(self) -> Vec<Table> {
@@ -57,7 +64,7 @@ lowering! {
     aliases: new("Enumerant", "Other mnemonics: name, instruction."),
     by_name: of_numbers("The instructions, then the aliases, in the order of their names."),
     forms: new("Form", "The ways to encode them: instruction, encoding, opcode, shape."),
-    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors."),
+    shapes: new("Shape", "What forms share: operands, explicit count, slot, literal dwords, selectors, shortcut, step to the next form."),
     operands: new("Operand", "Name, kind, format, class, field, bias, half, is read; formulas for value, bits, is written."),
     selectors: new("Selector", "The values that bring a literal: field, value, dwords."),
     formulas: new("Formula", "Operator, number, arguments."),
@@ -75,8 +82,7 @@ lowering! {
     roots: of_numbers("The key for each value of the top nine bits."),
     partner_keys: of_numbers("For each encoding, the key to the second half of a dual issue."),
     keys: new("Key", "Runs of bits in the first dword: shift, mask, first slot."),
-    slots: of_numbers("For each value of a key, two numbers: the first form to try, and its shortcut."),
-    successors: of_numbers("For each form, the one to try next."),
+    slots: of_numbers("For each value of a key, the first form to try."),
     shortcuts: new("Shortcut", "Masks for excluded values and for the literal; shift, dwords."),
 }
 
@@ -89,9 +95,9 @@ impl Lowering<'_> {
         self.features.rows = isa.set.features.iter().map(|name| row![&**name]).collect();
         isa.set.encodings.iter().for_each(|encoding| self.add_encoding(encoding));
         isa.operand_kinds.iter().for_each(|kind| self.add_kind(kind));
+        self.add_dispatch()?;
         isa.instructions.iter().try_for_each(|instruction| self.add_instruction(instruction))?;
         self.add_name_index();
-        self.add_dispatch()?;
         self.sources.rows = self.codes.rows();
         let tables = self.into_tables();
         match tables.iter().find(|table| table.rows.len() >= NONE) {
@@ -177,6 +183,8 @@ impl Lowering<'_> {
                 usize::from(form.slot == Some(Slot::Y)),
                 operands::literal_dwords(form),
                 selectors,
+                self.shortcut_of.get(&self.forms.rows.len()).copied().unwrap_or(NO_SHORTCUT),
+                usize::from(self.steps[self.forms.rows.len()]),
             ]);
             self.forms.rows.push(row![index, position, form.opcode, shape]);
         }
@@ -188,7 +196,7 @@ impl Lowering<'_> {
         let aliases = instructions.clone().flat_map(|instruction| &instruction.aliases);
         let names = instructions.map(|instruction| &instruction.name).chain(aliases);
         let mut names: Vec<_> = names.map(|name| name.to_lowercase()).zip(0usize..).collect();
-        names.sort();
+        sort::by(&mut names, Ord::cmp);
         names.dedup_by(|later, earlier| later.0 == earlier.0);
         self.by_name.rows = names.into_iter().map(|(_, index)| row![index]).collect();
     }
