@@ -73,5 +73,6 @@ pub(super) fn format_of(ty: Type) -> Option<Format> {
         FloatFormat::E2m3 => Format::E2M3,
         FloatFormat::E3m2 => Format::E3M2,
         FloatFormat::E2m1 => Format::E2M1,
+        _ => unreachable!("this release has no other format"),
     })
 }

@@ -83,6 +83,7 @@ impl Walk<'_, '_> {
                 leaving(label, rounds.and_then(|()| Err(Stop::Error(endless()))))
             }
             Statement::Exit(label) => Err(Stop::Exit(*label)),
+            _ => Err(Stop::Error(format!("the evaluator lacks {statement:?}"))),
         }
     }
 
@@ -123,6 +124,7 @@ impl Walk<'_, '_> {
                     arguments.iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>, _>>()?;
                 operation::apply(*op, ty, Mode(self.env.mode), &arguments)
             }
+            other => return Err(Stop::Error(format!("the evaluator lacks {other:?}"))),
         })
     }
 

@@ -1,16 +1,23 @@
 //! What stops a kernel, and how the place is reported.
 
-use isakit_emu::{Cause, Device, Error, Fault, Kernel, Launch};
+use isakit_emu::{Cause, Device, Error, Fault, Jit, Kernel, Launch};
 use isakit_hsaco::CodeObject;
 use pretty_assertions::assert_eq;
 
 use crate::{BUILDS, code_object, line_of, load};
 
+/// Compiled code must stop as the interpreter does. Only the step limit can catch it at another instruction.
 fn fault(device: &mut Device, kernel: &Kernel, launch: Launch) -> Fault {
-    match device.launch(kernel, &launch) {
-        Err(Error::Fault(fault)) => *fault,
-        other => panic!("{kernel:?} gave {other:?}"),
+    let [interpreted, compiled] =
+        [Jit::Never, Jit::Always].map(|jit| match device.launch(kernel, &launch.clone().jit(jit)) {
+            Err(Error::Fault(fault)) => *fault,
+            other => panic!("{kernel:?} gave {other:?}"),
+        });
+    assert_eq!(compiled.cause, interpreted.cause);
+    if !matches!(interpreted.cause, Cause::StepLimit(_)) {
+        assert_eq!(compiled.site.to_string(), interpreted.site.to_string());
     }
+    interpreted
 }
 
 fn one_item() -> Launch {
@@ -133,7 +140,7 @@ fn damaged_kernels_end_or_fault() {
             let Ok(module) = device.load(&damaged, None) else { continue };
             let data = device.allocate(1024).unwrap();
             let launch = Launch::new([1; 3], [16, 4, 1]).arg(data).arg(data).arg(data).arg(16u32);
-            let launch = launch.max_steps(500).check(round % 2 == 0).stats(round % 5 == 0);
+            let launch = launch.max_steps(500).jit(Jit::Always).check(round % 2 == 0).stats(round % 5 == 0);
             outcomes
                 [usize::from(device.launch(&module.kernel("tiled_multiply").unwrap(), &launch).is_ok())] += 1;
         }

@@ -1,4 +1,5 @@
-// The frame around the fuzzer's code, for any architecture: s[4:5] and v[2:3] point to a buffer.
+// The frame around the fuzzer's code, for any architecture: s[4:5] and v[2:3] point to a buffer, which
+// takes v0 to v7 at the end.
 
 .text
 .globl fuzz
@@ -8,7 +9,11 @@ fuzz:
     s_waitcnt 0
     v_mov_b32 v2, s4
     v_mov_b32 v3, s5
+    s_mov_b64 s[94:95], s[4:5]
+    v_lshlrev_b32 v253, 4, v0
 BODY
+    global_store_dwordx4 v253, v[0:3], s[94:95]
+    global_store_dwordx4 v253, v[4:7], s[94:95] offset:2000
     s_endpgm
 .size fuzz, . - fuzz
 

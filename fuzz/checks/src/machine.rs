@@ -4,7 +4,7 @@ use std::io;
 
 use isakit_asm::amd::{Assembler, Listing, Style};
 use isakit_asm::spirv;
-use isakit_emu::{Device, Launch};
+use isakit_emu::{Argument, Cause, Device, Error, Jit, Launch};
 use isakit_hsaco::CodeObject;
 use isakit_isa::amd::{ARCHITECTURES, Architecture, WaveSize, text};
 
@@ -80,12 +80,13 @@ pub fn code_object(bytes: &[u8]) -> bool {
         }
         let style = if bytes.len().is_multiple_of(2) { Style::Annotated } else { Style::Json };
         is_accepted |= Listing::new(style).write_objects(&[object], &mut io::sink()).is_ok();
-        run(file, |launch| launch);
+        run(file, shared().jit(if bytes.len() % 4 < 2 { Jit::Always } else { Jit::Never }));
     }
     is_accepted
 }
 
 /// Any bytes as the body of a kernel. Bit 5 of the first byte turns checking on, and bit 6 the portable path.
+/// Without either, compiled code must do what the interpreter does.
 pub fn executor(bytes: &[u8]) -> bool {
     let Some((architecture, wave_size, choices, code)) = choose(bytes) else { return false };
     let target = architecture.name().parse().expect("a known name");
@@ -94,24 +95,45 @@ pub fn executor(bytes: &[u8]) -> bool {
     let program =
         Assembler::new().target(&target).wave_size(wave_size.lanes()).assemble("kernel.s", source.as_bytes());
     let file = program.and_then(|program| program.to_code_object()).expect("the frame assembles");
-    run(&file, |launch| launch.check(choices & 1 == 1).portable(choices & 2 == 2))
+    if choices & 3 != 0 {
+        return run(&file, shared().check(choices & 1 == 1).portable(choices & 2 == 2))
+            .is_some_and(|end| end.is_ok());
+    }
+    // Waves that run one after the other cannot race. The first teaches compiled code where the buffer is.
+    let ends = [Jit::Never, Jit::Always]
+        .map(|jit| run(&file, Launch::new([2, 1, 1], [wave_size.lanes() - 3, 1, 1]).jit(jit)));
+    let is_cut_short = ends.iter().any(|end| matches!(end, Some(Err((Cause::StepLimit(_), _)))));
+    assert!(is_cut_short || ends[0] == ends[1], "compiled code and the interpreter differ");
+    matches!(ends[0], Some(Ok(_)))
 }
 
-/// Whether the first kernel ran to its end, on a buffer for each of its pointers.
-fn run(file: &[u8], configure: impl FnOnce(Launch) -> Launch) -> bool {
+/// A workgroup of several waves.
+fn shared() -> Launch {
+    Launch::new([1; 3], [70, 1, 1])
+}
+
+/// How many instructions ran and what the buffer then holds, or a fault and its place.
+type End = Result<(u64, Vec<u32>), (Cause, String)>;
+
+/// Runs the first kernel on a buffer for each of its pointers, unless that is refused.
+fn run(file: &[u8], launch: Launch) -> Option<End> {
     let mut device = Device::new();
-    let Some(kernel) = device.load(file, None).ok().and_then(|module| module.kernels().first().cloned())
-    else {
-        return false;
-    };
+    let kernel = device.load(file, None).ok()?.kernels().first()?.clone();
     let buffer = device.upload(&Vec::from_iter(0..1024_u32)).expect("there is memory");
     let arguments = kernel.info().metadata.iter().flat_map(|metadata| &metadata.args);
-    let start = Launch::new([1; 3], [70, 1, 1]).threads(1).max_steps(MOST_STEPS);
+    let start = launch.threads(1).max_steps(MOST_STEPS);
     let launch = arguments.filter(|argument| !argument.is_hidden()).fold(start, |launch, argument| {
         match argument.size {
             8 => launch.arg(buffer),
-            size => launch.arg(isakit_emu::Argument::Bytes(vec![1; size.min(64) as usize])),
+            size => launch.arg(Argument::Bytes(vec![1; size.min(64) as usize])),
         }
     });
-    device.launch(&kernel, &configure(launch)).map_err(|error| error.to_string()).is_ok()
+    match device.launch(&kernel, &launch) {
+        Ok(report) => Some(Ok((report.instructions, device.read(buffer).ok()?))),
+        Err(Error::Fault(fault)) => Some(Err((fault.cause, fault.site.to_string()))),
+        Err(error) => {
+            _ = error.to_string();
+            None
+        }
+    }
 }

@@ -173,7 +173,7 @@ impl Writer {
                 self.braces(format_args!("'l{label}: for _ in 0..{}", Statement::MAX_ROUNDS), body);
             }
             Statement::Exit(label) => self.text += &format!("break 'l{label}; "),
-            Statement::Store(..) => unreachable!("only pure programs are generated"),
+            _ => unreachable!("only pure programs are generated"),
         }
     }
 
@@ -211,6 +211,7 @@ impl Writer {
                     value == arguments[0].0 && !self.changing.iter().any(|place| self.names[place] == value);
                 if is_copy { value } else { self.bind(value) }
             }
+            _ => unreachable!("this release has no other expression"),
         }
     }
 }

@@ -4,12 +4,13 @@ use super::{FloatFormat, Type};
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
-        /// An operation on values. The list is closed, so that the compiler tells a consumer of a new one.
+        /// An operation on values.
         ///
         /// Integer arithmetic wraps. Floating-point arithmetic follows IEEE 754 under the wave's rounding
         /// and denormal modes. Its NaN result is the first NaN argument, quieted, or else the negative
         /// quiet NaN with an empty payload.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub enum Op {
             $($(#[$doc])* $variant,)*
         }
@@ -87,7 +88,7 @@ operations! {
     Pack "pack",
     /// Whether a float is a NaN.
     IsNan "is_nan",
-    /// `a * b + c`, rounded once.
+    /// `a * b + c`, rounded once. An invalid product comes before a NaN in `c`.
     Fma "fma",
     /// `(a * b + c) * 2^d`, rounded once, where `d` is an `i32`.
     ScaledFma "scaled_fma",

@@ -34,6 +34,7 @@ pub enum Argument {
 
 /// How often a program runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Scope {
     /// Once for the wave.
     Scalar,

@@ -14,6 +14,7 @@ const MAX_DEPTH: u8 = 64;
 /// Operands and registers are read before the instruction starts, and written after it ends. In a
 /// vector program, one of type `bool` (other than SCC) is the lane's bit of a lane mask.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Place {
     /// An operand by its canonical name, with its modifiers applied.
     Operand(String, View),
@@ -45,6 +46,7 @@ pub enum Place {
 
 /// An irregular way to reach an operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum View {
     /// As its type suggests.
     Plain,
@@ -150,6 +152,7 @@ pub struct Node {
 
 /// What a [`Node`] computes.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Expression {
     /// These bits.
     Constant(u128),
@@ -246,6 +249,7 @@ impl Node {
 
 /// A step of a program.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Statement {
     /// Gives a place a value.
     Set(Place, Node),

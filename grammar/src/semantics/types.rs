@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 /// A binary floating-point format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum FloatFormat {
     /// IEEE 754 binary16.
     F16,
@@ -82,6 +83,7 @@ impl FloatFormat {
 
 /// The type of a single value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Element {
     /// True or false.
     Bool,
