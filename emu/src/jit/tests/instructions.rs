@@ -7,7 +7,7 @@ use isakit_isa::amd::{ARCHITECTURES, Form, Instruction, WaveSize};
 
 use super::{Code, rounds, word};
 use crate::group::Group;
-use crate::lower::{Target, Variant, tests::target};
+use crate::lower::{Layout, Target, Variant, tests::target};
 use crate::meaning::Meaning;
 use crate::simd::Row;
 use crate::wave::{Wave, mode, scalar};
@@ -27,6 +27,7 @@ fn random_instruction(form: Form, wave_size: WaveSize, random: &mut Rng) -> Inst
                 [random.u32(128..209), random.u32(240..249), random.u32(..50) * 2][random.usize(..3)]
             }
             9 => 256 + random.u32(..4),
+            8 if !field.name().starts_with('S') => random.u32(..8) * 2,
             bits => random.u32(..) >> (32 - bits) & !1,
         };
         instruction
@@ -42,7 +43,8 @@ fn for_each_form(tries: u64, mut check: impl FnMut(&Target, Instruction, &Wave) 
     let mut random = Rng::with_seed(7);
     for &architecture in ARCHITECTURES {
         for &wave_size in architecture.wave_sizes() {
-            let target = target(architecture, wave_size);
+            let layout = Layout { vectors: 48, first_accumulator: 48, accumulators: 48 };
+            let target = Target { layout, ..target(architecture, wave_size) };
             let mut wave = Wave::new(target.lanes, target.layout.rows());
             wave.rows.iter_mut().for_each(|row| row.lanes_mut().fill_with(|| word(&mut random)));
             for form in architecture.forms() {
