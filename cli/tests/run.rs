@@ -111,10 +111,15 @@ fn reads_and_writes_numpy_arrays() {
         (numpy("<f4", "True", "(2, 2)", &[0; 16]), "Fortran order"),
         (numpy("<f4", "False", "(5,)", &[0; 16]), "promises 20 bytes of data, but it has 16"),
         (vec![0; 16], "cannot read bad.npy: it is not a NumPy array"),
+        (numpy("<f4", "False", &"{".repeat(48), &[]), "a stray `{`"),
+        (numpy("<f4", "False", &"(')',".repeat(12), &[]), "deeper than the limit of 8"),
+        (numpy("<f4", "False", "(4294967296, 4294967296, 0)", &[]), "shape is too large"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "the limit of 10000 bytes"),
     ] {
         folder.write("bad.npy", &file);
         folder.fails(&format!("{ADD} --arg in:bad.npy --arg in:a --arg out:c:16 --arg u32:4"), 1, message);
     }
+    folder.fails(&format!("{ADD} --arg out:c.npy:u8x4294967296x4294967296x0"), 2, "is too large");
 }
 
 #[test]

@@ -5,10 +5,10 @@ use std::io::{Read, Seek};
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use isakit_emu::{Buffer, Device};
 use isakit_grammar::output;
-use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+use npyz::{DType, Endianness, Order, WriteOptions, WriterBuilder};
 
 /// Each type of element by its name here, in OpenCL's metadata and in NumPy.
 const ELEMENTS: [(&str, &str, &str); 11] = [
@@ -65,7 +65,11 @@ impl FromStr for Shape {
             || format!("`{text}` is neither a number of bytes nor a type and a shape, such as f32x4x256");
         let (name, sizes) = text.split_once('x').ok_or_else(wrong)?;
         let (.., code) = ELEMENTS.iter().find(|(known, ..)| *known == name).ok_or_else(wrong)?;
-        let sizes = sizes.split('x').map(str::parse).collect::<Result<_, _>>().map_err(|_| wrong())?;
+        let sizes: Vec<u64> =
+            sizes.split('x').map(str::parse).collect::<Result<_, _>>().map_err(|_| wrong())?;
+        // Strides must fit, even if another size is 0.
+        let product = sizes.iter().try_fold(1_u64, |product, &size| product.checked_mul(size.max(1)));
+        product.ok_or_else(|| format!("the shape `{text}` is too large"))?;
         Ok(Self { element: element(code), sizes })
     }
 }
@@ -83,7 +87,7 @@ fn is_big_endian(element: &DType) -> bool {
 }
 
 fn read_header(file: &mut File) -> anyhow::Result<Shape> {
-    let header = NpyHeader::from_reader(file).map_err(|error| anyhow!("it is not a NumPy array: {error}"))?;
+    let header = super::header::read(file).context("it is not a NumPy array")?;
     let shape = Shape { element: header.dtype(), sizes: header.shape().to_vec() };
     ensure!(!header.uses_pickled_array(), "the array holds Python objects");
     ensure!(!is_big_endian(&shape.element), "the array is big-endian, and kernels read little-endian data");

@@ -3,6 +3,7 @@
 #[doc(hidden)]
 pub mod argument;
 mod array;
+mod header;
 mod listing;
 
 use std::fs::File;
