@@ -34,9 +34,14 @@ pub enum DecodeError {
 /// The form, the other half of a dual issue, and the length in dwords.
 pub(super) type Found = (u16, u16, u8);
 
-#[inline]
+/// This loop compiles to one copy, where `array::from_fn` can be split around the dwords already loaded.
+#[inline(always)]
 fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
-    core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]))
+    let mut words = Words::default();
+    for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0) {
+        *word = u32::from_le_bytes(*bytes);
+    }
+    words
 }
 
 /// The tables of the quick way, at sizes that need no bounds check.
