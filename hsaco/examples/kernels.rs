@@ -1,4 +1,4 @@
-//! Lists the kernels of a code object or HIP library: `cargo run --example kernels -- FILE`.
+//! Lists the kernels of a code object or HIP library: `cargo run -p isakit-hsaco --example kernels -- FILE`.
 
 use std::error::Error;
 use std::io::{self, Write};

@@ -55,8 +55,12 @@ fn root() -> &'static Path {
 
 /// Runs the conformance program, which needs the generated code, and `isakit` built beside it.
 fn run_conform(arguments: &[String]) -> anyhow::Result<()> {
-    cargo("build --release", &[])?;
-    cargo("run --quiet --release --bin isakit-conform --", arguments)
+    cargo("build --release --workspace", &[])?;
+    // `cargo run --package` would resolve features anew, and so build everything again.
+    let xtask = std::env::current_exe()?;
+    let mut command = Command::new(xtask.with_file_name("../release/isakit-conform"));
+    anyhow::ensure!(command.current_dir(root()).args(arguments).status()?.success(), "isakit-conform failed");
+    Ok(())
 }
 
 fn cargo(words: &str, arguments: &[String]) -> anyhow::Result<()> {

@@ -10,8 +10,6 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 
 use crate::tools;
 
@@ -25,9 +23,6 @@ pub struct Options {
     /// How often to time each command, in turn with its peer. The shortest time counts.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Measure processor time instead of elapsed time, which is steadier on a busy machine.
-    #[arg(long)]
-    cpu_time: bool,
     /// Also print each command, for running it under a profiler.
     #[arg(long)]
     commands: bool,
@@ -145,11 +140,11 @@ impl Bench<'_> {
         }
         for _ in 0..self.options.runs {
             for (command, best) in commands.iter_mut().zip(&mut best) {
-                let (start, used) = (Instant::now(), processor_time()?);
+                let start = Instant::now();
                 let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
                 let elapsed = start.elapsed().as_secs_f64();
                 ensure!(status.success(), "{command:?} ended with {status}");
-                *best = best.min(if self.options.cpu_time { processor_time()? - used } else { elapsed });
+                *best = best.min(elapsed);
             }
         }
         Ok((best, outputs))
@@ -176,10 +171,4 @@ fn print(name: &str, &Row { ref columns, figure, unit, goal }: &Row) -> f64 {
     let (digits, met) = (if figure < 10.0 { 2 } else { 1 }, if is_met { "yes" } else { "**no**" });
     println!("| `{name}` | {} | {figure:.digits$} {unit} | {goal} | {met} |", columns.join(" | "));
     figure
-}
-
-/// The seconds that finished child processes have run for.
-fn processor_time() -> anyhow::Result<f64> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }

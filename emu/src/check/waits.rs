@@ -10,7 +10,6 @@ use crate::launch::Dispatch;
 use crate::lower::Features;
 use crate::memory::Area;
 use crate::observe::{Effects, Use};
-
 use crate::wave::Wave;
 
 const COUNTERS: [Counter; 4] = [Counter::Loads, Counter::Stores, Counter::Lds, Counter::Scalars];

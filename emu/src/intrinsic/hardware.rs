@@ -8,9 +8,9 @@ use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::op::{Flow, Op, Source};
 use crate::wave::{Wave, mode, scalar};
 
-/// The hardware registers that the emulator gives a meaning. The others hold what was written to them.
+/// The hardware registers that the emulator gives a purpose. The others hold what was written to them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Meaning {
+enum Purpose {
     Mode,
     Status,
     Apertures,
@@ -21,23 +21,23 @@ enum Meaning {
 }
 
 /// By how the specification's name for a register ends.
-const MEANINGS: [(&str, Meaning); 10] = [
-    ("reg_mode", Meaning::Mode),
-    ("wave_mode", Meaning::Mode),
-    ("_status", Meaning::Status),
-    ("sh_mem_bases", Meaning::Apertures),
-    ("shader_cycles", Meaning::CyclesLow),
-    ("shader_cycles_lo", Meaning::CyclesLow),
-    ("shader_cycles_hi", Meaning::CyclesHigh),
-    ("hw_id", Meaning::WaveId),
-    ("hw_id1", Meaning::WaveId),
-    ("hw_id_legacy", Meaning::WaveId),
+const PURPOSES: [(&str, Purpose); 10] = [
+    ("reg_mode", Purpose::Mode),
+    ("wave_mode", Purpose::Mode),
+    ("_status", Purpose::Status),
+    ("sh_mem_bases", Purpose::Apertures),
+    ("shader_cycles", Purpose::CyclesLow),
+    ("shader_cycles_lo", Purpose::CyclesLow),
+    ("shader_cycles_hi", Purpose::CyclesHigh),
+    ("hw_id", Purpose::WaveId),
+    ("hw_id1", Purpose::WaveId),
+    ("hw_id_legacy", Purpose::WaveId),
 ];
 
 /// Some bits of a hardware register.
 #[derive(Clone, Copy)]
 struct Selection {
-    meaning: Meaning,
+    purpose: Purpose,
     shift: u32,
     mask: u32,
 }
@@ -46,10 +46,10 @@ impl Selection {
     fn new(to: &Lowering<'_>) -> Self {
         let part = |name| to.sub_field("simm16", name).unwrap_or(0);
         let name = to.sub_field_name("simm16", "ID").unwrap_or_default();
-        let known = MEANINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, meaning)| *meaning);
+        let known = PURPOSES.iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, purpose)| *purpose);
         let (shift, size) = (part("OFFSET") % 32, part("SIZE") % 32 + 1);
         Self {
-            meaning: known.unwrap_or(Meaning::Plain(part("ID") as usize % 64)),
+            purpose: known.unwrap_or(Purpose::Plain(part("ID") as usize % 64)),
             shift,
             mask: u32::MAX >> (32 - size) << shift,
         }
@@ -75,23 +75,23 @@ fn then_restart(
 }
 
 pub(super) fn get_register(to: &mut Lowering<'_>) -> Lowered {
-    let (Selection { meaning, shift, mask }, target) = (Selection::new(to), to.scalar_target("sdst")?);
+    let (Selection { purpose, shift, mask }, target) = (Selection::new(to), to.scalar_target("sdst")?);
     let implied = to.features().implied_mode();
     then_restart(to, move |wave, _| {
-        let value = match meaning {
-            Meaning::Mode => wave.mode & !implied,
-            Meaning::Status => {
+        let value = match purpose {
+            Purpose::Mode => wave.mode & !implied,
+            Purpose::Status => {
                 let vcc = wave.pair(scalar::VCC) & wave.all_lanes();
                 wave.scalar(scalar::SCC)
                     | u32::from(wave.exec() == 0) << 9
                     | u32::from(vcc == 0) << 10
                     | 1 << 16
             }
-            Meaning::Apertures => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
-            Meaning::CyclesLow => now(wave) as u32,
-            Meaning::CyclesHigh => (now(wave) >> 32) as u32,
-            Meaning::WaveId => wave.index,
-            Meaning::Plain(id) => wave.hardware.get(id).copied().unwrap_or(0),
+            Purpose::Apertures => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
+            Purpose::CyclesLow => now(wave) as u32,
+            Purpose::CyclesHigh => (now(wave) >> 32) as u32,
+            Purpose::WaveId => wave.index,
+            Purpose::Plain(id) => wave.hardware.get(id).copied().unwrap_or(0),
         };
         wave.set_scalar(target, (value & mask) >> shift);
     })
@@ -99,16 +99,16 @@ pub(super) fn get_register(to: &mut Lowering<'_>) -> Lowered {
 
 fn write_register(
     to: &mut Lowering<'_>,
-    Selection { meaning, shift, mask }: Selection,
+    Selection { purpose, shift, mask }: Selection,
     value: Source,
 ) -> Lowered {
     let features = *to.features();
     let writable = if features.gpr_indexing { u32::MAX } else { !(mode::GPR_INDEXING | mode::SKIP_VECTOR) };
     then_restart(to, move |wave, _| {
         let bits = value.word(wave, 0) << shift & mask;
-        match meaning {
-            Meaning::Mode => wave.mode = (wave.mode & !mask | bits) & writable | features.implied_mode(),
-            Meaning::Plain(id) => {
+        match purpose {
+            Purpose::Mode => wave.mode = (wave.mode & !mask | bits) & writable | features.implied_mode(),
+            Purpose::Plain(id) => {
                 wave.hardware.resize(wave.hardware.len().max(id + 1), 0);
                 wave.hardware[id] = wave.hardware[id] & !mask | bits;
             }
@@ -125,7 +125,7 @@ pub(super) fn set_register(to: &mut Lowering<'_>) -> Lowered {
 /// Sets four bits of MODE from the immediate.
 pub(super) fn set_mode(to: &mut Lowering<'_>, shift: u32) -> Lowered {
     let value = to.uniform("simm16", Type::B32)?;
-    write_register(to, Selection { meaning: Meaning::Mode, shift, mask: 0xf << shift }, value)
+    write_register(to, Selection { purpose: Purpose::Mode, shift, mask: 0xf << shift }, value)
 }
 
 pub(super) fn skip_vector(to: &mut Lowering<'_>) -> Lowered {

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::{Effects, Use};
 use crate::group::Group;
 use crate::launch::Dispatch;
-
 use crate::wave::Wave;
 
 /// Where a trace goes, and which waves it follows.
