@@ -19,6 +19,8 @@
 //! # }
 //! ```
 
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "some data is only for the JIT"))]
+
 mod check;
 mod debugger;
 mod device;
@@ -35,7 +37,6 @@ mod jit;
 mod launch;
 mod lines;
 mod lower;
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the JIT reads it"))]
 mod meaning;
 mod memory;
 mod module;

@@ -6,7 +6,6 @@
 pub(crate) mod custom;
 mod env;
 mod frame;
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the JIT reads it"))]
 pub(crate) mod recipe;
 mod signature;
 #[cfg(test)]
