@@ -1,6 +1,7 @@
 //! `isakit import`.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use isakit_grammar::{json, output};
@@ -17,7 +18,9 @@ pub struct Import {
 
 impl Import {
     pub fn run(self) -> anyhow::Result<()> {
-        let text = json::to_string(&crate::specs::load_one(&self.spec)?);
+        // The process is about to end, which frees a grammar much faster than dropping it does.
+        let grammar = ManuallyDrop::new(crate::specs::load_one(&self.spec)?);
+        let text = json::to_string(&grammar);
         match self.output {
             Some(path) => output::replace(&path, text.as_bytes())?,
             None => io::stdout().write_all(text.as_bytes())?,

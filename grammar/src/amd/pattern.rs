@@ -11,18 +11,24 @@ use serde::Deserialize;
 #[serde(from = "String")]
 pub(crate) struct Pattern {
     text: String,
+    /// Whether it is a bare name, which needs no regular expression.
+    is_name: bool,
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
 
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
-        Self { text, compiled: OnceLock::new() }
+        let is_name = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        Self { text, is_name, compiled: OnceLock::new() }
     }
 }
 
 impl Pattern {
     /// Whether all of `name` matches. The error says what is wrong with the pattern.
     pub fn matches(&self, name: &str) -> Result<bool, String> {
+        if self.is_name {
+            return Ok(self.text == name);
+        }
         let compile = || {
             RegexBuilder::new(&format!("^(?:{}\n)$", self.text))
                 .unicode(false)

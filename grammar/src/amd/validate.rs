@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
+use rayon::prelude::*;
 
 use super::{
     Encoding, Fault, Field, Form, Half, Instruction, Isa, Literal, Operand, OperandKind, Piece, Slot, Test,
@@ -45,9 +46,12 @@ pub(super) fn check(isa: &Isa) -> Result<(), Fault> {
         names.add(&kind.name).and_then(|()| check_kind(kind, isa)).map_err(of("operand kind", &kind.name))?;
     }
     let mut names = Names::default();
-    for instruction in &isa.instructions {
-        let checked = names.add(&instruction.name).and_then(|()| check_instruction(instruction, isa));
-        checked.map_err(|cause| of("instruction", &instruction.name)(cause))?;
+    let verdicts: Vec<_> = isa.instructions.par_iter().map(|one| check_instruction(one, isa)).collect();
+    for (instruction, verdict) in isa.instructions.iter().zip(verdicts) {
+        names
+            .add(&instruction.name)
+            .and(verdict)
+            .map_err(|cause| of("instruction", &instruction.name)(cause))?;
     }
     check_collisions(isa)
 }

@@ -24,6 +24,14 @@ pub(super) struct Formats<'a> {
     pub of_forms: Vec<Option<u32>>,
 }
 
+/// What becomes of a format once it has parsed. Holding them all takes a tenth of the time of an import.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Parsed {
+    Keep,
+    /// [`Formats::distinct`] stays empty.
+    Discard,
+}
+
 /// Each form with the position of its instruction. Validation has found their encodings.
 pub(super) fn candidates(isa: &Isa) -> Vec<(usize, Candidate<'_>)> {
     let of_instructions = isa.instructions.iter().enumerate().flat_map(|(position, instruction)| {
@@ -39,6 +47,7 @@ impl<'a> Formats<'a> {
     pub fn declare(
         isa: &'a Isa,
         rules: &Rules<'a>,
+        parsed: Parsed,
         faults: &mut Faults,
     ) -> Result<Option<(Self, Syntax)>, Error> {
         let (scope, mut pool) = (rules.scope(&rules.select(None)), Pool::default());
@@ -59,8 +68,10 @@ impl<'a> Formats<'a> {
                 let format = scope.definitions.get("format").ok_or_else(missing)?;
                 let expansion = Expander { scope: &scope, operands, pool: &mut pool }.expand(&format.body)?;
                 if !texts.contains(&expansion.text) {
-                    all.distinct
-                        .push((parser::parse(&expansion.tokens, format.name.span)?, format.name.span));
+                    let elements = parser::parse(&expansion.tokens, format.name.span)?;
+                    if parsed == Parsed::Keep {
+                        all.distinct.push((elements, format.name.span));
+                    }
                 }
                 Ok::<_, Error>(texts.insert_full(expansion.text).0 as u32)
             };

@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use self::formats::{Formats, candidates};
+use self::formats::{Formats, Parsed, candidates};
 use self::operand::Context;
 use self::rules::{Candidate, Rules};
 use self::tables::{BUCKETS, NONE, Tables, bucket};
@@ -77,7 +77,8 @@ pub(crate) fn attachment(
     warnings: &mut Vec<Error>,
 ) -> Result<Attachment, Error> {
     let (rules, mut faults) = (Rules::read(&library.sources("syntax/", ".syntax")?, isa)?, Faults::default());
-    let Some((Formats { of_forms, sources, .. }, syntax)) = Formats::declare(isa, &rules, &mut faults)?
+    let Some((Formats { of_forms, sources, .. }, syntax)) =
+        Formats::declare(isa, &rules, Parsed::Discard, &mut faults)?
     else {
         return Ok(Box::new(|_| ()));
     };
@@ -107,7 +108,7 @@ impl Library {
             (Rules::read(&self.sources("syntax/", ".syntax")?, isa)?, Faults::default());
         let (name, positions) = (format!("{} (syntax)", isa.name), candidates(isa).into_iter());
         let positions: Vec<_> = positions.map(|(_, candidate)| candidate.form.syntax).collect();
-        let formats = match Formats::declare(isa, &rules, &mut Faults::default())? {
+        let formats = match Formats::declare(isa, &rules, Parsed::Keep, &mut Faults::default())? {
             Some((ours, text)) if ours.of_forms == positions && Some(&text) == isa.set.syntax.as_ref() => {
                 ours
             }
