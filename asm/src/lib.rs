@@ -13,3 +13,4 @@
 pub mod amd;
 mod quotes;
 pub mod spirv;
+mod suggestion;

@@ -201,3 +201,15 @@ fn damaged_sources_are_assembled_or_refused() {
     }
     assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
 }
+
+/// `isakit-hsaco` has a list of its own, since it must also name processors that have no specification.
+#[test]
+fn code_objects_have_the_elf_numbers_of_the_specifications() {
+    const E_FLAGS: usize = 48;
+    for processor in isakit_isa::amd::ARCHITECTURES.iter().flat_map(|architecture| architecture.processors())
+    {
+        let program =
+            assembler(processor.name()).assemble("test.s", b".amdhsa_code_object_version 6").unwrap();
+        assert_eq!(program.to_relocatable().unwrap()[E_FLAGS], processor.elf_mach(), "{}", processor.name());
+    }
+}

@@ -2,8 +2,6 @@
 
 mod folder;
 
-use std::fs;
-
 use folder::Folder;
 use pretty_assertions::assert_eq;
 
@@ -17,7 +15,7 @@ fn a_hand_written_kernel_assembles_and_runs() {
         "isakit run saxpy.hsaco --kernel saxpy --grid 1 --block 64 --check \
          --arg in:x.bin --arg inout:x.bin:y.bin --arg f32:10 --arg u32:2",
     );
-    assert_eq!(fs::read(folder.path("y.bin")).unwrap(), [11f32, 22.0, 3.0].map(f32::to_le_bytes).concat());
+    assert_eq!(folder.bytes("y.bin"), [11f32, 22.0, 3.0].map(f32::to_le_bytes).concat());
     assert!(
         folder.run("isakit disasm saxpy.hsaco --kernel saxpy").contains("\nsaxpy:\n\ts_load_b128 s[4:7],")
     );
@@ -30,7 +28,7 @@ fn bare_code_needs_a_target_and_a_fault_leaves_the_output() {
     folder.write("bad.s", "s_endpgm\ns_edpgm\n");
     folder.run("isakit asm good.s --target gfx90a --raw -D N=0x100 -o code");
     folder.fails("isakit asm bad.s --target gfx90a --raw -o code", 1, "bad.s:2:1: ");
-    assert_eq!(fs::read(folder.path("code")).unwrap(), [0xff, 0, 0x80, 0xbe, 0, 1, 0, 0, 0, 0, 0x81, 0xbf]);
+    assert_eq!(folder.bytes("code"), [0xff, 0, 0x80, 0xbe, 0, 1, 0, 0, 0, 0, 0x81, 0xbf]);
     assert_eq!(
         folder.run("isakit disasm code --raw --target cdna2 --plain"),
         "s_mov_b32 s0, 0x100\ns_endpgm\n"

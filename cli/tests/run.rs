@@ -1,18 +1,16 @@
 //! `isakit run`, on the code objects of the emulator's tests.
 
-use std::fs;
-use std::path::Path;
-use std::process::{Command, Output};
+mod folder;
 
+use std::path::Path;
+use std::process::Output;
+
+use folder::Folder;
 use pretty_assertions::assert_eq;
-use tempfile::TempDir;
 
 const ADD: &str = "gfx1100.hsaco --kernel vector_add --grid 1 --block 64";
 const BUG: &str =
     "bugs-gfx942.hsaco --kernel write_past_the_end --grid 2 --block 128 --arg in:words --arg out:out:1024";
-
-/// A folder to run in, with the floats 1 to 4 in `a` and 1,024 zeros in `words`.
-struct Folder(TempDir);
 
 fn bytes(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
@@ -24,38 +22,26 @@ fn numpy(element: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8
     [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
 }
 
+/// A folder to run in, with the floats 1 to 4 in `a` and 1,024 zeros in `words`.
+fn with_inputs() -> Folder {
+    let folder = Folder::new();
+    folder.write("a", bytes(&[1.0, 2.0, 3.0, 4.0]));
+    folder.write("words", [0; 1024]);
+    folder
+}
+
+/// Each line starts with a code object of the emulator's tests.
 impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("a", &bytes(&[1.0, 2.0, 3.0, 4.0]));
-        folder.write("words", &[0; 1024]);
-        folder
-    }
-
-    fn write(&self, name: &str, content: &[u8]) {
-        fs::write(self.0.path().join(name), content).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn output(&self, line: &str) -> Output {
+    fn launch_output(&self, line: &str) -> Output {
         let mut words = line.split_whitespace();
         let file =
             Path::new(env!("CARGO_MANIFEST_DIR")).join("../emu/tests/kernels").join(words.next().unwrap());
-        Command::new(env!("CARGO_BIN_EXE_isakit"))
-            .arg("run")
-            .arg(file)
-            .args(words)
-            .current_dir(&self.0)
-            .output()
-            .unwrap()
+        self.command("isakit run").arg(file).args(words).output().unwrap()
     }
 
     #[track_caller]
-    fn run(&self, line: &str) -> String {
-        let output = self.output(line);
+    fn launch(&self, line: &str) -> String {
+        let output = self.launch_output(line);
         assert!(
             output.status.success() && output.stderr.is_empty(),
             "{}",
@@ -66,8 +52,8 @@ impl Folder {
 
     /// Gives standard output.
     #[track_caller]
-    fn fails(&self, line: &str, status: i32, message: &str) -> String {
-        let output = self.output(line);
+    fn launch_fails(&self, line: &str, status: i32, message: &str) -> String {
+        let output = self.launch_output(line);
         let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(status) && stderr.contains(message),
@@ -80,27 +66,27 @@ impl Folder {
 
 #[test]
 fn adds_vectors_and_multiplies_matrices() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     for processor in ["gfx1100", "gfx942"] {
         let arguments = "--arg in:a --arg in:a --arg out:c:16";
-        folder.run(&format!(
+        folder.launch(&format!(
             "{processor}.hsaco --kernel vector_add --grid 2 --block 3 {arguments} --arg u32:4"
         ));
-        assert_eq!(folder.read("c"), bytes(&[2.0, 4.0, 6.0, 8.0]));
-        folder.run(&format!(
+        assert_eq!(folder.bytes("c"), bytes(&[2.0, 4.0, 6.0, 8.0]));
+        folder.launch(&format!(
             "{processor}.hsaco --kernel matrix_multiply --grid 1,2 --block 8,1 {arguments} --arg u32:2"
         ));
-        assert_eq!(folder.read("c"), bytes(&[7.0, 10.0, 15.0, 22.0]));
+        assert_eq!(folder.bytes("c"), bytes(&[7.0, 10.0, 15.0, 22.0]));
     }
 }
 
 #[test]
 fn reads_and_writes_numpy_arrays() {
-    let folder = Folder::new();
-    folder.write("a.NPY", &numpy("<f4", "False", "(2, 2)", &folder.read("a")));
+    let folder = with_inputs();
+    folder.write("a.NPY", numpy("<f4", "False", "(2, 2)", &folder.bytes("a")));
     for output in ["out:c.npy:f32x2x2", "inout:a.NPY:c.npy"] {
-        folder.run(&format!("{ADD} --arg in:a.NPY --arg in:a --arg {output} --arg u32:4"));
-        let written = folder.read("c.npy");
+        folder.launch(&format!("{ADD} --arg in:a.NPY --arg in:a --arg {output} --arg u32:4"));
+        let written = folder.bytes("c.npy");
         let (header, data) = written.split_at(10 + usize::from(written[8]));
         let header = String::from_utf8_lossy(header).replace(' ', "");
         assert!(header.contains("'descr':'<f4'") && header.contains("'shape':(2,2"), "{header}");
@@ -116,96 +102,106 @@ fn reads_and_writes_numpy_arrays() {
         (numpy("<f4", "False", "(4294967296, 4294967296, 0)", &[]), "shape is too large"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "the limit of 10000 bytes"),
     ] {
-        folder.write("bad.npy", &file);
-        folder.fails(&format!("{ADD} --arg in:bad.npy --arg in:a --arg out:c:16 --arg u32:4"), 1, message);
+        folder.write("bad.npy", file);
+        folder.launch_fails(
+            &format!("{ADD} --arg in:bad.npy --arg in:a --arg out:c:16 --arg u32:4"),
+            1,
+            message,
+        );
     }
-    folder.fails(&format!("{ADD} --arg out:c.npy:u8x4294967296x4294967296x0"), 2, "is too large");
+    folder.launch_fails(&format!("{ADD} --arg out:c.npy:u8x4294967296x4294967296x0"), 2, "is too large");
 }
 
 #[test]
 fn passes_numbers_structures_lds_and_variables() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     let numbers = "--arg i8:-1 --arg bytes:0001000000000000 --arg u16:0x10 --arg f64:2.5";
-    folder.run(&format!("gfx1200.hsaco --kernel by_value --grid 1 --block 1 --arg out:sum:8 {numbers}"));
-    assert_eq!(folder.read("sum"), (255u64 + 256 + 16 + 2).to_le_bytes());
-    folder.run("gfx1030.hsaco --kernel reverse --grid 1 --block 4 --arg inout:a:b --arg lds:16 --check");
-    assert_eq!(folder.read("b"), bytes(&[4.0, 3.0, 2.0, 1.0]));
-    folder.write("first", &5u32.to_le_bytes());
-    folder.run(
+    folder.launch(&format!("gfx1200.hsaco --kernel by_value --grid 1 --block 1 --arg out:sum:8 {numbers}"));
+    assert_eq!(folder.bytes("sum"), (255u64 + 256 + 16 + 2).to_le_bytes());
+    folder.launch("gfx1030.hsaco --kernel reverse --grid 1 --block 4 --arg inout:a:b --arg lds:16 --check");
+    assert_eq!(folder.bytes("b"), bytes(&[4.0, 3.0, 2.0, 1.0]));
+    folder.write("first", 5u32.to_le_bytes());
+    folder.launch(
         "gfx942.hsaco --kernel globals --grid 1 --block 1 --set-global table=first --get-global total=total",
     );
-    assert_eq!(folder.read("total"), 35u32.to_le_bytes());
+    assert_eq!(folder.bytes("total"), 35u32.to_le_bytes());
 }
 
 #[test]
 fn lists_the_kernels_when_none_is_named() {
-    let folder = Folder::new();
-    let listing = folder.run("gfx942.hsaco");
+    let folder = with_inputs();
+    let listing = folder.launch("gfx942.hsaco");
     assert!(
         listing
             .contains("vector_add (gfx942, wave64, 0 bytes of LDS, 0 of scratch)\n  0: buffer         a\n"),
         "{listing}"
     );
-    let json: serde_json::Value = serde_json::from_str(&folder.run("gfx942.hsaco --json")).unwrap();
+    let json: serde_json::Value = serde_json::from_str(&folder.launch("gfx942.hsaco --json")).unwrap();
     assert_eq!(json["kernels"][0]["arguments"][3]["name"], "count");
 }
 
 #[test]
 fn a_fault_or_a_finding_fails_and_keeps_the_old_output() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     folder.write("out", b"old");
-    folder.fails(
+    folder.launch_fails(
         &format!("{BUG} --arg u32:1"),
         1,
         "kernel write_past_the_end, workgroup (1, 0, 0), wave 1, lane 63",
     );
-    folder.fails(
+    folder.launch_fails(
         &format!("{BUG} --arg u32:1 --check"),
         1,
         "out of bounds: 4-byte write at offset 1024 of argument 1 (out)",
     );
-    folder.fails(
+    folder.launch_fails(
         "gfx942.hsaco --kernel forever --grid 1 --block 1 --max-steps 50",
         1,
         "more than 50 instructions",
     );
-    assert_eq!(folder.read("out"), b"old");
+    assert_eq!(folder.bytes("out"), b"old");
 }
 
 #[test]
 fn json_gives_the_findings_and_the_fault() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     let parse = |text: String| serde_json::from_str::<serde_json::Value>(&text).unwrap();
-    let checked = parse(folder.fails(&format!("{BUG} --arg u32:1 --check --json"), 1, "1 finding"));
+    let checked = parse(folder.launch_fails(&format!("{BUG} --arg u32:1 --check --json"), 1, "1 finding"));
     let finding = &checked["findings"][0];
     assert_eq!((&finding["kind"], &finding["lane"]), (&"out of bounds".into(), &63.into()));
     assert!(finding["source"]["file"].as_str().unwrap().ends_with("bounds.h"));
-    let faulted = parse(folder.fails(&format!("{BUG} --arg u32:1 --json"), 1, "bad address"));
+    let faulted = parse(folder.launch_fails(&format!("{BUG} --arg u32:1 --json"), 1, "bad address"));
     assert_eq!(faulted["fault"]["pc"], finding["pc"]);
-    let clean = parse(folder.run(&format!("{BUG} --arg u32:0 --check --stats --json")));
+    let clean = parse(folder.launch(&format!("{BUG} --arg u32:0 --check --stats --json")));
     assert_eq!((&clean["findings"], &clean["stats"]["waves"]), (&serde_json::json!([]), &4.into()));
 }
 
 #[test]
 fn prints_a_trace_and_statistics() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     let add = format!("{ADD} --arg in:a --arg in:a --arg out:c:16 --arg u32:4");
-    let trace = folder.run(&format!("{add} --trace-wave 1"));
+    let trace = folder.launch(&format!("{add} --trace-wave 1"));
     assert!(
         trace.lines().all(|line| line.starts_with("(0,0,0) w1 ")) && trace.ends_with("s_endpgm\n"),
         "{trace}"
     );
-    folder.run(&format!("{add} --trace-wave 1 --trace-file trace"));
-    folder.fails(&format!("{add} --trace-wave 2 --trace-file trace"), 1, "there is no wave 2");
-    folder.fails(&format!("{add} --trace-file nowhere/trace"), 1, "cannot write the trace: nowhere/trace: ");
-    assert_eq!(folder.read("trace"), trace.as_bytes());
-    let lines = folder.run(&format!("{add} --trace")).lines().count();
-    assert!(folder.run(&format!("{add} --stats")).starts_with(&format!("{lines} instructions in 2 waves\n")));
+    folder.launch(&format!("{add} --trace-wave 1 --trace-file trace"));
+    folder.launch_fails(&format!("{add} --trace-wave 2 --trace-file trace"), 1, "there is no wave 2");
+    folder.launch_fails(
+        &format!("{add} --trace-file nowhere/trace"),
+        1,
+        "cannot write the trace: nowhere/trace: ",
+    );
+    assert_eq!(folder.bytes("trace"), trace.as_bytes());
+    let lines = folder.launch(&format!("{add} --trace")).lines().count();
+    assert!(
+        folder.launch(&format!("{add} --stats")).starts_with(&format!("{lines} instructions in 2 waves\n"))
+    );
 }
 
 #[test]
 fn wrong_usage_and_wrong_input_are_told_apart() {
-    let folder = Folder::new();
+    let folder = with_inputs();
     for (rest, status, message) in [
         ("--arg u8:256", 2, "256 is out of range for u8"),
         ("--arg f16:1e9", 2, "out of range"),
@@ -220,9 +216,9 @@ fn wrong_usage_and_wrong_input_are_told_apart() {
         ("--arg in:a", 1, "takes 4 arguments, but was given 1"),
         ("--target gfx942", 1, "no code for gfx942, only for gfx1100"),
     ] {
-        folder.fails(&format!("{ADD} {rest}"), status, message);
+        folder.launch_fails(&format!("{ADD} {rest}"), status, message);
     }
-    folder.fails("gfx1100.hsaco --kernel vector_add --grid 1,1,1,1 --block 1", 2, "three dimensions");
-    folder.fails("gfx1100.hsaco --kernel vector_add", 2, "--grid");
-    folder.fails("programs.c", 1, "programs.c: ");
+    folder.launch_fails("gfx1100.hsaco --kernel vector_add --grid 1,1,1,1 --block 1", 2, "three dimensions");
+    folder.launch_fails("gfx1100.hsaco --kernel vector_add", 2, "--grid");
+    folder.launch_fails("programs.c", 1, "programs.c: ");
 }

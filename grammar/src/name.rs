@@ -1,4 +1,4 @@
-//! Tests on the names that specifications and our data files hold.
+//! Checks on the names that specifications and our data files hold.
 
 /// Whether `name` is a letter followed by letters, digits and `_`, and so can be neither code nor a path.
 pub(crate) fn is_identifier(name: &str) -> bool {
@@ -19,4 +19,15 @@ pub(crate) fn matches(glob: &str, name: &str) -> bool {
         }
     }
     glob[g..].iter().all(|&c| c == b'*')
+}
+
+/// Says that `name` is no known `what`, and suggests the nearest of the `known` names.
+pub(crate) fn unknown<'k>(what: &str, name: &str, known: impl IntoIterator<Item = &'k str>) -> String {
+    let wanted = name.to_lowercase();
+    let distances =
+        known.into_iter().map(|known| (strsim::osa_distance(&wanted, &known.to_lowercase()), known));
+    match distances.min().filter(|&(distance, _)| distance <= 1 + name.len() / 4) {
+        Some((_, nearest)) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
+        None => format!("unknown {what} `{name}`"),
+    }
 }

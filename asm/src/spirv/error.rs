@@ -71,9 +71,6 @@ pub(super) fn quoted(text: &[u8]) -> String {
 /// Says that `name` is not `what`, and suggests the closest of the `known` names.
 pub(super) fn unknown<'a>(name: &[u8], what: &str, known: impl Iterator<Item = &'a str>) -> String {
     let shown = quoted(name);
-    let wanted = shown.trim_matches('`').to_ascii_lowercase();
-    let distances = known.map(|known| (strsim::osa_distance(&wanted, &known.to_ascii_lowercase()), known));
-    let closest = distances.min().filter(|&(distance, _)| distance <= wanted.len() / 3);
-    let hint = closest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default();
+    let hint = crate::suggestion::hint(shown.trim_matches('`'), known);
     format!("{shown} is not {what}{hint}")
 }

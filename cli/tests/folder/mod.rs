@@ -28,6 +28,10 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
     /// The command of a line whose words have no spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::MAX_DEPTH;
 use super::lexer::{Kind, Spelled, Token};
 use super::rules::Scope;
+use crate::Error;
 use crate::amd::Operand;
-use crate::{Error, sort};
 
 const MAX_TOKENS: usize = 20_000;
 /// An expansion with more characters than this is kept once, under a name.
@@ -108,8 +108,7 @@ impl<'a> Expander<'_, 'a> {
             if reference.text == "operands" {
                 return Ok(self.operand_list(reference));
             }
-            let mut known: Vec<_> = self.scope.definitions.keys().copied().collect();
-            sort::by(&mut known, Ord::cmp);
+            let known = self.scope.definitions.keys().copied();
             return Err(reference.span.unknown("definition", reference.text, known));
         };
         let arguments = if definition.parameters.is_empty() { Vec::new() } else { arguments(rest) };

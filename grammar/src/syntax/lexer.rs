@@ -24,13 +24,7 @@ impl Span<'_> {
 
     /// A fault about a name that is not among `known`, with the nearest that is.
     pub fn unknown<'k>(self, what: &str, name: &str, known: impl IntoIterator<Item = &'k str>) -> Error {
-        let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
-        match known.into_iter().min_by_key(|other| distance(other)) {
-            Some(nearest) if distance(nearest) <= 1 + name.len() / 4 => {
-                self.fault(format!("unknown {what} `{name}`; did you mean `{nearest}`?"))
-            }
-            _ => self.fault(format!("unknown {what} `{name}`")),
-        }
+        self.fault(crate::name::unknown(what, name, known))
     }
 }
 

@@ -201,10 +201,6 @@ pub(super) fn unknown<'a>(
     known: impl Iterator<Item = impl AsRef<str>>,
 ) -> Fault<'a> {
     let shown = &name[..name.floor_char_boundary(80)];
-    let near = known.filter(|known| known.as_ref().len().abs_diff(shown.len()) <= 3);
-    let distances =
-        near.map(|known| (strsim::osa_distance(shown, known.as_ref()), known.as_ref().to_owned()));
-    let closest = distances.min().filter(|&(distance, _)| distance <= (shown.len() / 3).min(4));
-    let hint = closest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default();
+    let hint = crate::suggestion::hint(shown, known);
     fault(name, format!("`{shown}` is not {what}{hint}"))
 }

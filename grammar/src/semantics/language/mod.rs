@@ -46,11 +46,7 @@ impl Span {
     }
 
     fn unknown<'a>(self, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Fault {
-        let closest = known.map(|known| (strsim::damerau_levenshtein(known, name), known)).min();
-        let hint = closest
-            .filter(|&(distance, _)| distance <= 2)
-            .map(|(_, known)| format!("; did you mean `{known}`?"));
-        self.fault(format!("unknown {what} `{name}`{}", hint.unwrap_or_default()))
+        self.fault(crate::name::unknown(what, name, known))
     }
 }
 
