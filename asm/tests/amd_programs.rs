@@ -32,8 +32,8 @@ fn describe(file: &[u8]) -> Vec<String> {
     let mut facts = vec![format!("{:?} {:?} {:?}", object.target(), object.version(), object.metadata())];
     for section in object.sections() {
         facts.push(format!(
-            "{} {:?} {} {} {:02x?}",
-            section.name, section.kind, section.size, section.alignment, section.data
+            "{} {:?} {} {} {:?} {:02x?}",
+            section.name, section.kind, section.size, section.alignment, section.mergeable, section.data
         ));
     }
     for symbol in
@@ -139,6 +139,7 @@ fn a_fault_shows_its_line_and_a_caret() {
 fn faults_name_their_place_and_cause() {
     let saxpy = |from: &str, to: &str| SAXPY.replace(from, to);
     let cases = [
+        (".section .c,\"aM\",@progbits".into(), "", "the size of an entry"),
         (".p2algin 2".into(), "1:1", "did you mean `.p2align`?"),
         ("a:\na:".into(), "2:1", "`a` is already defined"),
         (".byte 256".into(), "1:7", "256 does not fit in 8 bits"),

@@ -7,8 +7,8 @@ use object::{LittleEndian as LE, SectionIndex, elf};
 
 use crate::relocation::OffsetTable;
 use crate::{
-    Binding, Error, KernelDescriptor, KernelMetadata, MAX_SIZE, Metadata, Relocation, RelocationKind,
-    Section, SectionKind, Symbol, SymbolKind, TargetId, Visibility,
+    Binding, Error, KernelDescriptor, KernelMetadata, MAX_SIZE, Mergeable, Metadata, Relocation,
+    RelocationKind, Section, SectionKind, Symbol, SymbolKind, TargetId, Visibility,
 };
 
 pub(crate) type Header = elf::FileHeader64<LE>;
@@ -272,6 +272,8 @@ impl<'a> Reader<'a> {
             let data = header.data(LE, self.bytes).map_err(Error::elf)?;
             let mut section = Section::new(name, kind, data);
             (section.size, section.alignment) = (header.sh_size(LE), header.sh_addralign(LE));
+            let entries = if has(elf::SHF_STRINGS) { Mergeable::Strings } else { Mergeable::Constants };
+            section.mergeable = has(elf::SHF_MERGE).then(|| entries(header.sh_entsize(LE)));
             if object.relocatable {
                 section.address = section.place(&mut object.image_size)?;
                 object.segments.push((section.address, data));

@@ -42,7 +42,7 @@ pub use descriptor::{DescriptorField, KernelDescriptor};
 pub use error::Error;
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use module::Module;
-pub use parts::{Binding, Section, SectionKind, Symbol, SymbolKind, Visibility};
+pub use parts::{Binding, Mergeable, Section, SectionKind, Symbol, SymbolKind, Visibility};
 pub use relocation::{Relocation, RelocationKind};
 pub use target::TargetId;
 

@@ -83,7 +83,11 @@ impl Module<'_> {
             if name.contains('\0') || !alignment.is_power_of_two() {
                 return Err(fault(format!("the section {name:?} has a bad name or alignment")));
             }
-            let fresh = Section { alignment, ..Section::new(name, section.kind, &*section.data) };
+            let fresh = Section {
+                alignment,
+                mergeable: section.mergeable,
+                ..Section::new(name, section.kind, &*section.data)
+            };
             copy.sections.push(match section.kind {
                 SectionKind::Zeroed => Section { size: section.size, data: Vec::new().into(), ..fresh },
                 _ => fresh,

@@ -18,6 +18,16 @@ pub enum SectionKind {
     Zeroed,
 }
 
+/// What a section holds, if a linker may keep just one of its entries that are equal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mergeable {
+    /// Constants of this many bytes each.
+    Constants(u64),
+    /// Strings that end in a zero, with characters of this many bytes.
+    Strings(u64),
+}
+
 /// A section of code or data that is loaded into device memory.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +42,8 @@ pub struct Section<'a> {
     pub size: u64,
     /// What its address must be a multiple of.
     pub alignment: u64,
+    /// Whether a linker may merge its entries. Writing a loadable file does not.
+    pub mergeable: Option<Mergeable>,
     /// Its bytes, before relocation.
     pub data: Cow<'a, [u8]>,
 }
@@ -40,7 +52,15 @@ impl<'a> Section<'a> {
     /// A section at address 0, aligned to four bytes.
     pub fn new(name: impl Into<Cow<'a, str>>, kind: SectionKind, data: impl Into<Cow<'a, [u8]>>) -> Self {
         let data = data.into();
-        Self { name: name.into(), kind, address: 0, size: data.len() as u64, alignment: 4, data }
+        Self {
+            name: name.into(),
+            kind,
+            address: 0,
+            size: data.len() as u64,
+            alignment: 4,
+            mergeable: None,
+            data,
+        }
     }
 
     /// The `size` bytes at an address of the image, if they are all in this section's data.

@@ -8,7 +8,8 @@ use object::{Endianness, elf};
 
 use crate::code_object::{NOTE_METADATA, NOTE_OWNER, OS_ABI_HSA, VERSION_BIAS};
 use crate::{
-    Binding, Error, Module, Relocation, RelocationKind, SectionKind, Symbol, SymbolKind, Visibility,
+    Binding, Error, Mergeable, Module, Relocation, RelocationKind, SectionKind, Symbol, SymbolKind,
+    Visibility,
 };
 
 const PAGE: u64 = 0x1000;
@@ -369,9 +370,14 @@ impl<'a> File<'a> {
                 SectionKind::Data => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
                 SectionKind::Zeroed => (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
             };
+            let (sh_flags, sh_entsize) = match section.mergeable {
+                None => (sh_flags, 0),
+                Some(Mergeable::Constants(size)) => (sh_flags | elf::SHF_MERGE, size),
+                Some(Mergeable::Strings(size)) => (sh_flags | elf::SHF_MERGE | elf::SHF_STRINGS, size),
+            };
             let name = self.writer.section_name_offset(Some(name));
             let header = loaded_header(name, sh_type, self.addresses[index], section.size, section.alignment);
-            headers.push(SectionHeader { sh_flags, ..header });
+            headers.push(SectionHeader { sh_flags, sh_entsize, ..header });
         }
         for header in headers {
             let sh_addr = if self.is_loadable { header.sh_addr } else { 0 };

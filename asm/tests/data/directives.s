@@ -119,6 +119,11 @@ counter: .zero 40
 .previous
     .byte 10
 
+.section .rodata.cst8,"aM",@progbits,8
+    .quad 7, 7
+.section .rodata.str1.1,"aMS",@progbits,1
+    .asciz "twice", "twice"
+
 .amdgpu_metadata
 amdhsa.version: [1, 2]
 amdhsa.kernels:

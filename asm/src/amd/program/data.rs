@@ -158,7 +158,7 @@ impl<'a> State<'a> {
         let size = self.number(operands, 0..)?;
         let alignment = if operands.comma() { self.alignment(false, operands)? } else { 1 };
         self.sections.push();
-        self.sections.switch(".bss", None);
+        self.sections.switch(".bss", Default::default());
         let defined =
             self.align_to(alignment, name).and_then(|()| self.symbols.define_label(name, self.here()));
         let defined = defined.and_then(|index| self.repeat(&[0], size as u64, name).map(|()| index));

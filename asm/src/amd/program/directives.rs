@@ -153,7 +153,7 @@ impl<'a> State<'a> {
                 operands.expect_comma()?;
                 self.symbols.named(symbol).size = Some(self.value(operands)?);
             }
-            OwnSection => self.sections.switch(spelling, None),
+            OwnSection => self.sections.switch(spelling, Default::default()),
             Section => self.section(operands)?,
             PushSection => {
                 self.sections.push();

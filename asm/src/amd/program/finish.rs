@@ -80,6 +80,7 @@ impl<'a> State<'a> {
                 let mut built =
                     Section::new(section.name.to_owned(), kind, std::mem::take(&mut section.data));
                 (built.size, built.alignment) = (section.size, section.alignment);
+                built.mergeable = section.mergeable;
                 module.sections.push(built);
                 module.sections.len() - 1
             }));

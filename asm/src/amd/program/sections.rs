@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use isakit_hsaco::SectionKind;
+use isakit_hsaco::{Mergeable, SectionKind};
 
 use super::State;
 use super::symbols::Place;
@@ -15,8 +15,17 @@ pub(super) struct Section<'a> {
     /// `None` for one that is not loaded, such as debug information. Its content is dropped.
     pub kind: Option<SectionKind>,
     pub alignment: u64,
+    pub mergeable: Option<Mergeable>,
     pub size: u64,
     pub data: Vec<u8>,
+}
+
+/// What `.section` says after the name.
+#[derive(Default)]
+pub(super) struct Attributes<'a> {
+    flags: &'a str,
+    is_zeroed: bool,
+    mergeable: Option<Mergeable>,
 }
 
 pub(super) struct Sections<'a> {
@@ -32,7 +41,7 @@ impl<'a> Sections<'a> {
     pub fn new() -> Self {
         let (all, by_name, stack) = Default::default();
         let mut sections = Self { all, by_name, current: 0, previous: 0, stack, total: 0 };
-        sections.switch(".text", None);
+        sections.switch(".text", Attributes::default());
         sections
     }
 
@@ -40,8 +49,8 @@ impl<'a> Sections<'a> {
         &mut self.all[self.current]
     }
 
-    /// Makes a section the current one. A new one without `flags` takes its kind from its name.
-    pub fn switch(&mut self, name: &'a str, flags: Option<(&str, bool)>) {
+    /// Makes a section the current one. A new one without flags takes its kind from its name.
+    pub fn switch(&mut self, name: &'a str, attributes: Attributes) {
         let next = self.all.len();
         let index = *self.by_name.entry(name).or_insert(next);
         self.previous = std::mem::replace(&mut self.current, index);
@@ -49,19 +58,20 @@ impl<'a> Sections<'a> {
             return;
         }
         let family = name.split('.').nth(1).filter(|_| name.starts_with('.'));
-        let kind = match (family, flags) {
-            (Some("text"), _) => Some(SectionKind::Code),
-            (Some("bss"), _) => Some(SectionKind::Zeroed),
-            (Some("data" | "init_array" | "fini_array"), _) => Some(SectionKind::Data),
-            (_, Some((flags, true))) if flags.contains('a') => Some(SectionKind::Zeroed),
-            (_, Some((flags, _))) if flags.contains('x') => Some(SectionKind::Code),
-            (_, Some((flags, _))) if flags.contains('w') => Some(SectionKind::Data),
-            (_, Some((flags, _))) if flags.contains('a') => Some(SectionKind::ReadOnly),
-            (Some("rodata"), _) => Some(SectionKind::ReadOnly),
+        let Attributes { flags, is_zeroed, mergeable } = attributes;
+        let kind = match family {
+            Some("text") => Some(SectionKind::Code),
+            Some("bss") => Some(SectionKind::Zeroed),
+            Some("data" | "init_array" | "fini_array") => Some(SectionKind::Data),
+            _ if is_zeroed && flags.contains('a') => Some(SectionKind::Zeroed),
+            _ if flags.contains('x') => Some(SectionKind::Code),
+            _ if flags.contains('w') => Some(SectionKind::Data),
+            _ if flags.contains('a') => Some(SectionKind::ReadOnly),
+            Some("rodata") => Some(SectionKind::ReadOnly),
             _ => None,
         };
         let alignment = if kind == Some(SectionKind::Code) { 4 } else { 1 };
-        self.all.push(Section { name, kind, alignment, size: 0, data: Vec::new() });
+        self.all.push(Section { name, kind, alignment, mergeable, size: 0, data: Vec::new() });
     }
 
     pub fn push(&mut self) {
@@ -109,18 +119,31 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// `.section NAME[, "FLAGS"[, @TYPE[, ...]]]`
+    /// `.section NAME[, "FLAGS"[, @TYPE[, ENTRY_SIZE][, ...]]]`
     pub(super) fn section(&mut self, operands: &mut Operands<'a>) -> Outcome<'a> {
         let name = match operands.rest.find([',', ' ', '\t', '"']).unwrap_or(operands.rest.len()) {
             0 => operands.name()?,
             length => operands.advance(length),
         };
-        let mut flags = None;
+        let mut attributes = Attributes::default();
         if operands.comma() {
-            // The words after the type are about merging and groups, which one file has no use for.
-            flags = Some((operands.quoted()?, operands.skip_all().contains("nobits")));
+            attributes.flags = operands.quoted()?;
+            if operands.comma() {
+                let length = operands.rest.find(',').unwrap_or(operands.rest.len());
+                attributes.is_zeroed = operands.advance(length).contains("nobits");
+            }
+            if attributes.flags.contains('M') {
+                if !operands.comma() {
+                    return Err(operands.expected("a type and the size of an entry, for the flag M"));
+                }
+                let entries =
+                    if attributes.flags.contains('S') { Mergeable::Strings } else { Mergeable::Constants };
+                attributes.mergeable = Some(entries(self.number(operands, 1..=MAX_BYTES as i64)? as u64));
+            }
+            // The rest is about groups, which are not kept.
+            operands.skip_all();
         }
-        self.sections.switch(name, flags);
+        self.sections.switch(name, attributes);
         Ok(())
     }
 }
