@@ -1,12 +1,12 @@
 //! Whole files against LLVM: listings against `llvm-objdump`, and programs against `llvm-mc` and `lld`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
-use isakit_asm::amd::{Assembler, Listing, Style};
+use isakit_asm::amd::{Assembler, Error, Listing, Program, Style};
 use isakit_hsaco::{CodeObject, SymbolKind};
 use rayon::prelude::*;
 
@@ -81,8 +81,10 @@ pub fn programs(options: &Options) -> anyhow::Result<()> {
     let results = jobs.par_iter().map(|(build, index)| {
         let outcome = sources[*index].assembly(build).and_then(|path| {
             let file = compare_program(&path, build).with_context(|| path.display().to_string())?;
-            let runs =
-                if *index == 0 { kernels::run_code_object(&file, build, options.seed)? } else { Vec::new() };
+            let runs = match file {
+                Some(file) if *index == 0 => kernels::run_code_object(&file, build, options.seed)?,
+                _ => Vec::new(),
+            };
             runs.into_iter().try_for_each(|(_, outcome)| outcome)
         });
         (*build, outcome)
@@ -90,16 +92,23 @@ pub fn programs(options: &Options) -> anyhow::Result<()> {
     summarize("compiled files assemble as with llvm-mc and lld", &results.collect::<Vec<_>>())
 }
 
-/// Gives our code object.
-fn compare_program(source: &Path, build: &Build) -> anyhow::Result<Vec<u8>> {
+/// Gives our code object, unless both assemblers refuse the source.
+fn compare_program(source: &Path, build: &Build) -> anyhow::Result<Option<Vec<u8>>> {
     let folder = tempfile::tempdir()?;
     let [theirs, theirs_linked, ours, ours_linked, loadable] =
         ["theirs.o", "theirs.hsaco", "ours.o", "ours.hsaco", "loadable.hsaco"]
             .map(|name| folder.path().join(name));
-    tools::run(
-        llvm::assembler(build.processor, &format!("+wavefrontsize{}", build.wave_size), source).arg(&theirs),
-    )?;
-    let program = Assembler::new().assemble("source", &fs::read(source)?)?;
+    let features = format!("+wavefrontsize{}", build.wave_size);
+    let verdict = tools::output(llvm::assembler(build.processor, &features, source).arg(&theirs))?;
+    let program = Assembler::new().assemble("source", &fs::read(source)?);
+    if !verdict.status.success() {
+        let lines = compare_refusals(source, &String::from_utf8_lossy(&verdict.stderr), program)?;
+        println!(
+            "{build}: llvm-mc refuses {lines} lines of the compiler's own output, and isakit the same ones"
+        );
+        return Ok(None);
+    }
+    let program = program?;
     fs::write(&ours, program.to_relocatable()?)?;
     link(&theirs, &theirs_linked)?;
     link(&ours, &ours_linked)?;
@@ -129,7 +138,18 @@ fn compare_program(source: &Path, build: &Build) -> anyhow::Result<Vec<u8>> {
     let mut listing = Vec::new();
     Listing::new(Style::Plain).write_objects(&[CodeObject::parse(&file)?], &mut listing)?;
     compare_listing(&file, str::from_utf8(&listing)?)?;
-    Ok(file)
+    Ok(Some(file))
+}
+
+/// Checks that we find fault with the lines that `llvm-mc` complains of, and gives their number.
+fn compare_refusals(source: &Path, complaints: &str, ours: Result<Program, Error>) -> anyhow::Result<usize> {
+    let Err(Error::Source(faults)) = ours else { anyhow::bail!("only llvm-mc refuses it: {complaints}") };
+    let prefix = format!("{}:", source.display());
+    let line_of = |complaint: &str| complaint.strip_prefix(&prefix)?.split(':').next()?.parse().ok();
+    let expected: BTreeSet<usize> = complaints.lines().filter_map(line_of).collect();
+    let found: BTreeSet<_> = faults.iter().map(|fault| fault.line).collect();
+    ensure!(found == expected, "we refuse lines {found:?}, and llvm-mc says: {complaints}");
+    Ok(found.len())
 }
 
 /// The code, data and symbols of a linked file. Addresses within sections stand for themselves.
@@ -163,7 +183,10 @@ fn record() -> anyhow::Result<()> {
     };
     compile("-mcpu=gfx1100 -mcode-object-version=6 -o gfx1100.o")?;
     compile("-mcpu=gfx90a:xnack+ -mcode-object-version=4 -o gfx90a.hsaco")?;
-    link(&data.join("gfx90a.hsaco"), &data.join("gfx90a.hsaco"))?;
+    // Copied as bytes, since the linker makes its output executable.
+    let linked = tempfile::NamedTempFile::new()?;
+    link(&data.join("gfx90a.hsaco"), linked.path())?;
+    fs::write(data.join("gfx90a.hsaco"), fs::read(linked.path())?)?;
     let bundle = "-type=o -input=/dev/null -input=gfx90a.hsaco -input=gfx1100.o -output=compressed.hipfb -compress \
         -targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+,hipv4-amdgcn-amd-amdhsa--gfx1100";
     tools::run(Command::new("clang-offload-bundler-22").current_dir(&data).args(bundle.split(' '))).map(drop)

@@ -1,5 +1,13 @@
 //! The reference for `matrix.c`: a plain product, which knows nothing of lanes or registers.
 
+use crate::compile::Build;
+
+/// How far a result may be from the exact one. RDNA 3 cuts a `bf16` sum to eight bits after each of eight
+/// inexact steps, which costs up to a half each time while the sum is below 128.
+pub fn tolerance(kernel: &str, build: &Build) -> u32 {
+    if build.architecture.starts_with("rdna3") && kernel.ends_with("_bf16_16x16x16_bf16") { 4 } else { 0 }
+}
+
 /// What a kernel named `matrix_SIZE_DEPTH_BLOCKS_SPARSITY_...` must write.
 pub fn expected(input: &[u32], kernel: &str) -> Option<Vec<u32>> {
     let shape = kernel.strip_prefix("matrix_")?.split('_').map_while(|number| number.parse().ok());

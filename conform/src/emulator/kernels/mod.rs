@@ -75,10 +75,11 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
             let output = device.allocate((OUTPUT_ROWS * ITEMS * 4) as u64)?;
             let launch = Launch::new([GRID as u32, 1, 1], [BLOCK as u32, 1, 1]).arg(input).arg(output);
             mode.launch(&mut device, &module.kernel(name)?, launch.dynamic_lds(BLOCK as u32 * 4))?;
+            let tolerance = matrix::tolerance(name, build);
             for (at, found) in device.read::<u32>(output)?.into_iter().enumerate() {
                 let (word, row, expected) = (at % ITEMS, at / ITEMS, expected.get(at).copied().unwrap_or(0));
                 anyhow::ensure!(
-                    found == expected,
+                    (found as i32).abs_diff(expected as i32) <= tolerance,
                     "word {word} of row {row} is {found:#x}, not {expected:#x}"
                 );
             }
