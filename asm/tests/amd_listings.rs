@@ -127,3 +127,27 @@ fn a_listing_of_random_code_assembles_to_that_code() {
         assert!(again == code, "{target}");
     }
 }
+
+#[test]
+fn functions_stay_in_order_when_threads_print_them() {
+    // The long one is more than threads take at a time, and so are the short ones before it.
+    let lengths = (0..700).map(|function| if function == 600 { 33_000 } else { 1 + function % 130 });
+    let (mut source, mut plain, mut next) = (String::new(), String::new(), 0x100..);
+    for (function, length) in lengths.enumerate() {
+        let body = String::from_iter(next.by_ref().take(length).map(|n| format!("s_mov_b32 s0, {n:#x}\n")));
+        source += &format!(".type f{function},@function\nf{function}:\n{body}");
+        plain += &body;
+    }
+    let program = Assembler::new().target(&"rdna3".parse().unwrap()).assemble("many.s", source.as_bytes());
+    let file = program.unwrap().to_relocatable().unwrap();
+    let list = |style, threads| {
+        let (pool, mut text) = (rayon::ThreadPoolBuilder::new().num_threads(threads).build(), Vec::new());
+        let write = || Listing::new(style).write_objects(&[CodeObject::parse(&file)?], &mut text);
+        pool.unwrap().install(write).unwrap();
+        text
+    };
+    assert!(list(Style::Plain, 3) == plain.as_bytes());
+    for style in [Style::Annotated, Style::Json] {
+        assert!(list(style, 3) == list(style, 1), "{style:?}");
+    }
+}

@@ -24,7 +24,7 @@ pub enum Style {
 }
 
 /// Prints machine code as text. A word that is no instruction becomes `.long`, and the listing
-/// goes on after it.
+/// goes on after it. The functions of a code object are printed in parallel, in rayon's current pool.
 #[derive(Debug, Clone)]
 pub struct Listing {
     style: Style,

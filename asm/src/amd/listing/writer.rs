@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use isakit_hsaco::Relocation;
 use isakit_isa::amd::text::Line;
 use isakit_isa::amd::{Architecture, Instruction};
+use rayon::prelude::*;
 
 use super::Style;
 use super::region::Region;
@@ -12,6 +13,9 @@ use crate::amd::Target;
 use crate::amd::program::{MODIFIERS, is_name};
 
 const FLUSH_AT: usize = 1 << 16;
+/// Regions with up to this much code are listed at once on all cores, in this many parts.
+const ROUND_BYTES: usize = 1 << 18;
+const PARTS: usize = 16;
 const COMMENT_COLUMN: usize = 60;
 
 /// An instruction, or a word of data, or the bytes that are left after the last word.
@@ -25,7 +29,8 @@ struct Row {
 
 pub(super) struct Writer<'a> {
     style: Style,
-    out: &'a mut dyn Write,
+    /// The writer of a part has none, and keeps all of its text.
+    out: Option<&'a mut dyn Write>,
     text: Vec<u8>,
     line: Line,
     rows: Vec<Row>,
@@ -35,15 +40,19 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(style: Style, out: &'a mut dyn Write) -> Self {
         let text = if style == Style::Json { b"[".to_vec() } else { Vec::new() };
-        Self { style, out, text, line: Line::new(), rows: Vec::new(), objects: 0 }
+        Self { out: Some(out), ..Self::part(style, text) }
+    }
+
+    fn part(style: Style, text: Vec<u8>) -> Self {
+        Self { style, out: None, text, line: Line::new(), rows: Vec::new(), objects: 0 }
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         if self.style == Style::Json {
             self.put("\n]\n");
         }
-        self.out.write_all(&self.text)?;
-        self.out.flush()
+        self.send()?;
+        self.out.map_or(Ok(()), Write::flush)
     }
 
     pub fn object(&mut self, target: &Target, version: Option<u8>, regions: &[Region]) -> io::Result<()> {
@@ -63,28 +72,69 @@ impl<'a> Writer<'a> {
             )?,
         }
         self.objects += 1;
-        for (index, region) in regions.iter().enumerate() {
-            self.decode(architecture, region);
-            match self.style {
-                Style::Plain => self.plain(region)?,
-                Style::Annotated => {
-                    if index == 0 || regions[index - 1].section != region.section {
-                        self.put("\n.section ");
-                        self.name(region.section);
-                        self.put(",\"ax\"\n");
-                    }
-                    self.annotated(region)?;
-                }
-                Style::Json => {
-                    self.put(comma(index));
-                    self.json(region)?;
-                }
-            }
-        }
+        self.regions(architecture, regions)?;
         if self.style == Style::Json {
             self.put("\n]}");
         }
         Ok(())
+    }
+
+    fn regions(&mut self, architecture: &'static Architecture, regions: &[Region]) -> io::Result<()> {
+        let (style, mut parts, mut start) = (self.style, [const { Vec::new() }; PARTS], 0);
+        let most = if regions.len() > 1 && rayon::current_num_threads() > 1 { ROUND_BYTES } else { 0 };
+        while start < regions.len() {
+            let mut bytes = 0;
+            let fitting = regions[start..].iter().take_while(|region| {
+                bytes += region.bytes.len();
+                bytes <= most
+            });
+            let count = fitting.count();
+            if count <= 1 {
+                // Its text goes out as it is made, however large it is.
+                self.region(architecture, regions, start)?;
+                start += 1;
+                continue;
+            }
+            parts.par_iter_mut().enumerate().try_for_each(|(part, text)| {
+                let mut writer = Writer::part(style, std::mem::take(text));
+                for index in start + count * part / PARTS..start + count * (part + 1) / PARTS {
+                    writer.region(architecture, regions, index)?;
+                }
+                *text = writer.text;
+                io::Result::Ok(())
+            })?;
+            for text in &mut parts {
+                self.send()?;
+                std::mem::swap(&mut self.text, text);
+            }
+            start += count;
+        }
+        Ok(())
+    }
+
+    fn region(
+        &mut self,
+        architecture: &'static Architecture,
+        all: &[Region],
+        index: usize,
+    ) -> io::Result<()> {
+        let region = &all[index];
+        self.decode(architecture, region);
+        match self.style {
+            Style::Plain => self.plain(region),
+            Style::Annotated => {
+                if index == 0 || all[index - 1].section != region.section {
+                    self.put("\n.section ");
+                    self.name(region.section);
+                    self.put(",\"ax\"\n");
+                }
+                self.annotated(region)
+            }
+            Style::Json => {
+                self.put(comma(index));
+                self.json(region)
+            }
+        }
     }
 
     fn decode(&mut self, architecture: &'static Architecture, region: &Region) {
@@ -312,8 +362,12 @@ impl<'a> Writer<'a> {
     #[inline]
     fn end_line(&mut self) -> io::Result<()> {
         self.text.push(b'\n');
-        if self.text.len() >= FLUSH_AT {
-            self.out.write_all(&self.text)?;
+        if self.text.len() >= FLUSH_AT { self.send() } else { Ok(()) }
+    }
+
+    fn send(&mut self) -> io::Result<()> {
+        if let Some(out) = &mut self.out {
+            out.write_all(&self.text)?;
             self.text.clear();
         }
         Ok(())
