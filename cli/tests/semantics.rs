@@ -2,8 +2,6 @@
 
 mod folder;
 
-use std::fs;
-
 use folder::Folder;
 use pretty_assertions::assert_eq;
 
@@ -24,13 +22,7 @@ fn sums_with(name: &str, text: &str) -> Vec<f32> {
     let folder = folder();
     folder.write(name, text);
     folder.run(&format!("{RUN} --semantics {name}"));
-    fs::read(folder.path("sums"))
-        .unwrap()
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&bytes| f32::from_le_bytes(bytes))
-        .collect()
+    folder.bytes("sums").as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
 }
 
 #[test]

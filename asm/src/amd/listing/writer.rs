@@ -81,7 +81,10 @@ impl<'a> Writer<'a> {
 
     fn regions(&mut self, architecture: &'static Architecture, regions: &[Region]) -> io::Result<()> {
         let (style, mut parts, mut start) = (self.style, [const { Vec::new() }; PARTS], 0);
-        let most = if regions.len() > 1 && rayon::current_num_threads() > 1 { ROUND_BYTES } else { 0 };
+        // A little code is listed before threads would have started.
+        let is_large = regions.iter().map(|region| region.bytes.len()).sum::<usize>() > ROUND_BYTES / PARTS;
+        let most =
+            if is_large && regions.len() > 1 && rayon::current_num_threads() > 1 { ROUND_BYTES } else { 0 };
         while start < regions.len() {
             let mut bytes = 0;
             let fitting = regions[start..].iter().take_while(|region| {

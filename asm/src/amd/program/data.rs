@@ -41,7 +41,7 @@ impl<'a> State<'a> {
 
     pub(super) fn floats(&mut self, size: usize, operands: &mut Operands<'a>) -> Outcome<'a> {
         self.each(operands, |this, operands| {
-            let text = operands.advance(operands.rest.find(',').unwrap_or(operands.rest.len()));
+            let text = operands.until_comma();
             let bits = match size {
                 4 => text.parse().map(|value: f32| value.to_bits().into()),
                 _ => text.parse().map(f64::to_bits),

@@ -128,10 +128,7 @@ impl<'a> State<'a> {
         let mut attributes = Attributes::default();
         if operands.comma() {
             attributes.flags = operands.quoted()?;
-            if operands.comma() {
-                let length = operands.rest.find(',').unwrap_or(operands.rest.len());
-                attributes.is_zeroed = operands.advance(length).contains("nobits");
-            }
+            attributes.is_zeroed = operands.comma() && operands.until_comma().contains("nobits");
             if attributes.flags.contains('M') {
                 if !operands.comma() {
                     return Err(operands.expected("a type and the size of an entry, for the flag M"));

@@ -131,6 +131,11 @@ impl<'a> Operands<'a> {
         self.advance(self.rest.len())
     }
 
+    /// Takes what stands before the next comma, or else all.
+    pub fn until_comma(&mut self) -> &'a str {
+        self.advance(self.rest.find(',').unwrap_or(self.rest.len()))
+    }
+
     /// Takes a comma if one is next.
     pub fn comma(&mut self) -> bool {
         self.rest.starts_with(',') && !self.advance(1).is_empty()
