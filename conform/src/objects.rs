@@ -149,6 +149,12 @@ fn compare_refusals(source: &Path, complaints: &str, ours: Result<Program, Error
     let expected: BTreeSet<usize> = complaints.lines().filter_map(line_of).collect();
     let found: BTreeSet<_> = faults.iter().map(|fault| fault.line).collect();
     ensure!(found == expected, "we refuse lines {found:?}, and llvm-mc says: {complaints}");
+    let text = fs::read_to_string(source)?;
+    let mut refused = (1..).zip(text.lines()).filter(|(number, _)| found.contains(number));
+    ensure!(
+        refused.all(|(_, line)| line.contains("v_mfma_scale_")),
+        "clang is known to get only scaled MFMAs wrong, but llvm-mc says: {complaints}"
+    );
     Ok(found.len())
 }
 

@@ -275,7 +275,8 @@ impl<'a> Builder<'a> {
                     self.operands(draft, &enumerant.detail.parameters);
                 }
             }
-            other => unimplemented!("an operand of the kind {other:?}"),
+            // Every kind is above, but the model's enums are non-exhaustive.
+            other => unreachable!("the grammar has a new kind of operand: {other:?}"),
         }
     }
 }

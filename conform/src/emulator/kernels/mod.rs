@@ -77,7 +77,8 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
             mode.launch(&mut device, &module.kernel(name)?, launch.dynamic_lds(BLOCK as u32 * 4))?;
             let tolerance = matrix::tolerance(name, build);
             for (at, found) in device.read::<u32>(output)?.into_iter().enumerate() {
-                let (word, row, expected) = (at % ITEMS, at / ITEMS, expected.get(at).copied().unwrap_or(0));
+                let (word, row) = (at % ITEMS, at / ITEMS);
+                let (expected, tolerance) = expected.get(at).map_or((0, 0), |&value| (value, tolerance));
                 anyhow::ensure!(
                     (found as i32).abs_diff(expected as i32) <= tolerance,
                     "word {word} of row {row} is {found:#x}, not {expected:#x}"
