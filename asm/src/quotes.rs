@@ -1,4 +1,4 @@
-//! Strings in double quotes, which end alike in both assembly languages.
+//! Strings in double quotes. The AMD and SPIR-V assemblers find their ends in the same way.
 
 /// The length of the string that starts `text`, with its quotes, if it ends.
 #[inline]

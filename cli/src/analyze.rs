@@ -20,7 +20,8 @@ pub fn graph(programs: &[Program], names: &[String]) -> anyhow::Result<String> {
     Ok(isakit_analysis::graphviz(programs.iter().flat_map(|program| chosen(program, names))))
 }
 
-/// A note for each instruction, by address. That of a function's first has the function's peak too.
+/// A note of the register pressure at each instruction, by address. The note for a function's first
+/// instruction also gives the function's peak.
 pub fn pressure(program: &Program, names: &[String]) -> BTreeMap<u64, String> {
     let notes = |function: &Function| {
         let liveness = Liveness::new(program, function);

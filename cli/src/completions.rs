@@ -13,7 +13,7 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self) -> anyhow::Result<()> {
-        // The generator would panic at a closed pipe.
+        // Generate into a buffer, because `clap_complete` panics if it writes to a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Command::command(), "isakit", &mut script);
         Ok(io::stdout().write_all(&script)?)

@@ -85,7 +85,8 @@ impl Disassemble {
         self.analyzed(listing, programs, |listing| listing.write_objects(&objects, out))
     }
 
-    /// Prints the graphs, or has the listing written. The code is analyzed only if an option needs that.
+    /// Prints the control-flow graphs, or else passes the listing to `write`. The code is analyzed only if an
+    /// option needs that.
     fn analyzed<'a>(
         &self,
         mut listing: Listing,
@@ -102,7 +103,7 @@ impl Disassemble {
         Ok(write(listing)?)
     }
 
-    /// The code objects to list. Says so if the file has others that fit.
+    /// Chooses the code objects to list, and prints a note if the file has others that fit.
     fn select<'a>(&self, bytes: &'a [u8]) -> anyhow::Result<Selection<'a>> {
         let list = |ids: &[TargetId]| Vec::from_iter(ids.iter().map(TargetId::to_string)).join(", ");
         let wanted = self.target.as_ref().map_or(Wanted::Any, Target::wanted);

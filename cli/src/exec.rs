@@ -49,7 +49,8 @@ fn target(name: &str) -> Result<String, String> {
 }
 
 impl Exec {
-    /// Gives the program's status, or a failure if it succeeded although a kernel did not.
+    /// Runs the program and returns its status. If the program succeeded but a kernel did not, the status is
+    /// a failure.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let folder =
             tempfile::Builder::new().prefix("isakit-").tempdir().context("cannot make a temporary folder")?;
@@ -121,7 +122,8 @@ impl Exec {
     }
 }
 
-/// The HIP library: the one that is named, else the one that was built or installed with this program.
+/// The path of the HIP library: `ISAKIT_HIP_LIBRARY` if that is set, or else the library that was built or
+/// installed with this program.
 fn library() -> anyhow::Result<PathBuf> {
     if let Some(path) = env::var_os("ISAKIT_HIP_LIBRARY") {
         return Path::new(&path)
@@ -135,7 +137,7 @@ fn library() -> anyhow::Result<PathBuf> {
     })
 }
 
-/// Puts the library where each kind of program looks for AMD's, by links in `folder`.
+/// Makes the program load this library instead of AMD's, through links in `folder` and environment variables.
 fn offer_library(command: &mut Command, library: &Path, folder: &Path) -> anyhow::Result<()> {
     for suffix in ["", ".5", ".6", ".7"] {
         std::os::unix::fs::symlink(library, folder.join(format!("{LIBRARY}{suffix}")))?;
@@ -144,7 +146,7 @@ fn offer_library(command: &mut Command, library: &Path, folder: &Path) -> anyhow
     if let Some(name) = pinned_library(Path::new(command.get_program())) {
         prepend(command, "LD_PRELOAD", &folder.join(name))?;
     }
-    // Triton, tinygrad and IREE.
+    // Triton, tinygrad and IREE each find the library through a variable of their own.
     let link = folder.join(LIBRARY);
     command.env("TRITON_LIBHIP_PATH", &link).env("HIP_PATH", &link).env("IREE_HIP_DYLIB_PATH", folder);
     Ok(())
@@ -157,7 +159,8 @@ fn prepend(command: &mut Command, variable: &str, path: &Path) -> anyhow::Result
     Ok(())
 }
 
-/// The name that a program needs the library by, if it has an `RPATH`, which the loader searches first.
+/// The name under which a program links the HIP library, if the program has an `RPATH`. The loader searches
+/// that before `LD_LIBRARY_PATH`, so our library must be preloaded.
 fn pinned_library(program: &Path) -> Option<String> {
     let in_path = || {
         env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|one| one.is_file())
@@ -172,17 +175,19 @@ fn pinned_library(program: &Path) -> Option<String> {
     needed.map(|name| String::from_utf8_lossy(name).into_owned()).find(|name| name.starts_with(LIBRARY))
 }
 
-/// Runs a program to its end, and gives its status as a shell would. It gets the signals that are sent here.
+/// Runs a program to its end, and returns its status as a shell would. Signals sent to this process are
+/// forwarded to it.
 fn supervise(command: &mut Command) -> anyhow::Result<u8> {
     let mut signals = SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGTERM])?;
     let mut child = command.spawn()?;
-    // `nohup` and shells ignore these, which the program only inherits if there is no handler yet.
+    // `nohup` and shells may have set these signals to be ignored. The child inherits that only if they have
+    // no handler, so the handlers are installed after it has started.
     [SIGHUP, SIGINT, SIGQUIT].into_iter().try_for_each(|signal| signals.add_signal(signal))?;
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
         }
-        // A signal with a positive code is the terminal's, and reaches the program anyway.
+        // A signal with a positive code comes from the terminal, and reaches the program anyway.
         for signal in signals.wait().filter(|signal| signal.si_signo != SIGCHLD && signal.si_code <= 0) {
             #[allow(unsafe_code, reason = "the standard library can only kill")]
             // SAFETY: It touches no memory, and the child keeps its id until it has been waited for.

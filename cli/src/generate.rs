@@ -52,7 +52,7 @@ impl Gen {
             let is_apart = backend.name() == KhronosHeaders.name()
                 && self.backend.iter().any(|name| name == Json.name());
             let place = |file: OutputFile| if is_apart { file.under(backend.name()) } else { file };
-            // C and C++ write the same headers of enums.
+            // The C and C++ backends write the same enum headers, so drop the duplicates.
             let own = backend.generate(&grammars)?.into_iter().map(place);
             let own: Vec<_> = own.filter(|file| !files.contains(file)).collect();
             files.extend(own);

@@ -22,7 +22,8 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> anyhow::Result<()> {
         output::distinct([&self.spec], [&self.output])?;
-        // The process is about to end, which frees a grammar much faster than dropping it does.
+        // The grammar is leaked on purpose: the process is about to exit, which frees it much faster than
+        // dropping it.
         let grammars = self.loading.load_verified(&[&self.spec])?;
         let grammar = ManuallyDrop::new(crate::specs::only(&self.spec, grammars)?);
         output::write(&self.output, json::to_string(&grammar).as_bytes())

@@ -91,9 +91,9 @@ fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
     clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).into()
 }
 
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic when nobody reads on.
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if the pipe is closed.
 fn diagnose(line: impl std::fmt::Display) {
-    // It can quote an input, which must not steer the terminal.
+    // The line may quote an input, so keep control characters away from the terminal.
     let line = line.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
     _ = writeln!(io::stderr(), "{line}");
 }

@@ -8,10 +8,10 @@ use memmap2::Mmap;
 
 use crate::MAX_SIZE;
 
-/// A smaller file is read as quickly as it is mapped.
+/// Smaller files are simply read, because mapping them is no faster.
 const LEAST_SIZE: u64 = 1 << 18;
 
-/// The bytes that [`crate::read_input`] gives, with its errors.
+/// The same bytes and errors as [`crate::read_input`] gives, but a large file is mapped instead of read.
 pub fn input(path: &Path) -> anyhow::Result<Box<dyn Deref<Target = [u8]>>> {
     Ok(match map(path) {
         Some(mapping) => Box::new(mapping),

@@ -58,8 +58,8 @@ pub fn write_all(outputs: &[(&Path, &[u8])]) -> anyhow::Result<()> {
     Ok(output::replace_all(&files)?)
 }
 
-/// Standard output for a command that has more to do than print. Once the reader has gone, what is
-/// written is dropped, so that the command runs to its end and its status tells how that went.
+/// Standard output for a command that does more than print. If the pipe is closed, further output is dropped,
+/// so that the command runs to its end and exits with its own status.
 pub struct Stdout;
 
 impl Write for Stdout {
@@ -76,8 +76,8 @@ fn unless_closed<T>(result: io::Result<T>, otherwise: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(otherwise) } else { Err(error) })
 }
 
-/// The result of a command that does all its checks first and then only prints. If its reader has
-/// gone, nothing that anyone wants is left undone. For any other command, that is a failure.
+/// Treats a closed pipe as success. Use it only for a command that does all its checks first and then only
+/// prints, since such a command leaves nothing else undone.
 pub fn printed(result: anyhow::Result<()>) -> anyhow::Result<()> {
     result.or_else(|error| {
         let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());

@@ -21,7 +21,7 @@ pub struct Entry {
     pub kind: String,
     pub rule: Option<String>,
     pub message: String,
-    /// An error is certain, and any other finding a warning.
+    /// True for a finding that is certain. Any other is reported as a warning.
     pub is_error: bool,
     pub location: Location,
     /// The other instructions that it involves.
@@ -76,7 +76,8 @@ fn location(location: &Location) -> Value {
     })
 }
 
-/// A path inside the working directory becomes relative, since that is how a repository knows its files.
+/// The URI of a file. A path inside the working directory is made relative, because code scanning expects
+/// paths within the repository.
 fn uri(file: &str) -> String {
     let path = std::path::Path::new(file);
     let path = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);

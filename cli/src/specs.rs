@@ -32,7 +32,7 @@ impl Loading {
         self.report(self.read(&[spec])?.1)
     }
 
-    /// Loads `specs` together, for output that lasts. So it also verifies their assembly formats.
+    /// Loads `specs` together, and also verifies their assembly formats. Commands that write files use this.
     pub fn load_verified(&self, specs: &[impl AsRef<Path>]) -> anyhow::Result<Vec<Grammar>> {
         let (library, mut loaded) = self.read(specs)?;
         let faults = loaded.grammars.par_iter().map(|grammar| library.verify_formats(grammar));

@@ -42,7 +42,7 @@ impl Grammars {
         if self.grammar.is_empty() {
             return Ok(Tables::default());
         }
-        // They are loaded together, so that a set finds the kinds of a vendor's core.
+        // Load the files together, so that an extended set can use the operand kinds of a vendor's core.
         let files: Vec<_> = self.grammar.iter().map(|one| &one.file).collect();
         let loaded = isakit_specs::library().load_all(&files, &[])?;
         crate::warn(&loaded.warnings);

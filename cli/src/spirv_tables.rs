@@ -185,7 +185,8 @@ impl SpirvTables {
 }
 
 fn load(library: &Library, path: &Path, is_core: bool) -> anyhow::Result<Isa> {
-    // A set can be newer than the core that it is given with, as DebugInfo is than SPIR-V 1.0.
+    // A set can be newer than the core that it is given with, like DebugInfo with SPIR-V 1.0. Then it is
+    // loaded against the built-in core.
     let loaded = library.load(path).or_else(|error| isakit_specs::library().load(path).map_err(|_| error))?;
     crate::warn(&loaded.warnings);
     match <[Grammar; 1]>::try_from(loaded.grammars) {

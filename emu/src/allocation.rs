@@ -68,9 +68,9 @@ impl Allocation {
     }
 }
 
-/// Host memory that is open to kernels, until this is dropped.
+/// Host memory that kernels can access until this is dropped.
 ///
-/// Dropping it waits until running kernels have let go of the memory, which they do within a turn.
+/// Dropping it waits until running kernels have released the memory, which they do within one time slice.
 #[derive(Debug)]
 #[must_use]
 pub struct Registration {

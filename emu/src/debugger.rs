@@ -62,8 +62,8 @@ pub enum WaveState {
 /// One workgroup, whose waves run only when they are stepped. [`Device::debug`](crate::Device::debug) makes it.
 pub struct Debugger<'a> {
     dispatch: Dispatch,
-    /// The parts of a workgroup, which is only put together for a step. Between steps it holds no memory, so
-    /// the caller is free to unregister some.
+    /// The state of the workgroup, which is assembled only for the duration of a step. Between steps the
+    /// debugger holds no memory regions, so the caller is free to unregister memory.
     waves: Vec<Wave>,
     live: u32,
     number: u64,

@@ -1,4 +1,4 @@
-//! The emulated GPU: its memory, and the entry to everything else.
+//! The emulated GPU. It owns the memory, and is the entry point to the rest of the API.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -18,30 +18,31 @@ use crate::{
 pub struct Device {
     state: Arc<DeviceState>,
     queues: Mutex<Vec<Weak<QueueState>>>,
-    /// Keeps what [`bytes`](Self::bytes) gave mapped.
+    /// Keeps the region mapped that [`bytes`](Self::bytes) last lent out.
     lent: Option<Arc<Region>>,
 }
 
-/// What a device's modules, queues and launches keep alive.
+/// The state that a device shares with its modules, queues and launches.
 pub(crate) struct DeviceState {
     pub id: DeviceId,
     pub space: Arc<AddressSpace>,
     pub services: services::Resources,
     /// Whether queues, other devices or the host's own pointers may change its memory at any time.
     is_shared: AtomicBool,
-    /// Whatever else writes to its memory holds this for reading.
+    /// Everything that writes to the device's memory holds this lock for reading. A launch that needs
+    /// exclusive access holds it for writing.
     writers: RwLock<()>,
 }
 
 impl DeviceState {
-    /// Keeps everything else from writing to the device's memory, if that can be done. The checker can then
-    /// undo a launch.
+    /// Tries to get exclusive access to the device's memory. With that, the checker can undo a launch.
     pub fn alone(&self) -> Option<RwLockWriteGuard<'_, ()>> {
         let is_private = || !self.is_shared.load(Relaxed);
         is_private().then(|| self.writers.try_write().ok()).flatten().filter(|_| is_private())
     }
 
-    /// Waits for a launch that is [alone](Self::alone), and keeps others from being so.
+    /// Gets shared access to the device's memory. It waits for a launch that has [exclusive
+    /// access](Self::alone), and keeps others from getting that.
     pub fn in_company(&self) -> RwLockReadGuard<'_, ()> {
         unpoisoned(self.writers.read())
     }
@@ -95,12 +96,12 @@ impl Device {
         self.state.space.clone()
     }
 
-    /// What tells it from other devices.
+    /// Its unique id.
     pub fn id(&self) -> DeviceId {
         self.state.id
     }
 
-    /// Lets the kernels that it launches from now on reach a sibling's own memory, or not.
+    /// Allows or forbids access to a sibling's device memory, for the kernels that it launches from now on.
     pub fn set_peer_access(&self, peer: &Self, is_allowed: bool) -> Result<(), Error> {
         if !Arc::ptr_eq(&self.state.space, &peer.state.space) {
             return Err(Error::Access("only a sibling can be a device's peer".to_owned()));
@@ -109,8 +110,8 @@ impl Device {
         Ok(())
     }
 
-    /// Sends what kernels print to `sink`, a message a call and from any thread. By default it goes to the
-    /// process's standard output and standard error.
+    /// Sends what kernels print to `sink`, which is called once for each message, from any thread. By default
+    /// messages go to the process's standard output and standard error.
     pub fn set_output(&self, sink: impl Fn(Stream, &[u8]) + Send + Sync + 'static) {
         self.state.services.set_sink(Arc::new(sink));
     }
@@ -122,8 +123,8 @@ impl Device {
         Module::load(&self.state, file, target)
     }
 
-    /// As [`load`](Self::load), but it reads nothing of the file until the module is first used, and
-    /// then little of the kernels that are not asked for.
+    /// Like [`load`](Self::load), but the file is not read until the module is first used. Even then, little
+    /// is read of the kernels that are not asked for.
     pub fn load_lazily(
         &self,
         file: impl AsRef<[u8]> + Send + Sync + 'static,
@@ -155,15 +156,15 @@ impl Device {
         Ok(buffer)
     }
 
-    /// Frees the allocation that a buffer is, or is a part of. Kernels that use it afterwards fault, and so
-    /// do running ones from their next turn on.
+    /// Frees the allocation that contains a buffer. Kernels that use it afterwards fault, and running ones do
+    /// so from their next time slice on.
     pub fn free(&self, buffer: Buffer) {
         let is_allocated =
             |kind| matches!(kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed);
         self.state.space.free(buffer.address(), is_allocated);
     }
 
-    /// Opens the host's own memory to kernels, with no copy. Registrations may overlap.
+    /// Makes the host's own memory accessible to kernels, without a copy. Registrations may overlap.
     ///
     /// # Safety
     ///
@@ -185,12 +186,12 @@ impl Device {
         Ok(Registration { space, buffer: Buffer::of(&(start..end)), number })
     }
 
-    /// The allocation that holds an address, be it this device's or a sibling's.
+    /// The allocation that holds an address, on this device or on a sibling.
     pub fn allocation(&self, address: u64) -> Option<Allocation> {
         self.state.space.find(address).map(|region| Allocation::of(&region))
     }
 
-    /// The bytes of its live device and managed memory.
+    /// The total size of its live allocations of device and managed memory.
     pub fn allocated_bytes(&self) -> u64 {
         self.state.space.allocated_bytes(self.id())
     }
@@ -205,8 +206,8 @@ impl Device {
         }
     }
 
-    /// A buffer's bytes, in place. It is refused once the device has had a queue, a sibling, or memory that
-    /// it shares with the host.
+    /// Borrows a buffer's bytes in place. This fails once the device has had a queue, a sibling, or memory
+    /// that it shares with the host.
     #[allow(unsafe_code)]
     pub fn bytes(&mut self, buffer: Buffer) -> Result<&mut [u8], Error> {
         if self.state.is_shared.load(Relaxed) {
@@ -246,12 +247,12 @@ impl Device {
         Ok(items)
     }
 
-    /// Runs a kernel to its end on this thread, which others help if it lasts.
+    /// Runs a kernel to its end on this thread. Other threads join in if it runs for long.
     pub fn launch(&self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         self.state.launch(kernel, launch)
     }
 
-    /// Makes a queue, whose commands run in order and beside those of other queues.
+    /// Makes a queue. Its commands run in order, and concurrently with those of other queues.
     pub fn queue(&self) -> Queue {
         self.state.share();
         let (queue, mut queues) = (Queue::new(self.state.clone()), unpoisoned(self.queues.lock()));
@@ -262,7 +263,7 @@ impl Device {
         queue
     }
 
-    /// Waits for all that has been put on its queues, even on those that have been dropped.
+    /// Waits for all the commands on its queues, including queues that have been dropped.
     pub fn synchronize(&self) {
         let queues = Vec::from_iter(unpoisoned(self.queues.lock()).iter().filter_map(Weak::upgrade));
         queues.into_iter().for_each(|queue| Queue(queue).synchronize());

@@ -17,7 +17,8 @@ pub enum Error {
     /// The file is not a code object or a fat binary, or is damaged.
     #[error(transparent)]
     CodeObject(#[from] isakit_hsaco::Error),
-    /// The file has no code for the target, several targets and none was chosen, or an unknown one.
+    /// The file has no code for the target, or it has several targets and none was chosen, or the target is
+    /// unknown.
     #[error("{0}")]
     Target(String),
     /// The module has no kernel of this name.
@@ -41,7 +42,7 @@ pub enum Error {
     /// The waves of a cooperative launch cannot all be resident.
     #[error("a cooperative launch can have {MAX_COOPERATIVE_WAVES} waves, not {waves}")]
     CooperativeTooLarge {
-        /// How many it has.
+        /// How many waves the launch has.
         waves: u64,
     },
     /// The launch was stopped before its end.
@@ -56,7 +57,8 @@ pub enum Error {
     /// The kernel stopped on a fault.
     #[error(transparent)]
     Fault(#[from] Box<Fault>),
-    /// The host refused this many bytes to the checker, which keeps 24 for each word that a kernel can touch.
+    /// The host could not allocate this many bytes for the checker, which needs 24 for each word that a
+    /// kernel can touch.
     #[error("checking needs {0} more bytes of memory, which the host refused")]
     CheckerMemory(u64),
     /// The trace could not be written.
@@ -72,7 +74,7 @@ pub struct Fault {
     /// What happened.
     #[serde(serialize_with = "as_text")]
     pub cause: Cause,
-    /// Where.
+    /// Where it happened.
     #[serde(flatten)]
     pub site: Site,
     /// What the checker had found until then.
@@ -96,11 +98,11 @@ pub struct Site {
     pub workgroup: [u32; 3],
     /// The wave's position in its workgroup.
     pub wave: u32,
-    /// The lowest lane concerned, unless it is the wave as a whole.
+    /// The lowest lane concerned, or `None` if the wave as a whole is concerned.
     pub lane: Option<u32>,
     /// The instruction's address in the code object, as a disassembler shows it.
     pub pc: u64,
-    /// The function that holds it, and the offset in that.
+    /// The function that holds the instruction, and the offset within that function.
     pub function: Option<String>,
     /// The instruction's text.
     pub disassembly: String,
@@ -111,13 +113,13 @@ pub struct Site {
     pub stack: Vec<Frame>,
 }
 
-/// A function of the source code that is running.
+/// One frame of a kernel's call stack.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Frame {
     /// Its name, demangled.
     pub function: Option<String>,
-    /// The line that it has got to.
+    /// The source line that it is executing.
     pub source: Option<SourceLine>,
 }
 

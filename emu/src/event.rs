@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::{pool, unpoisoned};
 
-/// A point in a [`Queue`](crate::Queue). It completes once, when all before it has.
+/// A point in a [`Queue`](crate::Queue). It completes once, when all the commands before it have.
 #[derive(Debug, Clone)]
 pub struct Event(Arc<State>);
 

@@ -1,6 +1,7 @@
 //! Keeps the host program's floating-point mode from changing a kernel's results.
 //!
-//! A program built with `-ffast-math` flushes denormals in all its threads, and any may change how it rounds.
+//! A program built with `-ffast-math` flushes denormals in all its threads, and any program may change the
+//! rounding mode.
 
 #![allow(unsafe_code)]
 
@@ -30,7 +31,7 @@ impl Drop for DefaultFloatMode {
 #[cfg(target_arch = "x86_64")]
 mod host {
     pub const DEFAULT: u64 = 0x1f80;
-    /// These bits of MXCSR only record what has happened.
+    /// The exception flags of MXCSR, which do not affect results.
     const FLAGS: u64 = 0x3f;
 
     pub fn is_default(mode: u64) -> bool {

@@ -62,7 +62,7 @@ pub use services::Stream;
 pub mod semantics {
     #[cfg(feature = "evaluator")]
     pub use crate::evaluator::Evaluator;
-    // The seam between the emulator and the evaluator, which is not part of the stable API.
+    // The interface between the emulator and the evaluator. It is not part of the stable API.
     #[doc(hidden)]
     pub use isakit_emu_ir::custom::Semantics;
 }

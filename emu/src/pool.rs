@@ -1,7 +1,8 @@
 //! The process's one pool of threads.
 //!
-//! A job never waits for a thread, since the job of one queue may be waiting for that of another. So the
-//! pool grows with the queues that are busy, and [`Seat`]s keep the threads that compute to the host's cores.
+//! A job never waits for a free thread, since the job of one queue may be waiting for that of another. So the
+//! pool grows with the number of busy queues, and [`Seat`]s limit the threads that compute to the number of
+//! cores.
 
 use std::collections::VecDeque;
 use std::num::NonZero;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use crate::unpoisoned;
 
-/// How long a thread looks for what it waits for before it sleeps. Waking it takes about as long.
+/// How long a waiting thread spins before it sleeps. Waking it takes about as long.
 const SPIN_TIME: Duration = Duration::from_micros(20);
 /// A thread ends once it has been idle for this long.
 const IDLE_TIME: Duration = Duration::from_secs(10);
@@ -20,10 +21,10 @@ type Job = Box<dyn FnOnce() + Send>;
 
 struct Pool {
     jobs: VecDeque<Job>,
-    /// The threads that have no job, and those of them that sleep.
+    /// How many threads have no job. The next field counts those of them that are asleep.
     idle: usize,
     asleep: usize,
-    /// The process that those threads are in. A fork has none of them.
+    /// The id of the process that owns those threads. A forked child has none of them.
     process: u32,
 }
 
@@ -31,7 +32,7 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), idle: 0, asl
 static HAS_JOBS: AtomicBool = AtomicBool::new(false);
 static WAKE: Condvar = Condvar::new();
 
-/// Runs a job on another thread. Should the host refuse a thread, it runs once another job has ended.
+/// Runs a job on another thread. If the host cannot start a thread, the job runs once another job has ended.
 pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
     let (process, mut pool) = (std::process::id(), unpoisoned(POOL.lock()));
     if std::mem::replace(&mut pool.process, process) != process {
@@ -82,7 +83,7 @@ pub(crate) fn cores() -> usize {
 
 static SEATS_TAKEN: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts a thread among those that run long kernels, until it is dropped.
+/// A permit for one thread to run long kernels. Dropping it frees the core for another thread.
 pub(crate) struct Seat(());
 
 impl Seat {
@@ -91,7 +92,7 @@ impl Seat {
         Self(())
     }
 
-    /// Gives one only if a core is free.
+    /// Takes a seat if a core is free.
     pub fn try_take() -> Option<Self> {
         let taken =
             SEATS_TAKEN.fetch_update(Relaxed, Relaxed, |taken| (taken < cores()).then_some(taken + 1));

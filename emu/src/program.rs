@@ -57,7 +57,7 @@ pub(crate) struct Program {
     pub plain: isakit_emu_jit::Program,
     compiling: Compiling,
     listing: OnceLock<Listing>,
-    /// Where its arrays in LDS end, once the checker has asked.
+    /// The ends of the kernel's arrays in LDS, computed when the checker first asks.
     pub array_ends: OnceLock<Vec<ArrayEnd>>,
 }
 
@@ -79,7 +79,7 @@ impl Program {
         }
     }
 
-    /// What an observed launch runs.
+    /// The form of the code that a launch runs under the checker, a trace or statistics.
     pub fn listing(&self) -> &Listing {
         self.listing.get_or_init(|| {
             let Self { text, entry, target, host, compiling, .. } = self;

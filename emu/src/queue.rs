@@ -1,7 +1,7 @@
-//! Commands that run in order, beside the thread that gives them.
+//! Commands that run in order, asynchronously to the thread that submits them.
 //!
-//! One thread at a time drives a queue. That is one of the pool, or else one that waits for the queue and
-//! gets there first, which spares a short kernel two changes of thread.
+//! One thread at a time runs a queue's commands. Usually that is a thread of the pool. A thread that waits
+//! for the queue runs them itself if it gets there first, which saves a short kernel two thread switches.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -12,10 +12,11 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use crate::device::DeviceState;
 use crate::{Error, Event, Kernel, Launch, Report, pool, scheduler, unpoisoned};
 
-/// It is told the queue, and its own number there.
+/// A command. It is called with the queue and its own sequence number.
 type Command = Box<dyn FnOnce(&QueueState, u64) + Send>;
 
-/// Launches and host functions that run in order. A clone is the same queue, and dropping it stops nothing.
+/// Launches and host functions that run in order. A clone refers to the same queue, and dropping a queue does
+/// not stop its commands.
 #[derive(Clone)]
 pub struct Queue(pub(crate) Arc<QueueState>);
 
@@ -34,7 +35,7 @@ struct Backlog {
     commands: VecDeque<Command>,
     submitted: u64,
     is_driven: bool,
-    /// Whether the pool has been asked to drive it, and has yet to come.
+    /// Whether the pool has been asked to run the commands, and has not started yet.
     is_offered: bool,
     /// The lowest count of completed commands that a sleeping thread waits for.
     awaited: Option<u64>,
@@ -46,8 +47,8 @@ impl Queue {
         Self(Arc::new(QueueState { device, backlog, completed, progressed, cancelled }))
     }
 
-    /// Adds a launch, unless it does not fit the kernel. `done` gets its result before the next command starts.
-    /// The queue goes on after a fault.
+    /// Adds a launch, or fails if it does not fit the kernel. `done` gets its result before the next command
+    /// starts. The queue continues after a fault.
     pub fn launch(
         &self,
         kernel: &Kernel,
@@ -71,7 +72,7 @@ impl Queue {
         self.push(Box::new(|_, _| function()));
     }
 
-    /// Adds an event, which completes when all before it has.
+    /// Adds an event, which completes when all the commands before it have.
     pub fn record(&self) -> Event {
         let event = Event::new();
         if self.is_idle() {
@@ -134,7 +135,7 @@ impl Queue {
         self.offer(backlog);
     }
 
-    /// Sees to it that the pool runs what no thread is running.
+    /// Asks the pool to run the pending commands, unless a thread is already doing so.
     fn offer(&self, mut backlog: MutexGuard<'_, Backlog>) {
         if backlog.commands.is_empty()
             || backlog.is_driven
@@ -159,7 +160,8 @@ impl Queue {
         for number in self.0.completed.load(Ordering::Relaxed)..end {
             let Some(command) = backlog.commands.pop_front() else { break };
             drop(backlog);
-            // The panic has been reported, and whoever waits for the queue must not hang.
+            // The panic hook has already reported a panic. Carry on, so that threads waiting for the queue do
+            // not hang.
             _ = catch_unwind(AssertUnwindSafe(|| command(&self.0, number)));
             backlog = self.backlog();
             self.0.completed.store(number + 1, Ordering::Release);

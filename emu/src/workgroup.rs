@@ -15,8 +15,8 @@ use crate::simd::set_bits;
 use crate::wave::Wave;
 
 thread_local! {
-    /// The waves of the last workgroup that this thread ran, and what they were copied from. Making them anew
-    /// would be a fifth of a small launch.
+    /// The waves of the last workgroup that this thread ran, and the initial state that they were copied
+    /// from. Allocating new ones would take a fifth of a small launch's time.
     static SPARE_WAVES: Cell<Option<(Arc<Initial>, Vec<Wave>)>> = const { Cell::new(None) };
 }
 
@@ -24,12 +24,13 @@ thread_local! {
 pub(crate) trait Runner {
     fn start(&mut self, _: &mut Workgroup<'_>) {}
 
-    /// Runs a wave until it yields, ends or faults, or to the end of the block in which its turn is over.
+    /// Runs a wave until it yields, ends or faults, or to the end of the basic block in which its time slice
+    /// runs out.
     fn run(&mut self, wave: &mut Wave, group: &mut Group<'_>) -> Flow;
 
     fn finish(&mut self, _: &Workgroup<'_>) {}
 
-    /// Drops any pointer into global memory, of which some has been freed.
+    /// Drops any cached pointers into global memory. It is called when some of that has been freed.
     fn forget_memory(&mut self) {}
 
     /// Whether the launch should stop early.
@@ -84,21 +85,21 @@ impl<'a> Workgroup<'a> {
     /// Leaves the waves of a workgroup that has ended to this thread's next launch.
     pub fn recycle(&mut self, dispatch: &Dispatch) {
         if self.shape.take() == Some(0) {
-            // Scratch can be large.
+            // Drop the scratch, which can be large.
             self.waves.iter_mut().for_each(|wave| wave.scratch = Vec::new());
             let spare = (dispatch.initial.clone(), std::mem::take(&mut self.waves));
             _ = SPARE_WAVES.try_with(|place| place.set(Some(spare)));
         }
     }
 
-    /// Makes it the workgroup of this number, at its start.
+    /// Resets it to the start of the workgroup with this number.
     pub fn start(&mut self, dispatch: &Dispatch, number: u64) {
         let id = dispatch.workgroup(number);
         let (shape, initial) = dispatch.shape(id);
         if self.shape.replace(shape) != Some(shape) {
             self.waves.clone_from(&initial.waves);
         }
-        // An observer shows registers that the kernel never reads.
+        // Clear only the registers that are live at entry, unless an observer could show the others.
         let live = dispatch
             .program
             .plain
@@ -112,17 +113,18 @@ impl<'a> Workgroup<'a> {
         self.live = u32::MAX >> (32 - self.waves.len());
         self.group.number = number;
         self.group.barrier = Barrier { members: self.waves.len() as u32, ..Barrier::default() };
-        // One wave alone is no workgroup to the hardware, and gets no named barriers.
+        // The hardware does not treat a single wave as a workgroup, so it gets no named barriers.
         let named = if self.waves.len() == 1 { 0 } else { dispatch.named_barriers };
         self.group.others = OtherBarriers::new(named, dispatch.clusters.size > 1);
         self.group.lds.clear();
-        // The hardware hands out LDS in granules. The checker reports what goes past the size that was asked for.
+        // The hardware allocates LDS in granules. Under the checker the size is exact, so that accesses past
+        // it are reported.
         let granule =
             if dispatch.launch.check { 1 } else { dispatch.program.target.features.quantities.lds_granule };
         self.group.lds.resize(dispatch.lds.next_multiple_of(granule as usize), 0);
     }
 
-    /// Answers what waves have asked of the host. A request that cannot be served is laid to this workgroup,
+    /// Serves the waves' requests to the host. A request that cannot be served is blamed on this workgroup,
     /// which has just run.
     #[inline]
     pub fn serve_requests(&self, dispatch: &Dispatch) -> Result<(), Box<Fault>> {
@@ -132,8 +134,8 @@ impl<'a> Workgroup<'a> {
         })
     }
 
-    /// Runs those of the `chosen` waves that can run: each until it yields or ends, or to the end of the
-    /// block in which it has run `budget` instructions. Gives how many they ran.
+    /// Runs each of the `chosen` waves that is ready. A wave runs until it yields or ends, or to the end of
+    /// the basic block in which it reaches `budget` instructions. Returns how many instructions they ran.
     pub fn run_waves(
         &mut self,
         dispatch: &Dispatch,

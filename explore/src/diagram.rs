@@ -1,4 +1,4 @@
-//! Cuts the bits of an AMD instruction into cells.
+//! Cuts the bits of an AMD instruction into the cells of a layout diagram.
 
 use std::collections::HashMap;
 

@@ -16,9 +16,9 @@ use crate::text::printable;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The name of the old grammar, unless the old specification has none to go with the new one.
+    /// The name of the old grammar, or `None` if the grammar was added.
     pub old: Option<String>,
-    /// The name of the new grammar, unless the new specification has none to go with the old one.
+    /// The name of the new grammar, or `None` if the grammar was removed.
     pub new: Option<String>,
     /// Sorted by item, edit and name. Empty where a whole grammar was added or removed.
     pub changes: Vec<Change>,
@@ -88,8 +88,8 @@ pub enum Edit {
     Changed,
 }
 
-/// Compares the grammars of two specifications: with each other if each has only one, and otherwise
-/// each with the one of the same name. Descriptions and provenance are left out.
+/// Compares two specifications. If each has one grammar, those two are compared. Otherwise grammars are
+/// paired by name. Descriptions and provenance are ignored.
 pub fn compare(old: &[Grammar], new: &[Grammar]) -> Vec<Comparison> {
     let name = |grammar: &Grammar| grammar.name().to_owned();
     let comparison = |old: Option<&Grammar>, new: Option<&Grammar>| Comparison {
@@ -124,7 +124,7 @@ struct Pair<'a, Sort> {
     details: Vec<Detail>,
 }
 
-/// Pairs nodes by name, and those that are left by an alias, and gives the pairs that differ.
+/// Pairs nodes by name, and then the remaining ones by alias. Returns the pairs that differ.
 fn differing<'a, Sort: Copy + Eq + Hash>(old: &'a Nodes<Sort>, new: &'a Nodes<Sort>) -> Vec<Pair<'a, Sort>> {
     let mut gone = HashMap::new();
     for (key, node) in old.iter().filter(|(key, _)| !new.contains_key(*key)) {
@@ -204,7 +204,7 @@ impl Display for Item {
     }
 }
 
-/// Two texts with `...` for the words that they share at either end, if there are many.
+/// Shortens two texts by replacing a long common start or end with `...`.
 fn abridged(old: &str, new: &str) -> [String; 2] {
     const CONTEXT_WORDS: usize = 4;
     let [old, new] = [old, new].map(|text| text.split(' ').collect::<Vec<_>>());

@@ -6,10 +6,10 @@ use isakit_grammar::amd::{Flow, Form, Formula, Instruction, Isa, MemoryAccess, R
 use crate::Fact;
 use crate::notation::formula;
 
-/// A longer formula tells a reader less than the names of its fields do.
+/// A formula longer than this is replaced by the names of the fields that it depends on.
 const LONGEST_FORMULA: usize = 32;
 
-/// Nothing if the grammar has no effects for `form`.
+/// The effects of `form` as labelled lines. The list is empty if the grammar has no effects for it.
 pub(crate) fn facts(isa: &Isa, instruction: &Instruction, form: &Form) -> Vec<Fact> {
     let Some(effects) = isa.set.effects_of(form) else { return Vec::new() };
     let uses = effects.all_uses(form.operands.iter().chain(&instruction.detail.implicit));
@@ -50,7 +50,7 @@ fn collect_fields<'a>(formula: &'a Formula, fields: &mut IndexSet<&'a str>) {
     }
 }
 
-/// `depending on DMASK, D16`.
+/// Text such as `depending on DMASK, D16`.
 fn dependence(formula: &Formula) -> String {
     let mut fields = IndexSet::new();
     collect_fields(formula, &mut fields);
@@ -61,7 +61,7 @@ fn short(value: &Formula) -> Option<String> {
     Some(formula(value)).filter(|text| text.len() <= LONGEST_FORMULA)
 }
 
-/// ` if GLC`, or nothing for what always holds.
+/// Text such as ` if GLC`. It is empty for a condition that always holds.
 fn condition(test: Option<&Formula>) -> String {
     match test {
         None | Some(Formula::Number(1..)) => String::new(),
@@ -71,7 +71,7 @@ fn condition(test: Option<&Formula>) -> String {
     }
 }
 
-/// `4 bytes`, or `bytes depending on M0`.
+/// Text such as `4 bytes` or `bytes depending on M0`.
 fn amount(count: &Formula, unit: &str) -> String {
     match count {
         Formula::Number(1) => format!("1 {unit}"),

@@ -3,7 +3,8 @@
 use isakit_grammar::amd::{Form, Isa};
 use isakit_grammar::syntax::Syntax;
 
-/// Canonical JSON can hold definitions that refer to themselves. Real formats stay far below these.
+/// Limits on expansion, because canonical JSON can hold definitions that refer to themselves. Real formats
+/// stay far below them.
 const MOST_REFERENCES: usize = 1000;
 const MOST_BYTES: usize = 1 << 16;
 
@@ -32,7 +33,7 @@ fn expand(syntax: &Syntax, format: &str) -> String {
     text
 }
 
-/// What a format lets follow the mnemonic, such as `_e32`, and whether that is printed.
+/// The mnemonic suffix that a format declares, such as `_e32`, and whether it is printed.
 pub(crate) fn suffix(format: &str) -> Option<(&str, bool)> {
     let (before, rest) = format.split_once("suffix(`")?;
     Some((rest.split_once('`')?.0, !before.ends_with("silent_")))

@@ -5,7 +5,7 @@ use isakit_grammar::semantics::{Argument, Definition};
 use isakit_matrix_layout::{Arrangement, Entry, Layout, Matrix, Product, SCALED_TOGETHER};
 use serde::Serialize;
 
-/// Each matrix with its name and its operand. C lies as D does.
+/// Each matrix with its name and its operand. C has the layout of D.
 const MATRICES: [(Matrix, &str, &str); 6] = [
     (Matrix::A, "A", "src0"),
     (Matrix::B, "B", "src1"),
@@ -19,7 +19,8 @@ const MATRICES: [(Matrix, &str, &str); 6] = [
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct MatrixPicture {
-    /// `A`, `B`, `D`, `C` if that lies otherwise, `index`, `scale of A` or `scale of B`.
+    /// `A`, `B`, `D`, `index`, `scale of A` or `scale of B`. It is `C` only where that has a different layout
+    /// from D.
     pub name: String,
     /// The operand that holds it.
     pub operand: String,
@@ -39,8 +40,8 @@ pub struct MatrixPicture {
     pub places: Vec<ElementPlace>,
 }
 
-/// The lowest lane that holds an element, and the element's lowest bit among the operand's registers: 48 is
-/// bit 16 of the second.
+/// The lowest lane that holds an element, and the element's lowest bit within the operand's registers. For
+/// example, 48 means bit 16 of the second register.
 pub type ElementPlace = (usize, usize);
 
 /// `None` unless the semantics are a product of matrices, in a shape that is known.
@@ -62,7 +63,7 @@ pub(crate) fn pictures(isa: &Isa, instruction: &Instruction) -> Option<Vec<Matri
     let [a, b, d, c] =
         [Entry::named(a)?, Entry::named(b)?, Entry::named(d)?, Entry::named(d)?.addend()].map(Entry::widths);
     let operand = |name: &str| instruction.detail.forms.first()?.operands.iter().find(|one| one.name == name);
-    // Scales in two registers are twice as many.
+    // With two registers of scales there are twice as many, so each covers half as many elements.
     let scale_words = operand("scale_src0").map_or(1, |scales| scales.detail.bits.div_ceil(32).max(1));
     let scaled_together = SCALED_TOGETHER / scale_words as usize;
     let mut pictures = Vec::new();

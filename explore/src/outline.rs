@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::{Item, format, notation};
 
-/// What says nothing of the machine code or the module: prose, and the layout of the vendor's file.
+/// The keys that are not compared, because they hold only prose or the layout of the vendor's file.
 const LEFT_OUT: [&str; 5] = ["description", "rows", "hex_digits", "subgroups", "header"];
 
-/// The lists whose members are parts, each with what one member is called.
+/// The keys of the lists whose members are compared one by one, each with the word for one member.
 const PART_LISTS: [(&str, &str); 10] = [
     ("forms", "form"),
     ("operands", "operand"),
@@ -48,11 +48,12 @@ pub(crate) struct Node {
 pub(crate) fn items(grammar: &Grammar) -> Nodes<Item> {
     let mut json = serde_json::to_value(grammar).unwrap_or_default();
     if let Some(isa) = grammar.as_amd() {
-        // Positions in a pool differ between grammars that agree.
+        // Indices into a pool can differ between equal grammars, so compare the text that they refer to.
         for (index, instruction) in isa.instructions.iter().enumerate() {
             let row = &mut json["instructions"][index];
             row["semantics"] = isa.definition(instruction).map(ToString::to_string).into();
-            // The class and the effects follow from isakit's rules, and from what is compared.
+            // The class and the effects are not compared, because they follow from the rest and from isakit's
+            // rules.
             row["class"].take();
             for (index, form) in instruction.detail.forms.iter().enumerate() {
                 row["forms"][index]["effects"].take();

@@ -32,8 +32,8 @@ impl Embedded<'_> {
     }
 }
 
-/// Every code object in a file: a code object itself, a run of plain or compressed offload bundles
-/// or of offload packages, or a host ELF file that holds such a run.
+/// Every code object in a file. The file can be a code object itself, a sequence of offload bundles (plain or
+/// compressed) or of offload packages, or a host ELF file that holds such a sequence.
 ///
 /// A host file has a bundle for each of its source files, so a target can occur many times. Entries
 /// that hold bitcode or SPIR-V are left out. [`select`](crate::select) gives only those to run.
@@ -49,7 +49,7 @@ pub fn extract_where(
     filter_bundles(file, |entries| entries.retain(|entry| wanted(&entry.target)))
 }
 
-/// Shows `filter` the builds of each source file in turn, and gives those that it leaves.
+/// Calls `filter` with the code objects of each source file in turn, and returns those that it keeps.
 pub(crate) fn filter_bundles(
     file: &[u8],
     mut filter: impl FnMut(&mut Vec<Embedded>),
@@ -155,8 +155,8 @@ fn read_plain<'a>(rest: &mut &'a [u8]) -> Result<Vec<Embedded<'a>>, Error> {
 
 /// Reads the packages of one source file at the start of `rest`, and moves past them.
 ///
-/// A package holds one image, and nothing marks where the next source file begins. It does begin
-/// at a target that one bundle could not hold beside those before it.
+/// A package holds one image, and nothing marks where the next source file begins. So a new source file is
+/// assumed where a target overlaps with an earlier one, which cannot happen within one bundle.
 fn read_packages<'a>(rest: &mut &'a [u8]) -> Result<Vec<Embedded<'a>>, Error> {
     let mut entries = Vec::<Embedded>::new();
     while rest.starts_with(PACKAGE_MAGIC) {
@@ -190,10 +190,11 @@ fn read_package<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], Error> {
     take(&mut skip(package, offset)?, size)
 }
 
-/// What stands before the stream of a compressed bundle.
+/// The header of a compressed bundle.
 pub(crate) struct Compression {
     method: u64,
-    /// The size with this header. Version 1 states none, and ends where the decoder stops.
+    /// The compressed size, including this header. Version 1 does not state it; there the bundle ends where
+    /// the decompressor stops.
     pub total_size: Option<u64>,
     plain_size: u64,
 }

@@ -63,7 +63,7 @@ fields! {
     PrivateSegmentFixedSize = "private_segment_fixed_size", 32, 32, always;
     /// Bytes of kernel arguments, or 0 if not stated.
     KernargSize = "kernarg_size", 64, 32, always;
-    /// How many user SGPRs precede the system SGPRs. Where they are at most 16, the top bit must be 0.
+    /// How many user SGPRs precede the system SGPRs. On processors with at most 16, the top bit must be 0.
     UserSgprCount = "user_sgpr_count", RSRC2 + 1, 6, always;
     /// Four user SGPRs hold the scratch buffer's descriptor.
     UserSgprPrivateSegmentBuffer = "user_sgpr_private_segment_buffer", PROPERTIES, 1, scratch_in_sgprs;
@@ -81,7 +81,7 @@ fields! {
     UserSgprPrivateSegmentSize = "user_sgpr_private_segment_size", PROPERTIES + 6, 1, always;
     /// How many 32-bit words of arguments are loaded into user SGPRs.
     UserSgprKernargPreloadLength = "user_sgpr_kernarg_preload_length", PROPERTIES + 16, 7, |target| target.has(Feature::KernargPreload);
-    /// The first of those words.
+    /// The offset of the first preloaded word of arguments, in words.
     UserSgprKernargPreloadOffset = "user_sgpr_kernarg_preload_offset", PROPERTIES + 23, 9, |target| target.has(Feature::KernargPreload);
     /// Waves have 32 lanes, not 64.
     WavefrontSize32 = "wavefront_size32", PROPERTIES + 10, 1, |target| target.has(Feature::Wave32);
@@ -99,19 +99,19 @@ fields! {
     SystemSgprWorkgroupInfo = "system_sgpr_workgroup_info", RSRC2 + 10, 1, always;
     /// The work-item ids in VGPRs: 0 for X, 1 for X and Y, 2 for all three.
     SystemVgprWorkitemId = "system_vgpr_workitem_id", RSRC2 + 11, 2, always;
-    /// Blocks of vector registers, less one; see [`KernelDescriptor::vgpr_count`].
+    /// The number of blocks of vector registers, minus one. See [`KernelDescriptor::vgpr_count`].
     VgprBlocks = "vgpr_blocks", RSRC1, 6, always;
-    /// Blocks of eight scalar registers, less one.
+    /// The number of blocks of eight scalar registers, minus one.
     SgprBlocks = "sgpr_blocks", RSRC1 + 6, 4, |target| target.has(Feature::SgprAllocation);
-    /// Where the accumulator registers start, in blocks of four, less one.
+    /// Where the accumulator registers start, in blocks of four, minus one.
     AccumOffset = "accum_offset", RSRC3, 6, |target| target.has(Feature::UnifiedRegisters);
-    /// The first rounding mode of 32-bit floats.
+    /// The initial rounding mode of 32-bit floats.
     FloatRoundMode32 = "float_round_mode_32", RSRC1 + 12, 2, always;
-    /// The first rounding mode of 16-bit and 64-bit floats.
+    /// The initial rounding mode of 16-bit and 64-bit floats.
     FloatRoundMode16And64 = "float_round_mode_16_64", RSRC1 + 14, 2, always;
-    /// The first denormal mode of 32-bit floats.
+    /// The initial denormal mode of 32-bit floats.
     FloatDenormMode32 = "float_denorm_mode_32", RSRC1 + 16, 2, always;
-    /// The first denormal mode of 16-bit and 64-bit floats.
+    /// The initial denormal mode of 16-bit and 64-bit floats.
     FloatDenormMode16And64 = "float_denorm_mode_16_64", RSRC1 + 18, 2, always;
     /// Clamping turns a NaN into zero.
     Dx10Clamp = "dx10_clamp", RSRC1 + 21, 1, has_ieee_mode;
@@ -125,7 +125,7 @@ fields! {
     WorkgroupProcessorMode = "workgroup_processor_mode", RSRC1 + 29, 1, |target| target.has(Feature::WorkgroupProcessors);
     /// Loads and samples return in order.
     MemoryOrdered = "memory_ordered", RSRC1 + 30, 1, |target| target.has(Feature::OrderingModes);
-    /// Every wave is scheduled in the end.
+    /// Every wave is guaranteed to be scheduled eventually.
     ForwardProgress = "forward_progress", RSRC1 + 31, 1, |target| target.has(Feature::OrderingModes);
     /// Blocks of eight VGPRs that the halves of a 64-lane wave share.
     SharedVgprCount = "shared_vgpr_count", RSRC3, 4, |target| target.has(Feature::SharedVgprs);
@@ -158,7 +158,7 @@ pub struct KernelDescriptor([u8; Self::SIZE]);
 impl KernelDescriptor {
     /// Its size in bytes, and its alignment.
     pub const SIZE: usize = 64;
-    /// Where it keeps [`entry_offset`](Self::entry_offset), in bytes.
+    /// The byte offset of [`entry_offset`](Self::entry_offset) within a descriptor.
     pub const ENTRY_OFFSET_AT: usize = 16;
 
     /// The descriptor that these bytes hold.
@@ -205,7 +205,8 @@ impl KernelDescriptor {
         target.quantities().vgpr_granule * (64 / self.wave_size())
     }
 
-    /// How many vector registers each lane gets; with unified registers, accumulators included.
+    /// How many vector registers each lane gets. On processors with unified registers, this includes the
+    /// accumulators.
     pub fn vgpr_count(&self, target: &TargetId) -> u32 {
         (self.get(DescriptorField::VgprBlocks) + 1) * self.vgpr_granule(target)
     }

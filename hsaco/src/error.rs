@@ -6,7 +6,7 @@ use crate::TargetId;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The file is of no kind that holds GPU code.
+    /// The file is not in any format that holds GPU code.
     #[error("not an AMD GPU code object, an offload bundle or package, or a host file that holds one")]
     NoDeviceCode,
     /// The bundles of the file hold only bitcode, SPIR-V or code for other makers' GPUs.

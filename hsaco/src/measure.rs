@@ -9,12 +9,12 @@ use crate::bundle::{COMPRESSED_MAGIC, Compression, PACKAGE_MAGIC, PLAIN_MAGIC, m
 use crate::code_object::Header;
 use crate::{Error, MAX_SIZE};
 
-/// The bytes of one code object, offload bundle or offload package, of which only the start is
-/// known. HIP programs hand their fat binaries to the runtime so.
+/// Finds the end of a code object, offload bundle or offload package in memory, and returns its bytes. A HIP
+/// program gives the runtime only a pointer to the start of its fat binary.
 ///
-/// `prefix(n)` gives the first `n` bytes. It is asked for four, and then only for those that the
-/// headers before them promise. No code object inside a bundle is read, and only a compressed
-/// bundle of version 1, which states no size, is decompressed.
+/// `prefix(n)` must return the first `n` bytes. It is first asked for four, and then only for bytes that the
+/// headers read so far promise. Code objects inside a bundle are not read. Nothing is decompressed, except a
+/// compressed bundle of version 1, which does not state its size.
 pub fn measure<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<&'a [u8], Error> {
     let first = |size: u64| match size {
         ..=MAX_SIZE => {
@@ -50,7 +50,7 @@ pub fn measure<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<&'a [u8], Error
     }
 }
 
-/// An ELF file ends with the last of its two tables, its sections and its segments.
+/// An ELF file ends where the last of its header tables, sections and segments ends.
 fn measure_elf<'a>(first: impl Fn(u64) -> Result<&'a [u8], Error>) -> Result<&'a [u8], Error> {
     let header_size = size_of::<Header>() as u64;
     let header = Header::parse(first(header_size)?).map_err(Error::elf)?;

@@ -5,11 +5,11 @@ use rmpv::Value;
 use crate::Error;
 use crate::metadata::MAX_DEPTH;
 
-/// The lists that a linker's notes each have a part of.
+/// The lists that are concatenated when several notes are merged. A linker leaves one note for each input.
 const JOINED: [&str; 2] = ["amdhsa.kernels", "amdhsa.printf"];
 
 fn read(mut note: &[u8]) -> Result<Vec<(Value, Value)>, Error> {
-    // The reader counts each level of nesting twice, and a string thrice.
+    // `rmpv` counts each level of nesting as two, and a string as three.
     match rmpv::decode::read_value_with_max_depth(&mut note, 2 * MAX_DEPTH + 3) {
         Ok(Value::Map(entries)) => Ok(entries),
         Ok(_) => Err(Error::malformed("metadata", "it is no map")),
@@ -24,7 +24,7 @@ fn write(entries: Vec<(Value, Value)>) -> Result<Vec<u8>, Error> {
     Ok(note)
 }
 
-/// One note that says what all of these do.
+/// Merges several notes into one.
 pub(crate) fn merge(notes: &[&[u8]]) -> Result<Option<Vec<u8>>, Error> {
     let [first, _, ..] = notes else { return Ok(notes.first().map(|note| note.to_vec())) };
     let mut merged = read(first)?;

@@ -14,7 +14,8 @@ impl KernelMetadata {
     }
 }
 
-/// The bytes from the kernel's map on, if there is one. It gives nothing if the note is malformed.
+/// Finds the kernel's map, and returns the note's bytes from there on. The inner `None` means that there is
+/// no such kernel, and the outer one that the note is malformed.
 fn search<'a>(mut rest: &'a [u8], symbol: &[u8]) -> Option<Option<&'a [u8]>> {
     for _ in 0..rmp::decode::read_map_len(&mut rest).ok()? {
         if text(&mut rest)? != b"amdhsa.kernels" {

@@ -1,4 +1,4 @@
-//! A code object in the making.
+//! A code object that is being built.
 
 use std::collections::HashSet;
 
@@ -16,8 +16,9 @@ const MAX_SECTIONS: usize = 30_000;
 /// Each section is given a new address, and its symbols and relocations move with it. So in a
 /// section at address 0, their addresses are offsets.
 ///
-/// Linked code holds distances that no relocation tells of. So sections that have the addresses of a linked object
-/// all move together, and writing fails if they cannot. `isakit-analysis` can change the size of linked code.
+/// Linked code has distances between sections built into it, with no relocation to mark them. So the sections
+/// of a linked object all move together, and writing fails if they cannot. To change the size of linked code,
+/// use `isakit-analysis`.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Module<'a> {
@@ -42,7 +43,7 @@ impl<'a> Module<'a> {
         Self { target, version: 6, sections, symbols, relocations, metadata: None }
     }
 
-    /// A copy of all that a runtime loads of a code object. That leaves out its debug information.
+    /// Copies the parts of a code object that a runtime loads. Debug information is left out.
     pub fn from_object(object: &CodeObject<'a>) -> Result<Self, Error> {
         let unsupported = || Error::Unsupported("writing code for another ABI than HSA".into());
         Ok(Self {
@@ -110,7 +111,7 @@ impl<'a> Module<'a> {
         crate::write::relocatable(&module)
     }
 
-    /// Whether it shows that a linker has settled distances between its sections.
+    /// Whether there is evidence that a linker has already fixed the distances between its sections.
     fn is_linked(&self) -> bool {
         let places: HashSet<_> = self.relocations.iter().map(|one| (one.section, one.address)).collect();
         let is_settled = |symbol: &Symbol| {
@@ -127,8 +128,8 @@ impl<'a> Module<'a> {
                 || self.relocations.iter().any(|relocation| relocation.kind == RelocationKind::Relative64))
     }
 
-    /// The addresses of the sections, if a file can have them in that order. Zeros that stand before other
-    /// variables must be in the file, so they become data in `copy`.
+    /// The sections' current addresses, if a file can keep the sections in that order. A zeroed section that
+    /// comes before initialized data must be stored in the file, so it becomes a data section in `copy`.
     fn keep_distances(&self, copy: &mut Module) -> Option<Vec<u64>> {
         let last_data = self.sections.iter().rposition(|section| section.kind == SectionKind::Data);
         let kind = |index: usize| match self.sections[index].kind {

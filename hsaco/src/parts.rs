@@ -18,7 +18,7 @@ pub enum SectionKind {
     Zeroed,
 }
 
-/// What a section holds, if a linker may keep just one of its entries that are equal.
+/// The kind of entries in a section where a linker may merge equal entries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mergeable {
@@ -99,11 +99,11 @@ pub enum SymbolKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Binding {
-    /// They cannot.
+    /// Only this file can refer to it.
     Local,
-    /// They can.
+    /// Other files can refer to it.
     Global,
-    /// They can, and may replace it. Left undefined, it is 0.
+    /// Other files can refer to it, and may replace it. If it stays undefined, its value is 0.
     Weak,
 }
 
@@ -111,11 +111,11 @@ pub enum Binding {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Visibility {
-    /// It can.
+    /// The runtime can see it.
     Default,
-    /// It cannot.
+    /// The runtime cannot see it.
     Hidden,
-    /// It can, and no other definition can take its place.
+    /// The runtime can see it, and no other definition can take its place.
     Protected,
 }
 

@@ -37,7 +37,8 @@ impl Processor {
         self.features.contains(&feature)
     }
 
-    /// Whether the processor of `built` is this one, or this one's generic family.
+    /// Whether this processor runs code built for `built`, which must name this processor or its generic
+    /// family.
     pub(crate) fn runs(&self, built: &TargetId) -> bool {
         self.name == built.processor
             || built.known().is_some_and(|generic| generic.runs_on.contains(&self.name))

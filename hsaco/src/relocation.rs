@@ -154,7 +154,7 @@ impl OffsetTable {
         self.entries.len() as u64 * 8
     }
 
-    /// The relocations that fill the table, were it the section of this index.
+    /// The relocations that fill the table, given the index of its section.
     pub fn relocations(&self, section: usize) -> impl Iterator<Item = Relocation> {
         let entries = self.entries.iter();
         entries.map(move |(&symbol, at)| Relocation::new(section, self.address + at, Abs64, Some(symbol), 0))

@@ -1,4 +1,4 @@
-//! Choosing, from the builds of each source file, the one to run.
+//! Chooses the best code object to run, among those built from each source file.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,22 +10,23 @@ use crate::{Embedded, Error, Feature, Processor, TargetId};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Wanted {
-    /// What the file holds, which must all be for one processor.
+    /// Whatever the file holds. All of it must be for one processor.
     Any,
-    /// What runs on this processor.
+    /// Code that runs on this processor.
     Processor(TargetId),
-    /// What runs on any processor of this architecture, such as `rdna3`. Its usual one comes first.
+    /// Code that runs on any processor of this architecture, such as `rdna3`. The usual processor is
+    /// preferred.
     Architecture(&'static str),
 }
 
 impl Wanted {
-    /// Whether code that was built for `built` would do.
+    /// Whether code that was built for `built` is acceptable.
     pub fn accepts(&self, built: &TargetId) -> bool {
         self.distance(built).is_some()
     }
 
-    /// A processor that the emulator has and that runs what is wanted: the one that is named, or the
-    /// usual one of a family or an architecture.
+    /// An emulated processor that runs the wanted code. It is the named processor, or else the usual one of
+    /// the generic family or the architecture.
     pub fn device(&self) -> Option<TargetId> {
         let mut emulated =
             Processor::all().iter().filter(|one| one.has(Feature::Emulated) && !one.is_generic());
@@ -38,7 +39,7 @@ impl Wanted {
         }
     }
 
-    /// How far a build is from the ideal one, if it would do at all. Lower is better.
+    /// Ranks a code object by its target, where lower is better. Returns `None` if it is not acceptable.
     fn distance(&self, built: &TargetId) -> Option<impl Ord + use<>> {
         let (processor, xnack, sramecc) = match self {
             Self::Any => (0, None, None),
@@ -48,8 +49,8 @@ impl Wanted {
                 (members.position(|member| member.runs(built))?, None, None)
             }
         };
-        // A stated setting prefers code built for it. An open one prefers code that runs either
-        // way, and then the setting that GPUs start with.
+        // If the wanted target states a setting, prefer code built for that setting. Otherwise prefer code
+        // that runs either way, and then code for the setting that GPUs have by default.
         let setting =
             |wanted: Option<bool>, built: Option<bool>, usual: bool| (built != wanted, built != Some(usual));
         let is_generic = built.known().is_some_and(Processor::is_generic);
@@ -99,10 +100,10 @@ pub struct Selection<'a> {
 /// The best code object for `wanted` from each bundle of a file that [`extract`](crate::extract) reads.
 /// None of them is parsed.
 ///
-/// As in clang's offload bundler, code fits if it is for the processor or for its generic family,
-/// and no setting that both state differs. The processor's own code comes before generic code.
-/// Each bundle is judged alone, so one source file may be built for `gfx90a` and another for
-/// `gfx90a:xnack-`. Where `wanted` leaves a setting open, `xnack-` and `sramecc+` come first.
+/// As in clang's offload bundler, code fits if it is for the processor or for its generic family, and the two
+/// agree on every setting that both state. The processor's own code is preferred to generic code. Each bundle
+/// is judged alone, so one source file may be built for `gfx90a` and another for `gfx90a:xnack-`. Where
+/// `wanted` leaves a setting open, code that runs either way is preferred, and then `xnack-` and `sramecc+`.
 pub fn select<'a>(file: &'a [u8], wanted: &Wanted) -> Result<Selection<'a>, Error> {
     let (mut held, mut skipped, mut has_choice) = (Vec::new(), 0, false);
     let objects = filter_bundles(file, |entries| {

@@ -22,8 +22,8 @@ pub struct TargetId {
 }
 
 impl TargetId {
-    /// Whether code built for `built` runs on this target: its processor is this one or this one's
-    /// generic family, and no setting that both state differs.
+    /// Whether code built for `built` runs on this target. It must be for this processor or its generic
+    /// family, and the two must agree on every setting that both state.
     pub fn accepts(&self, built: &TargetId) -> bool {
         let agree = |ours: Option<bool>, theirs: Option<bool>| ours.zip(theirs).is_none_or(|(a, b)| a == b);
         let in_family = self.known().is_some_and(|processor| processor.runs(built));

@@ -24,8 +24,8 @@ pub(crate) struct Output {
     pub addresses: Vec<u64>,
 }
 
-/// Writes a shared object, whose dynamic relocations are those of `module`. With `kept` addresses, which
-/// are in the order of the file, all the sections move from there by the same distance.
+/// Writes a shared object, whose dynamic relocations are those of `module`. If `kept` is given, it holds the
+/// sections' addresses in file order, and all sections are shifted from there by the same distance.
 pub(crate) fn loadable(module: &Module, kept: Option<&[u64]>) -> Result<Output, Error> {
     let mut bytes = Vec::new();
     let mut file = File::new(module, &mut bytes);
@@ -62,7 +62,8 @@ pub(crate) fn loadable(module: &Module, kept: Option<&[u64]>) -> Result<Output, 
     let rela_size = module.relocations.len() as u64 * ENTRY_SIZE;
     let rela = writer.reserve(rela_size, 8);
     file.reserve_note();
-    // Sections that keep their distances leave no room for the dynamic entries, which then come first.
+    // If the sections keep their distances, there is no room between them for the dynamic entries, so those
+    // come first.
     let early_entries = kept.map(|_| file.reserve_entries());
     let shift = kept.map_or(0, |addresses| file.keep(addresses));
     let read_only_end = file.reserve_sections(SectionKind::ReadOnly, 1)?.end;
@@ -269,7 +270,8 @@ impl SymbolTable {
     }
 }
 
-/// What both forms of file have. Space is reserved first, and then written in the same order.
+/// The state shared by the writers of loadable and relocatable files. Space is reserved first, and then
+/// written in the same order.
 struct File<'a> {
     module: &'a Module<'a>,
     writer: Writer<'a>,
@@ -322,7 +324,8 @@ impl<'a> File<'a> {
         self.writer.reserve_dynamic(DYNAMIC_ENTRIES)..self.writer.reserved_len()
     }
 
-    /// Settles the sections' addresses: those given, moved past what is reserved so far. Gives that distance.
+    /// Fixes the sections at the given addresses, all shifted past the space reserved so far. Returns the
+    /// shift.
     fn keep(&mut self, addresses: &[u64]) -> u64 {
         let alignment = self.module.sections.iter().map(|section| section.alignment).fold(PAGE, u64::max);
         let shift = self.writer.reserved_len().saturating_sub(addresses[0]).next_multiple_of(alignment);

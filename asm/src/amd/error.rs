@@ -6,7 +6,7 @@ use std::{fmt, io};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The source has these faults, in the order that they were found. There is at least one.
+    /// The errors in the source, in the order that they were found. There is at least one.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"))]
     Source(Vec<Diagnostic>),
     /// A code object cannot be read or written.
@@ -21,7 +21,7 @@ pub enum Error {
     /// No function has this name.
     #[error("no function is named `{0}`")]
     NoSuchFunction(String),
-    /// The program needs a code object around it, for this reason.
+    /// The program cannot be written as raw bytes and needs a code object. The text gives the reason.
     #[error("the program cannot be written as bare code: {0}")]
     NotRaw(String),
     /// The listing cannot be written.
@@ -29,13 +29,13 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-/// One fault in a source text. It prints as `file:line:column: cause`, above the line and a caret.
+/// An error in a source text. It prints as `file:line:column: cause`, above the line and a caret.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The name of the source or of an included file.
     pub file: String,
-    /// The line, from 1. For a fault inside a macro, it is that of the outermost use.
+    /// The line, counted from 1. For an error inside a macro, it is the line of the outermost macro call.
     pub line: usize,
     /// The column, in characters from 1.
     pub column: usize,

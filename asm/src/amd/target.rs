@@ -28,12 +28,13 @@ impl Target {
         self.processor.architecture()
     }
 
-    /// The processor to assemble for. An architecture stands for its usual one.
+    /// The processor to assemble for. If the target is an architecture, this is its usual processor.
     pub fn processor(&self) -> Processor {
         self.processor
     }
 
-    /// The instruction at the start of `bytes`. An architecture takes those of all its processors.
+    /// Decodes the instruction at the start of `bytes`. If the target is an architecture, the instructions of
+    /// all its processors are accepted.
     #[inline(always)]
     pub fn decode(&self, bytes: &[u8], wave_size: WaveSize) -> Option<Instruction> {
         match self.names_processor {
@@ -42,18 +43,18 @@ impl Target {
         }
     }
 
-    /// Its processor and settings. An architecture stands for its usual processor.
+    /// Its processor and settings. If the target is an architecture, this names its usual processor.
     pub fn id(&self) -> &TargetId {
         &self.id
     }
 
-    /// Whether code that was built for `built` is meant: by a processor if it runs there, and by
-    /// an architecture if it runs on any of its processors.
+    /// Whether code built for `built` suits this target. It must run on the target's processor or, if the
+    /// target is an architecture, on any of its processors.
     pub fn accepts(&self, built: &TargetId) -> bool {
         self.wanted().accepts(built)
     }
 
-    /// What it asks of a fat binary.
+    /// The request that selects this target's code from a fat binary.
     pub fn wanted(&self) -> Wanted {
         match self.names_processor {
             true => Wanted::Processor(self.id.clone()),

@@ -29,12 +29,12 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    /// For little-endian modules.
+    /// An assembler that writes little-endian modules.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The version to state, whatever the text says.
+    /// Sets the version in the module's header, overriding any that the text gives.
     pub fn version(self, version: SpirvVersion) -> Self {
         Self { version: Some(version), ..self }
     }
@@ -44,7 +44,7 @@ impl Assembler {
         Self { big_endian, ..self }
     }
 
-    /// The grammars to assemble by, in the place of the built-in ones.
+    /// Uses these grammars instead of the built-in ones.
     pub fn tables(self, tables: Tables) -> Self {
         Self { tables, ..self }
     }
@@ -206,8 +206,9 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Whether the next token is an opcode on the line of `opcode`, where `next` wants one without its `Op`.
-    /// It is then that operand, and not the start of the next instruction.
+    /// Whether the next token is an opcode that was written with its `Op` by mistake. That is so if `next`
+    /// expects an opcode operand and the token is on the same line as `opcode`. The token is then that
+    /// operand, and not the start of the next instruction.
     fn is_misspelt_operation(&self, next: &Operand, opcode: Token<'_>) -> bool {
         matches!(next.kind().category(), Category::Opcode)
             && self.lexer.peek().is_opcode()
@@ -281,7 +282,7 @@ impl<'a> Parser<'a> {
         Ok(parse_number(ty, token.text, &mut self.words)?)
     }
 
-    /// A token that means the same anywhere: `!` and a word, an id, a string or a 32-bit number.
+    /// Assembles a token that needs no grammar: `!` and a word, an id, a string or a 32-bit number.
     fn raw(&mut self, token: Token<'a>) -> Result<(), Error> {
         let words = &mut self.words;
         let result = match token.text {
@@ -326,7 +327,8 @@ fn names_of(set: &'static InstructionSet) -> impl Iterator<Item = &'static str> 
     set.instructions().iter().map(Instruction::name)
 }
 
-/// For the operation of a specialization constant, which is written without its `Op`.
+/// The error for an unknown operation of a specialization constant. Such an operation is written without its
+/// `Op`.
 fn unknown_operation(core: &'static InstructionSet, token: Token<'_>) -> String {
     const WHAT: &str = "an instruction without its `Op`";
     if let Some(bare) = core.instruction_named(token.as_str()).and(token.as_str().strip_prefix(OPCODE_PREFIX))

@@ -8,7 +8,7 @@ use super::names::Names;
 use super::number::{print_integer, print_number, print_words};
 use super::{Error, OPCODE_PREFIX, UNKNOWN_OPCODE};
 
-/// Opcodes line up after this.
+/// The indentation that lines up the opcodes.
 const INDENT: &[u8] = b"               ";
 
 /// Prints modules as `spirv-dis` does. What the grammar lacks is printed as words, which assemble back.
@@ -27,7 +27,8 @@ pub struct Disassembler {
 pub struct Listing {
     /// One line for each instruction.
     pub text: Vec<u8>,
-    /// For each instruction that is printed as words, in whole or in part, what the grammar lacks.
+    /// One entry for each instruction that is printed as raw words, wholly or in part. It says what the
+    /// grammar lacks.
     pub unknown: Vec<Error>,
 }
 
@@ -38,7 +39,7 @@ impl Default for Disassembler {
 }
 
 impl Disassembler {
-    /// With friendly names, the header and indentation.
+    /// A disassembler that prints friendly names, the header and indentation.
     pub fn new() -> Self {
         Self { raw_ids: false, header: true, indent: true, tables: Tables::default() }
     }
@@ -59,7 +60,7 @@ impl Disassembler {
         Self { indent, ..self }
     }
 
-    /// The grammars to read by, in the place of the built-in ones.
+    /// Uses these grammars instead of the built-in ones.
     pub fn tables(self, tables: Tables) -> Self {
         Self { tables, ..self }
     }
@@ -69,7 +70,7 @@ impl Disassembler {
         Ok(self.list(module)?.text)
     }
 
-    /// As [`Disassembler::disassemble`], with what in the module is unknown.
+    /// Like [`Disassembler::disassemble`], but also reports the parts of the module that the grammar lacks.
     pub fn list(self, module: &[u8]) -> Result<Listing, Error> {
         let words = header::words(module)?;
         let module = Module::with_tables(&words, self.tables)?;
@@ -90,7 +91,8 @@ impl Disassembler {
         if self.raw_ids || printer.unknown_words.is_empty() {
             return Ok(printer.listing);
         }
-        // Any unknown word can be an id, and a name would get another number when it is assembled.
+        // Any unknown word could be an id, and reassembly renumbers named ids. So list the module again, with
+        // those ids printed as numbers.
         Ok(list(&printer.unknown_words)?.listing)
     }
 }

@@ -69,7 +69,7 @@ impl Error {
     }
 }
 
-/// The start of `text` in quotes, fit for a message.
+/// The start of `text`, escaped and quoted for use in a message.
 pub(super) fn quoted(text: &[u8]) -> String {
     const MOST: usize = 80;
     let rest = if text.len() > MOST { "..." } else { "" };

@@ -87,7 +87,7 @@ impl Header {
                 _ => break,
             };
             match comment.split_once(':').map(|(key, value)| (key.trim(), value.trim())) {
-                // Another use of the word, such as a tool's version, is only a comment.
+                // Any other `Version` line, such as a tool's version, is an ordinary comment.
                 Some(("Version", value)) if value.len() == 3 && value.starts_with("1.") => {
                     let unknown = || {
                         Error::in_text(

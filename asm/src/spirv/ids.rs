@@ -1,4 +1,4 @@
-//! Tables by id.
+//! Maps that are keyed by id.
 
 use std::collections::HashMap;
 

@@ -14,19 +14,19 @@ impl<'a> Token<'a> {
         self.text.is_empty()
     }
 
-    /// `Op` and a capital, which no enumerant starts with.
+    /// Whether the token starts with `Op` and a capital letter. No enumerant starts that way.
     pub fn is_opcode(self) -> bool {
         let rest = self.text.strip_prefix(super::OPCODE_PREFIX.as_bytes());
         rest.and_then(<[u8]>::first).is_some_and(u8::is_ascii_uppercase)
     }
 
-    /// Empty unless it is text, as all the grammar's names are.
+    /// The token as a string, or an empty one if it is not UTF-8. Every name in a grammar is UTF-8.
     pub fn as_str(self) -> &'a str {
         str::from_utf8(self.text).unwrap_or_default()
     }
 }
 
-/// The tokens of a text, with the next two in view.
+/// The tokens of a text, with two tokens of lookahead.
 pub(super) struct Lexer<'a> {
     text: &'a [u8],
     at: usize,

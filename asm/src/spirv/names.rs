@@ -11,8 +11,8 @@ use super::disassemble::print_value;
 use super::ids::IdMap;
 use super::number::{parse_id, print_integer};
 
-/// An id whose name is longer is given by its number inside other names, which could otherwise
-/// double in length with each instruction.
+/// When one name is built from others, a part longer than this is replaced by its id's number. Otherwise
+/// names could double in length with each instruction.
 const MAX_INNER_NAME: usize = 1024;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,7 +21,7 @@ enum Name {
     None,
     /// The id's own number, which no other id can then take as its name.
     Number,
-    /// By its position in `Names::texts`, from 1.
+    /// A name, given by its position in `Names::texts`, counted from 1.
     Text(NonZeroU32),
 }
 
@@ -30,12 +30,12 @@ pub(super) struct Names {
     texts: Vec<Rc<[u8]>>,
     /// Each text, with the next suffix to try when it is suggested again.
     taken: HashMap<Rc<[u8]>, u32>,
-    /// Whether some text is a number.
+    /// Whether any of the names looks like a numeric id.
     has_numbers: bool,
 }
 
 impl Names {
-    /// Every id by its number.
+    /// Prints every id as its number.
     pub fn raw() -> Self {
         Self { names: IdMap::new(usize::MAX), texts: Vec::new(), taken: HashMap::new(), has_numbers: false }
     }
@@ -76,7 +76,7 @@ impl Names {
         }
     }
 
-    /// `operands` is only working memory.
+    /// Applies the naming rules to one instruction. `operands` is only a scratch buffer.
     fn learn<'a>(&mut self, instruction: &ModuleInstruction<'a>, operands: &mut Vec<Value<'a>>) {
         let (rules, opcode) = (TEXT_RULES.friendly_names, instruction.opcode().0);
         let rules = &rules[rules.partition_point(|rule| rule.opcode < opcode)..];

@@ -5,7 +5,7 @@ use isakit_isa::spirv::{Number, NumberType};
 use super::error::quoted;
 use super::float;
 
-/// Writes a literal. One that Khronos's syntax has no number for becomes raw words.
+/// Writes a literal. If Khronos's syntax cannot express it as a number, it is written as raw words.
 #[inline]
 pub(super) fn print_number(number: Number<'_>, out: &mut Vec<u8>) {
     match (number.ty, number.to_bits()) {

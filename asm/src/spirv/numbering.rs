@@ -11,7 +11,7 @@ pub(super) struct Numbering<'a> {
     /// The bound that the comments at the start of the text state.
     stated_bound: u32,
     named: HashMap<&'a [u8], u32>,
-    /// The numbers that no name may get, found when the first name needs one.
+    /// The numbers that a named id must not get. They are collected when the first name needs a number.
     taken: Option<HashSet<u32>>,
     last_named: u32,
     /// Every id so far is below this.

@@ -7,7 +7,7 @@ use isakit_isa::spirv::rows::{self, Import, NameIndex};
 use isakit_isa::spirv::text::Role;
 use isakit_isa::spirv::{Category, InstructionSet, Operand, OperandKind, SET, SpirvVersion, Tables};
 
-/// How long a chain of kinds can be in which each is a parameter of the next.
+/// The deepest nesting of operand kinds that take other kinds as parameters.
 const MAX_NESTING: usize = 16;
 
 /// Why grammars cannot be used to read modules.
@@ -21,11 +21,12 @@ pub struct TablesError {
     pub cause: String,
 }
 
-/// The built-in tables with a vendor's grammars: at most one core, which replaces the built-in one, and any
-/// extended sets, each perhaps with the string that imports it. It needs the feature `grammar`.
+/// Combines the built-in tables with a vendor's grammars. At most one may be a core grammar, which replaces
+/// the built-in core. The others are extended sets, each with an optional import string. This needs the
+/// feature `grammar`.
 ///
-/// The tables are never freed, so load them once. They hold what reading and writing modules needs, and
-/// call every instruction and enumerant available.
+/// The tables are never freed, so load them once. They hold only what is needed to read and write modules, so
+/// they report every instruction and enumerant as available.
 pub fn load_tables(grammars: &[(&Isa, Option<&str>)]) -> Result<Tables, TablesError> {
     let mut tables = Tables::default();
     for (index, (isa, core)) in grammars.iter().filter_map(|&(isa, _)| Some((isa, isa.core()?))).enumerate() {

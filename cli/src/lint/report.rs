@@ -48,7 +48,8 @@ impl Place {
 }
 
 impl Report {
-    /// `frames` are those of the consumer and of the producer.
+    /// `frames` holds the source frames of the later instruction (the consumer) and of the earlier one (the
+    /// producer).
     pub fn new(
         file: &str,
         target: &TargetId,
@@ -131,7 +132,7 @@ impl fmt::Display for Report {
         lines.extend(self.producer.iter().map(|place| line("after", place)));
         lines.push(line("   at", &self.consumer));
         lines.push(format!("  needs {}", fix.join("; ")));
-        // Names come from the input, which must not steer the terminal.
+        // Names come from the input, so keep control characters away from the terminal.
         lines.iter().try_for_each(|line| writeln!(f, "{}", line.replace(char::is_control, "\u{fffd}")))
     }
 }

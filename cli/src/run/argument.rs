@@ -37,7 +37,8 @@ pub enum Size {
     Array(Shape),
 }
 
-/// Splits `FILE:OUTFILE`. Either name may have colons of its own, so it is the input that must exist.
+/// Splits `FILE:OUTFILE`. Either name may contain colons, so the split is made where the first part names an
+/// existing file.
 fn two_files(text: &str) -> Result<Argument, String> {
     let splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
     let splits = Vec::from_iter(splits.filter(|(input, output)| !input.is_empty() && !output.is_empty()));

@@ -14,7 +14,7 @@ use zip::{ZipArchive, ZipWriter};
 use super::element::Element;
 use super::{header, layout};
 
-/// Enough of a file to tell its kind.
+/// How many bytes are read to recognize a file's format.
 const HEAD_BYTES: u64 = 512;
 
 /// What a `.npy` file says of its bytes.
@@ -28,7 +28,8 @@ pub struct Shape {
 pub type Loaded = (Buffer, Option<Shape>);
 
 impl Shape {
-    /// A vector of `element`, if that is known and fits; or else of bytes.
+    /// A one-dimensional shape of `element`, if that is known and divides the size. Otherwise it is a shape
+    /// of bytes.
     pub fn flat(element: Option<&Element>, bytes: u64) -> Self {
         let element =
             element.filter(|element| bytes.is_multiple_of(element.bytes())).unwrap_or(Element::BYTE);
@@ -94,7 +95,7 @@ pub fn load(path: &Path, device: &mut Device) -> anyhow::Result<Loaded> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The length of a pipe is known only at its end, so it has no `size`.
+/// Loads from a stream. `size` is `None` for a pipe, whose length is not known in advance.
 fn load_stream(
     path: &Path,
     mut input: impl Read,
@@ -121,7 +122,7 @@ fn load_stream(
     }
 }
 
-/// An archive of one array needs no name for it.
+/// Loads an array from a NumPy archive. The name may be left out if the archive has only one.
 fn load_member(file: impl Read + Seek, name: Option<&str>, device: &mut Device) -> anyhow::Result<Loaded> {
     let mut archive = ZipArchive::new(file).context("it is not a NumPy archive")?;
     let names = archive.file_names().map(|name| Ok(name?.trim_end_matches(".npy").to_owned()));
@@ -154,7 +155,7 @@ fn load_array(mut input: impl Read, device: &mut Device) -> anyhow::Result<Loade
     Ok((buffer, Some(shape)))
 }
 
-/// The content of a file with this name that holds `bytes`.
+/// The content of an output file that holds `bytes`, in the format that the path's extension asks for.
 pub fn encode(path: &Path, shape: &Shape, mut bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     if has_extension(path, "npy") || has_extension(path, "npz") {
         let options = WriteOptions::new_header_only().dtype(shape.element.clone()).shape(&shape.sizes);

@@ -51,7 +51,7 @@ impl CheckFlags {
     }
 }
 
-/// Prints findings while a long run goes on, since that may never end.
+/// Prints findings while a long run is in progress, since the run may never end.
 #[derive(Default)]
 pub struct Printer {
     /// The findings so far, and how many of them have been printed.

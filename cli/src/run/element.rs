@@ -8,7 +8,7 @@ use npyz::{DType, TypeChar, TypeStr};
 enum Class {
     Integer,
     Float,
-    /// A float with the exponent of an `f32`.
+    /// `bf16`: a 16-bit float with the exponent range of an `f32`.
     Brain,
 }
 
@@ -19,7 +19,7 @@ pub struct Element {
     name: &'static str,
     class: Class,
     bytes: u64,
-    /// NumPy's code for it. It has no `bf16`, so that is saved as its bits.
+    /// NumPy's type code. NumPy has no `bf16`, so that type is saved as its bits.
     code: &'static str,
     /// Its names in OpenCL and in C++.
     spellings: &'static [&'static str],
@@ -67,13 +67,14 @@ impl Element {
         DType::Plain(self.code.parse().expect("the table holds NumPy's codes"))
     }
 
-    /// Whether a number of that class and size means the same as one of this type. The sign of an integer is
-    /// a matter of view, and integers of 16 bits are the usual stand-in for the floats of that size.
+    /// Whether this type accepts a number of that class and size. Signedness is ignored. A 16-bit integer
+    /// also accepts 16-bit floats, because kernels often declare them that way.
     fn takes(&self, class: Class, bytes: u64) -> bool {
         bytes == self.bytes && (class == self.class || bytes == 2 && self.class == Class::Integer)
     }
 
-    /// The same, for the elements of an array. Raw bytes suit any type, and any array suits a pointer to bytes.
+    /// Whether this type accepts an array with these elements. Raw bytes suit any type, and any array suits a
+    /// pointer to bytes.
     fn takes_array(&self, element: &DType) -> bool {
         let plain = |code: &TypeStr| match (code.type_char(), code.size_field()) {
             (TypeChar::RawData, _) => true,
@@ -116,7 +117,7 @@ pub fn numpy_name(element: &DType) -> String {
 /// The type that a kernel declares for an argument, where that is a number or a pointer to numbers.
 #[derive(Debug, Clone)]
 pub struct Declared {
-    /// As the kernel has it, such as `float4*`.
+    /// The type as the kernel declares it, such as `float4*`.
     pub text: String,
     element: &'static Element,
     is_pointer: bool,
@@ -129,7 +130,7 @@ impl Declared {
             words.split_whitespace().filter(|word| !matches!(*word, "const" | "volatile" | "restrict"));
         let bare = Vec::from_iter(words).join(" ");
         let pointee = bare.strip_suffix(" *").map(|pointee| {
-            // A pointer to vectors points to their elements too.
+            // A pointer to a vector type also accepts an array of the vector's elements.
             let inner = pointee.strip_prefix("HIP_vector_type<").and_then(|rest| rest.split(',').next());
             let stem = ["2", "3", "4", "8", "16"].iter().find_map(|count| pointee.strip_suffix(count));
             [Some(pointee), inner, stem]
@@ -144,7 +145,7 @@ impl Declared {
         self.is_pointer.then_some(self.element)
     }
 
-    /// An address is given as an integer.
+    /// Whether the argument accepts a number of this type. A pointer accepts an integer as its address.
     pub fn takes_number(&self, given: &Element) -> bool {
         if self.is_pointer {
             given.class == Class::Integer
@@ -153,7 +154,7 @@ impl Declared {
         }
     }
 
-    /// `element` is absent for a file that states no type.
+    /// Whether the argument accepts a buffer. `element` is `None` if the buffer's file states no type.
     pub fn takes_buffer(&self, element: Option<&DType>) -> bool {
         match self.is_pointer {
             true => element.is_none_or(|element| self.element.takes_array(element)),

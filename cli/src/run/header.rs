@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use npyz::NpyHeader;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
-/// What `numpy.load` takes by default.
+/// The longest header, which is the default limit of `numpy.load`.
 const MAX_BYTES: u32 = 10_000;
 /// Enough for three levels of records. The time that `npyz` takes doubles with each level.
 const MAX_DEPTH: u32 = 8;

@@ -49,7 +49,7 @@ fn swap(element: &DType, mut bytes: &mut [u8]) {
     }
 }
 
-/// Reorders elements of which the first index changes fastest, so that the last one does.
+/// Reorders an array from Fortran order to C order.
 pub fn to_c_order(sizes: &[u64], bytes: &mut [u8]) {
     let sizes = Vec::from_iter(sizes.iter().map(|&size| size as usize).filter(|&size| size != 1));
     if bytes.is_empty() || sizes.len() < 2 {
@@ -57,7 +57,8 @@ pub fn to_c_order(sizes: &[u64], bytes: &mut [u8]) {
     }
     let (old, width) = (bytes.to_vec(), bytes.len() / sizes.iter().product::<usize>());
     for (position, element) in bytes.chunks_exact_mut(width).enumerate() {
-        // The indices come off the new position last first, and the last has the longest stride in the old one.
+        // Peel the indices off the C-order position, last index first. In Fortran order, the last index has
+        // the longest stride.
         let (_, from) = sizes
             .iter()
             .rev()

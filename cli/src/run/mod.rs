@@ -161,7 +161,7 @@ impl Run {
             launch = launch.progress(progress_bar(grid)?);
         }
         let result = device.launch(&kernel, &launch);
-        // The bar clears its line when it goes.
+        // Dropping the launch drops the progress bar, which clears its line.
         drop(launch);
         let report = match result {
             Ok(report) => report,
@@ -193,8 +193,8 @@ impl Run {
         Output::save_all(&outputs, &mut device).and(verdict)
     }
 
-    /// Prints the kernel's messages, on standard error if standard output has data. Gives where the first
-    /// failure to do so is kept.
+    /// Sends the kernel's messages to standard output, or to standard error if standard output carries data.
+    /// The returned cell receives the first write error.
     fn print_messages(&self, device: &Device) -> Arc<OnceLock<io::Error>> {
         let variables = self.get_global.iter().map(|global| global.path.as_path());
         let mut outputs = self.arguments.iter().filter_map(Argument::output).chain(variables);
@@ -214,8 +214,8 @@ impl Run {
         first_error
     }
 
-    /// Refuses outputs that would overwrite one another or the code, and two readers of standard input.
-    /// A buffer may go to a file that one was read from, which updates it in place.
+    /// Refuses outputs that would overwrite one another or the code, and refuses two inputs that both read
+    /// standard input. A buffer may be written back to a file that was a buffer's input.
     fn check_files(&self) -> anyhow::Result<()> {
         let mut code = Vec::from_iter(self.check.findings.suppress.iter().map(PathBuf::as_path));
         code.extend([Some(self.file.as_path()), self.semantics.as_deref()].into_iter().flatten());
@@ -235,7 +235,7 @@ impl Run {
         ];
         output::distinct(code, buffers.iter().chain(texts.iter().flatten()))?;
         output::distinct(data.iter().map(|path| array::source(path).0), texts.iter().flatten())?;
-        // An archive would lose its other arrays.
+        // An output must not replace an input archive, which would lose its other arrays.
         let archives =
             data.iter().map(|path| array::source(path)).filter_map(|(file, member)| member.and(Some(file)));
         output::distinct(archives, buffers)
@@ -304,7 +304,7 @@ impl Run {
             report.stats.iter().try_for_each(|stats| write!(output::Stdout, "{stats}"))
         };
         self.check.write_sarif(findings, &self.file)?;
-        // A fault or a finding matters more than a reader that has gone.
+        // A fault or a finding is reported in preference to an error in writing the output.
         if fault.is_some() || !findings.is_empty() {
             return Ok(());
         }
@@ -312,7 +312,7 @@ impl Run {
     }
 }
 
-/// A file that is only created by the first write, so that a launch which is refused leaves an old one alone.
+/// A file that is created only by the first write, so that a refused launch leaves an old trace intact.
 struct TraceFile {
     path: PathBuf,
     file: Option<File>,
@@ -341,7 +341,7 @@ fn load_semantics(path: &Path, kernel: &Kernel) -> anyhow::Result<Evaluator> {
     Ok(Evaluator::new(overrides))
 }
 
-/// A counter of finished workgroups, which shows itself once the run has lasted a while.
+/// A progress bar of finished workgroups, which appears once the run has lasted a while.
 fn progress_bar(grid: [u32; 3]) -> anyhow::Result<impl Fn(u64) + Send + Sync + 'static> {
     let total = grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())

@@ -48,8 +48,8 @@ fn float<T: FromStr>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("`{text}` is not a number"))
 }
 
-/// The number itself, or else its neighbour whose last bit is set. Rounding that again, to a narrower float,
-/// gives what rounding the text once would: an inexact number never looks like a tie.
+/// Parses an `f32` with round-to-odd: an inexact number becomes the neighbour whose last bit is set. It then
+/// never looks like a tie, so rounding it again to a narrower float gives the correctly rounded result.
 fn rounded_to_odd(text: &str) -> Result<f32, String> {
     let (narrow, wide) = (float::<f32>(text)?, float::<f64>(text)?);
     if !narrow.is_finite() || narrow == 0.0 || narrow.to_bits() & 1 == 1 {

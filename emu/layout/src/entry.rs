@@ -21,7 +21,7 @@ pub enum Entry {
     F16,
     /// The high half of a single-precision float.
     Bf16,
-    /// A `bf16` in D, for which C has an `f32`.
+    /// D holds `bf16` elements, while C holds `f32`.
     Bf16f32,
     /// OCP's 8-bit float with 4 exponent bits.
     E4m3,
@@ -63,7 +63,7 @@ const NAMES: [(Entry, &str); 18] = [
 ];
 
 impl Entry {
-    /// The one that the semantics call `name`.
+    /// The type that the semantics call `name`.
     pub fn named(name: &str) -> Option<Self> {
         NAMES.iter().find_map(|&(entry, known)| (known == name).then_some(entry))
     }
@@ -73,7 +73,7 @@ impl Entry {
         NAMES.iter().find_map(|&(entry, name)| (entry == self).then_some(name)).unwrap_or_default()
     }
 
-    /// The type of C, if this is that of D.
+    /// The element type of C, given that this is the element type of D.
     pub fn addend(self) -> Self {
         if self == Self::Bf16f32 { Self::F32 } else { self }
     }

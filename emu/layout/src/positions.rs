@@ -1,22 +1,24 @@
-//! The rules of each generation, as sums of positions, which suit a loop over the elements.
+//! Each generation's layout rules. They give an element's position as an origin plus an offset, which suits a
+//! loop over the elements.
 
 /// How a generation spreads matrices over lanes: the enumeration `Arrangement` of the semantics.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Arrangement {
-    /// CDNA: the lanes of each block's rows lie side by side, and further groups of lanes split the depth.
+    /// CDNA 1 to 4. The rows of all blocks lie in consecutive lanes, and any further groups of lanes split
+    /// the depth (K) among them.
     Blocks,
-    /// RDNA 3: every 16 lanes hold all of A and B.
+    /// RDNA 3. Each group of 16 lanes holds a whole copy of A and B.
     Repeated,
-    /// RDNA 4: two groups of 16 lanes take turns along the depth. In a wide wave, the later half of
-    /// their registers moves to the upper lanes.
+    /// RDNA 4. Two groups of 16 lanes hold alternate runs of elements along the depth (K). In wave64, the
+    /// second half of their registers moves to the upper 32 lanes.
     Interleaved,
-    /// CDNA 5: as in RDNA 4, with longer turns. A second block of A and of D follows the first in the registers,
-    /// and shares its B.
+    /// CDNA 5. This is like RDNA 4, with longer runs. A second block of A and of D follows the first in the
+    /// registers, and both blocks share one B.
     Stacked,
 }
 
 impl Arrangement {
-    /// The one that the semantics call `name`.
+    /// The arrangement that the semantics call `name`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "blocks" => Some(Self::Blocks),
@@ -28,17 +30,17 @@ impl Arrangement {
     }
 }
 
-/// How the matrices of one instruction lie in a wave.
+/// How the matrices of one instruction are laid out in a wave.
 ///
-/// A lane holds a list of *items*, packed into its registers from the lowest bit up. An element's
-/// *position* is its item times the wave's lanes, plus its lane. An element of 64 bits is two items.
+/// A lane holds a list of *items*, packed into its registers from the lowest bit up. An element's *position*
+/// is its item's index times the wave size, plus its lane. An element of 64 bits is two items.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Layout {
-    /// The rules that hold.
+    /// The layout rules of the instruction's generation.
     pub arrangement: Arrangement,
-    /// The lanes of the wave.
+    /// The wave size.
     pub lanes: usize,
-    /// The rows, and the columns, of each block of D.
+    /// The number of rows, and of columns, in each block of D.
     pub size: usize,
     /// How many independent products the instruction computes.
     pub blocks: usize,
@@ -56,19 +58,19 @@ pub struct Origins {
     pub d: usize,
 }
 
-/// How a row of A or a column of B lies.
+/// The layout of one row of A or one column of B.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Line {
     /// How many elements each lane holds.
     pub items: usize,
     layout: Layout,
-    /// This many groups of lanes take turns, each with `run` elements.
+    /// How many groups of lanes share the line. Each in turn holds the next `run` elements.
     groups: usize,
     run: usize,
 }
 
 impl Line {
-    /// The position of element `k`, from that of the first.
+    /// The position of element `k`, relative to that of the first element.
     pub fn offset(self, k: usize) -> usize {
         let Self { items, layout, groups, run } = self;
         layout.folded(
@@ -91,7 +93,8 @@ impl Layout {
         Self { arrangement, lanes, size, blocks }
     }
 
-    /// A line of `depth` elements of `bits` bits. `is_doubled` is for a B that meets a sparse A.
+    /// The layout of a line of `depth` elements of `bits` bits. `is_doubled` is true for a B that is
+    /// multiplied by a sparse A.
     pub fn line(self, depth: usize, bits: usize, is_doubled: bool) -> Line {
         let (groups, longest_run) = match self.arrangement {
             Arrangement::Blocks => {
@@ -106,8 +109,9 @@ impl Layout {
         Line { items, layout: self, groups, run: held.min(longest_run) }
     }
 
-    /// How the indices of a row of a sparse A lie, which has `stored` elements of `bits` bits. They are in the
-    /// lanes of their elements, except that in CDNA 5 each half of the wave has one half of the row.
+    /// The layout of the indices for one row of a sparse A, which stores `stored` elements of `bits` bits. An
+    /// index is in the same lane as its element, except on CDNA 5, where each half of the wave has one half
+    /// of the row.
     pub fn index_line(self, stored: usize, bits: usize) -> Line {
         let line = self.line(stored, bits, false);
         if self.arrangement == Arrangement::Stacked { Line { run: line.items, ..line } } else { line }
@@ -123,8 +127,8 @@ impl Layout {
         self.blocks * self.size * self.size / self.lanes
     }
 
-    /// How far apart a lane's elements of D are, if they have `bits` bits. Where that leaves half of each
-    /// register free, a field of the instruction picks the half.
+    /// The distance in bits between a lane's elements of D, if they have `bits` bits. Where that leaves half
+    /// of each register free, a field of the instruction picks the half.
     pub fn result_stride(self, bits: usize) -> usize {
         if self.arrangement == Arrangement::Repeated { 32 } else { bits.min(32) }
     }
@@ -134,7 +138,8 @@ impl Layout {
         let Self { size, lanes, .. } = self;
         match self.arrangement {
             Arrangement::Blocks => {
-                // Rows go in bands down the registers, and bands side by side until the lanes are full.
+                // A band of consecutive rows fills consecutive registers. Bands lie side by side until the
+                // lanes are full.
                 let (band, across) = (if words == 2 { 1 } else { 4 }, lanes / size);
                 let sharing = lanes.div_ceil(size * size / band);
                 let item = block * (size * size / lanes) + row / (band * across) * band + row % band;
@@ -159,7 +164,7 @@ impl Layout {
         self.arrangement == Arrangement::Interleaved && self.lanes == 64
     }
 
-    /// The position of an item, where those past the `kept` ones are in the upper lanes.
+    /// The position of an item. Each lane keeps `kept` items, and the later ones move to the upper 32 lanes.
     fn folded(self, item: usize, lane: usize, kept: usize) -> usize {
         item % kept * self.lanes + item / kept * 32 + lane
     }

@@ -14,7 +14,7 @@ pub enum Matrix {
     A,
     /// The right factor.
     B,
-    /// The result, and C, which lies in the same way.
+    /// The result. C has the same layout.
     D,
     /// For each stored element of a sparse A, two bits that say which of its four columns it is in.
     Index,
@@ -42,7 +42,7 @@ pub struct Place {
 pub struct Product {
     /// The wave, and the shape of D.
     pub layout: Layout,
-    /// The rows of B.
+    /// The depth K: the number of rows in B.
     pub depth: usize,
     /// The width of an element of A, of B and of D.
     pub bits: [usize; 3],
@@ -86,7 +86,8 @@ impl Product {
         }
     }
 
-    /// Where an element of `matrix` is. It has several places where the wave holds copies, the lowest lane first.
+    /// Where an element of `matrix` is. If the wave holds several copies, this gives them all, lowest lane
+    /// first.
     pub fn places(
         self,
         matrix: Matrix,

@@ -15,7 +15,7 @@ struct Named {
     arrived: u8,
 }
 
-/// The barriers besides the workgroup's own. An operation on one that does not exist does nothing.
+/// The named barriers and the cluster's barrier. An operation on a barrier that does not exist does nothing.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OtherBarriers {
     /// How many named barriers there are.
@@ -27,16 +27,17 @@ pub struct OtherBarriers {
     released: u32,
     /// A bit for each wave that waits for its named barrier.
     held: u32,
-    /// Its members are workgroups, and outside a cluster there are none. The scheduler hands it from one to the next.
+    /// The cluster's barrier. Its members are workgroups, and it has none outside a cluster. The scheduler
+    /// passes it from one workgroup to the next.
     pub cluster: Barrier,
-    /// How many times that must have completed before each wave goes on.
+    /// For each wave, how many times the cluster's barrier must have completed before the wave continues.
     awaited: [u32; WAVES],
     /// The barrier of the last signal or wait, for the checker.
     pub last_used: u32,
 }
 
 impl OtherBarriers {
-    /// Those of a workgroup at its start.
+    /// The barriers of a workgroup that is starting.
     pub fn new(named_count: u32, is_in_cluster: bool) -> Self {
         let cluster = Barrier { members: is_in_cluster.into(), ..Barrier::default() };
         Self { named_count: named_count.min(NAMED_BARRIERS), cluster, ..Self::default() }
@@ -68,7 +69,7 @@ impl OtherBarriers {
         }
     }
 
-    /// Signals a barrier. A named one needs `members` signals from now on, unless that is 0.
+    /// Signals a barrier. For a named barrier, a `members` other than 0 also sets how many signals it needs.
     pub fn signal(&mut self, number: u32, members: u8) {
         self.last_used = number;
         if let Some(position) = self.position(number) {
@@ -97,14 +98,14 @@ impl OtherBarriers {
         self.joined[wave as usize].into()
     }
 
-    /// Makes a wave listen to a named barrier, or with 0 to none.
+    /// Joins a wave to a named barrier. The number 0 means no barrier.
     pub fn join(&mut self, wave: u32, number: u32) {
         if number <= self.named_count {
             self.joined[wave as usize] = number as u8;
         }
     }
 
-    /// Takes a wave out of its named barrier. Gives whether that has no member left.
+    /// Removes a wave from its named barrier. Returns whether the barrier has no member left.
     pub fn leave(&mut self, wave: u32) -> bool {
         let number = std::mem::take(&mut self.joined[wave as usize]);
         let Some(position) = self.position(number.into()) else { return false };
@@ -113,7 +114,8 @@ impl OtherBarriers {
         self.named[position].members == 0
     }
 
-    /// A wave begins to wait for the cluster's barrier, or with any other number for its named one.
+    /// Makes a wave wait at a barrier. That is the cluster's if `number` names it, and otherwise the named
+    /// barrier that the wave has joined.
     pub fn wait(&mut self, wave: u32, number: u32) {
         self.last_used = if number == CLUSTER_BARRIER { number } else { self.joined(wave) };
         if number == CLUSTER_BARRIER {

@@ -54,11 +54,11 @@ impl Barrier {
 pub struct Group<'a> {
     /// Global memory.
     pub memory: &'a Memory,
-    /// Its position in the grid, with x changing fastest.
+    /// The workgroup's position in the grid, with x changing fastest.
     pub number: u64,
     /// Its local data share. Its size stays the same while the workgroup runs.
     pub lds: Vec<u8>,
-    /// Whether an access that overhangs the end of LDS moves the part that is inside.
+    /// Whether an access that crosses the end of LDS still transfers the part that is in bounds.
     pub lds_checks_parts: bool,
     /// How far each wave's scratch may grow, for all its lanes together.
     pub scratch_limit: usize,
@@ -66,7 +66,7 @@ pub struct Group<'a> {
     pub barrier: Barrier,
     /// Its named barriers, and that of its cluster.
     pub others: OtherBarriers,
-    /// Counts the instructions with which a wave might be waiting for another workgroup.
+    /// Counts the executed instructions that suggest a wave is spinning on another workgroup.
     pub polls: u32,
     /// Why a wave has stopped, and in which lane.
     pub fault: Option<(Cause, Option<u32>)>,
@@ -76,7 +76,7 @@ pub struct Group<'a> {
     pub forgives: bool,
     /// Where the checker keeps its state for this workgroup.
     pub tag: usize,
-    /// Where the interpreter keeps the values of a block: those of each lane, and those of the wave.
+    /// The interpreter's temporary storage for a basic block: per-lane values, and wave-uniform values.
     pub workspace: (Vec<Row>, Vec<u64>),
 }
 
@@ -85,7 +85,7 @@ pub struct Group<'a> {
 pub struct Stopped;
 
 impl<'a> Group<'a> {
-    /// One without LDS, scratch or waves.
+    /// A group with no LDS, scratch or waves.
     pub fn new(memory: &'a Memory) -> Self {
         Self {
             memory,
@@ -121,7 +121,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// Lends a group without memory, for tests of instructions.
+    /// Calls `user` with a group that has no memory, for tests of instructions.
     pub fn with_empty<T>(user: impl FnOnce(&mut Group<'_>) -> T) -> T {
         user(&mut Group::new(&Memory::new(Arc::new(Scope::new(Arc::default(), DeviceId::unique())))))
     }

@@ -1,6 +1,7 @@
 //! The state that a kernel runs on: memory, waves and workgroups, and the causes of faults.
 //!
-//! It knows no instruction. It is a part of `isakit-emu`, which is the crate to depend on.
+//! This crate knows nothing about instructions. It is a part of `isakit-emu`, which is the crate to depend
+//! on.
 
 pub mod barriers;
 pub mod fault;
@@ -12,8 +13,8 @@ pub mod wave;
 
 use std::sync::{LockResult, PoisonError};
 
-/// The guard of a lock, even if a thread panicked while it held it. No lock in the emulator is held
-/// while its data is inconsistent.
+/// The guard of a lock, ignoring poisoning. That is safe because the emulator never leaves locked data
+/// inconsistent.
 pub fn unpoisoned<T>(result: LockResult<T>) -> T {
     result.unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,30 +1,31 @@
 //! The lanes of a register, in pieces that the compiler vectorizes.
 
-/// The lanes of a narrow wave, and of each half of a wide one.
+/// The lanes of a wave32, and of each half of a wave64.
 pub const LANES: usize = 32;
 
-/// One register's values in half of a wide wave, or in all of a narrow one.
+/// One register's values in 32 lanes: a whole wave32, or half of a wave64.
 pub type Lanes = [u32; LANES];
 
-/// [`Lanes`] as they are stored.
+/// One vector register in 32 lanes: [`Lanes`], aligned for the host's vector instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Row(Lanes);
 
 impl Row {
-    /// One value in all lanes.
+    /// A row with the same value in all lanes.
     #[inline(always)]
     pub fn splat(value: u32) -> Self {
         Self([value; LANES])
     }
 
-    /// These values.
+    /// A row with these values.
     #[inline(always)]
     pub fn new(lanes: Lanes) -> Self {
         Self(lanes)
     }
 
-    /// Unlike the standard library's, this is sure to be inlined, and so to be vectorized.
+    /// Builds a row from a function of the lane. Unlike `array::from_fn`, this is always inlined, so it can
+    /// be vectorized.
     #[inline(always)]
     pub fn from_fn(value: impl Fn(usize) -> u32) -> Self {
         let (mut lanes, mut lane) = ([0; LANES], 0);

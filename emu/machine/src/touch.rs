@@ -21,7 +21,7 @@ pub enum Direction {
     Read,
     /// A store.
     Write,
-    /// An atomic: both at once.
+    /// An atomic, which both reads and writes.
     Update,
 }
 
@@ -37,7 +37,7 @@ pub struct Element {
 }
 
 impl Element {
-    /// Unsigned, in whole registers.
+    /// An unsigned element that fills whole registers.
     pub const fn plain(bytes: u32) -> Self {
         Self { bytes, is_signed: false, part: Part::Whole }
     }
@@ -70,7 +70,7 @@ pub struct Touch {
     pub area: Area,
     /// The offset in the area that all lanes share.
     pub base: u64,
-    /// What each lane adds to that.
+    /// Each lane's offset, which is added to `base`.
     pub offsets: Lanes,
     /// How many bytes each lane moves.
     pub bytes: u32,
@@ -80,9 +80,10 @@ pub struct Touch {
     pub misses: u32,
     /// Which 32 lanes of the wave these are.
     pub half: usize,
-    /// The rows that hold the data, unless it is scalar or is changed on its way.
+    /// The first register that holds the data, and the data's layout. It is `None` if the data is scalar, or
+    /// is converted as it moves.
     pub data: Option<(u16, Element)>,
-    /// How far into the data these bytes are.
+    /// The byte offset of this part within each lane's data.
     pub at: u32,
     /// For each dword of a logged vector store, the lanes in which memory had that value already.
     pub unchanged: [u32; 4],

@@ -2,7 +2,8 @@
 
 use crate::simd::{LANES, Row};
 
-/// Places in [`Wave::scalars`]. Below 128 they are the operand codes, which every generation shares.
+/// Indices into [`Wave::scalars`], also called places. Those below 128 are the operand codes, which are the
+/// same in every generation.
 pub mod scalar {
     /// The vector condition code.
     pub const VCC: u8 = 106;
@@ -16,9 +17,9 @@ pub mod scalar {
     pub const SCC: u8 = 128;
     /// The register MODE.
     pub const MODE: u8 = 129;
-    /// The first of the hardware registers that only hold what was written to them, by their ids.
+    /// The start of the hardware registers, indexed by id. They only hold what was written to them.
     pub const HARDWARE: u8 = 130;
-    /// The high word of the register SCRATCH_BASE, where a flat address tells the waves' scratch apart.
+    /// The high word of the register SCRATCH_BASE, which makes each wave's flat scratch addresses distinct.
     pub const SCRATCH_BASE_HIGH: u8 = HARDWARE + 21;
     /// How many hardware registers there are.
     pub const HARDWARE_COUNT: u8 = 64;
@@ -48,32 +49,33 @@ pub mod mode {
 pub struct Wave {
     /// The scalar registers, at the places of [`scalar`].
     pub scalars: [u32; scalar::COUNT],
-    /// The vector registers and then the accumulators. Each takes one row, or two in a wide wave.
+    /// The vector registers and then the accumulators. Each takes one row in wave32, and two in wave64.
     pub rows: Box<[Row]>,
-    /// 1 or 2.
+    /// How many rows each register takes: 1 in wave32, and 2 in wave64.
     pub halves: usize,
-    /// Where the wave goes on. It is current only between blocks.
+    /// The address of the next instruction. It is up to date only between basic blocks.
     pub pc: u64,
-    /// How many instructions it has run, as of the last block.
+    /// How many instructions it has run, as of the end of the last basic block.
     pub steps: u64,
     /// The address of the last instruction that it ran.
     pub last: u64,
-    /// The count of steps at which its turn ends.
+    /// The value of `steps` at which its time slice ends.
     pub until: u64,
     /// Its position in its workgroup.
     pub index: u32,
-    /// Interleaved by dwords, as the hardware does. It grows as it is used.
+    /// Its private memory, with the lanes interleaved by dwords as in the hardware. It grows as it is used.
     pub scratch: Vec<u8>,
     /// How many times the workgroup's barrier must have completed before this wave passes it.
     pub awaited_barriers: u32,
     /// For each call that has not returned: the address of the instruction that made it, and of the next.
     pub calls: Vec<(u64, u64)>,
-    /// While it waits at a barrier of the whole grid: how often that had completed when it arrived.
+    /// While it waits at a grid-wide barrier, this is how many times that barrier had completed when the wave
+    /// arrived.
     pub awaited_grid_barrier: Option<u32>,
 }
 
 impl Wave {
-    /// A wave of zeros.
+    /// A wave with all registers zero.
     pub fn new(lanes: usize, registers: usize) -> Self {
         let halves = lanes / LANES;
         Self {
@@ -92,7 +94,7 @@ impl Wave {
         }
     }
 
-    /// Notes a call, for the stack of a fault. Only the innermost are kept.
+    /// Records a call, for the stack trace of a fault. Only the innermost calls are kept.
     pub fn enter_function(&mut self, call: u64, next: u64) {
         const MAX_CALLS: usize = 1 << 12;
         if self.calls.len() == MAX_CALLS {
@@ -191,7 +193,7 @@ impl Wave {
         self.row_mut(register, lane / LANES).lanes_mut()[lane % LANES] = value;
     }
 
-    /// A register's value in every lane. The upper half is zero in a narrow wave.
+    /// A register's value in every lane. In wave32, the upper 32 values are zero.
     #[inline(always)]
     pub fn register(&self, register: u16) -> [u32; 64] {
         let mut values = [0; 64];

@@ -1,19 +1,20 @@
 //! The adders that sum a few products and an addend in one step, as measured on hardware.
 //!
-//! They cut every term to a common grid before they add, so no result is correctly rounded. They ignore
-//! the rounding and denormal modes. This is their definition.
+//! They align every term to a common fixed-point grid and drop the bits below it before they add, so results
+//! are not correctly rounded. They ignore the rounding and denormal modes. This module defines their results.
 
 use crate::soft::{Finite, INVALID, Number};
 use crate::{Format, Mode, Rounding};
 
-/// The bits that a grid keeps below the point of a product, and on RDNA below the addend's highest bit.
+/// How many bits the grid keeps below the binary point of a product, and on RDNA also below the addend's
+/// highest bit.
 const PRODUCT_BITS: i32 = 24;
 const ADDEND_BITS: i32 = 26;
-/// Finer than the grid of any term.
+/// A grid exponent lower than that of any term, for when there are no terms.
 const NO_GRID: i32 = -1000;
 const MAX_PRODUCTS: usize = 16;
 
-/// How an adder cuts its terms.
+/// How an adder drops the low bits of its terms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Adder {
     /// RDNA 3 truncates each term, and takes the ones' complement of those whose sign is not the
@@ -28,7 +29,7 @@ pub enum Adder {
 /// An adder with the formats of its two factors, and of its addend and result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Dot {
-    /// How the terms are cut.
+    /// How the low bits of the terms are dropped.
     pub adder: Adder,
     /// The formats of the first and of the second factor of each product.
     pub factors: [Format; 2],
@@ -103,7 +104,7 @@ impl Dot {
         Number::decode(format, Mode::DEFAULT, if is_flushed { bits & format.sign() } else { bits })
     }
 
-    /// Fills in the finite products, and gives the sum of the others if there are any.
+    /// Stores the finite products in `products`, and returns the sum of any infinite or NaN ones.
     fn multiply(self, pairs: &[[u32; 2]], products: &mut [Finite]) -> Option<Number> {
         let mut special: Option<Number> = None;
         for (&[a, b], slot) in pairs.iter().zip(products) {
@@ -137,7 +138,7 @@ impl Dot {
         }
     }
 
-    /// The grid that the largest of some products asks for.
+    /// The exponent of the grid for these products, which the largest one decides.
     fn grid<'a>(self, products: impl IntoIterator<Item = &'a Finite>) -> i32 {
         let point = (self.factors[0].fraction_bits() + self.factors[1].fraction_bits()) as i32;
         let exponents = products.into_iter().filter(|product| product.significand != 0);
@@ -184,7 +185,7 @@ impl Dot {
     }
 
     fn guarded(self, products: &[Finite], addend: Finite) -> Finite {
-        // Bytes in even and in odd places are summed apart.
+        // With 8-bit factors, the products at even and at odd positions are summed separately.
         let groups = if self.has_byte_factors() { 2 } else { 1 };
         let group = |first| self.group(products.iter().skip(first).step_by(groups), truncated);
         let grid = self.grid(products);

@@ -120,7 +120,7 @@ impl fmt::Display for Format {
 /// How a result is rounded, in the order of MODE's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rounding {
-    /// To the nearest number, and to the even one of two.
+    /// To the nearest number, with ties to even.
     NearestEven,
     /// Toward positive infinity.
     Up,
@@ -130,7 +130,7 @@ pub enum Rounding {
     TowardZero,
 }
 
-/// The MODE register, as it bears on arithmetic.
+/// The MODE register, as far as it affects arithmetic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Mode(pub u32);
 
@@ -138,13 +138,13 @@ impl Mode {
     /// Rounding to nearest even, with denormals.
     pub const DEFAULT: Self = Self(mode::DENORM);
 
-    /// The same, with this two-bit rounding mode for every format.
+    /// This mode, with the given two-bit rounding mode for every format.
     #[inline]
     pub fn with_rounding(self, value: u32) -> Self {
         Self(self.0 & !mode::ROUND | (value * 0b101) << mode::ROUND.trailing_zeros())
     }
 
-    /// The same, with this two-bit denormal mode for every format.
+    /// This mode, with the given two-bit denormal mode for every format.
     #[inline]
     pub fn with_denormals(self, value: u32) -> Self {
         Self(self.0 & !mode::DENORM | (value * 0b101) << mode::DENORM.trailing_zeros())

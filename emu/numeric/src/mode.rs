@@ -1,4 +1,4 @@
-//! The bits of the MODE register that bear on arithmetic.
+//! The bits of the MODE register that affect arithmetic.
 
 /// How floats are rounded.
 pub const ROUND: u32 = 0xf;
@@ -8,5 +8,5 @@ pub const DENORM: u32 = 0xf0;
 pub const DX10_CLAMP: u32 = 1 << 8;
 /// Signaling NaNs are quieted as IEEE 754 says.
 pub const IEEE: u32 = 1 << 9;
-/// An overflow of a half gives the largest finite one.
+/// An `f16` result that overflows becomes the largest finite value.
 pub const FP16_OVERFLOW: u32 = 1 << 23;

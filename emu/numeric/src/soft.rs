@@ -9,13 +9,13 @@ use crate::{Format, Mode, Rounding, Specials};
 pub struct Finite {
     /// Its sign, which a zero has too.
     pub negative: bool,
-    /// Its size, in units of `2^exponent`.
+    /// Its absolute value, in units of `2^exponent`.
     pub significand: u128,
     /// The exponent of its lowest bit.
     pub exponent: i32,
 }
 
-/// A value apart from any format.
+/// A value that is independent of any format.
 #[derive(Debug, Clone, Copy)]
 pub enum Number {
     /// A zero or any other finite number.
@@ -47,8 +47,8 @@ impl Finite {
         Some(self.exponent + self.significand.checked_ilog2()? as i32)
     }
 
-    /// Its size in whole units of `2^exponent`, and the first 64 bits of the rest. The last of those
-    /// is also set if any later one is.
+    /// Its absolute value in whole units of `2^exponent`, and the first 64 bits of the remainder. The last of
+    /// those is a sticky bit, which is also set if any later bit is.
     pub fn in_units(self, exponent: i32) -> (u128, u64) {
         let Self { significand, .. } = self;
         match u32::try_from(exponent - self.exponent) {
@@ -87,7 +87,8 @@ impl Finite {
         Self { significand: self.in_units(exponent).0, exponent, ..self }
     }
 
-    /// Its bits in `format`. `rounds_up` sees whether the last place is odd, and the rest.
+    /// Its bits in `format`. `rounds_up` decides the rounding, given whether the last place is odd and the
+    /// remainder below it.
     fn encode(self, format: Format, mode: Mode, rounds_up: impl Fn(bool, u64) -> bool) -> u64 {
         let exponent = self.magnitude().unwrap_or(i32::MIN).max(format.min_exponent());
         let (whole, rest) = self.in_units(exponent - format.fraction_bits() as i32);
@@ -273,7 +274,7 @@ arithmetic! { _rounding;
     mul(a, b) = a.times(b);
     /// `a / b`.
     div(a, b) = a.over(b);
-    /// `a * b + c`, rounded once. An invalid product comes before a NaN in `c`.
+    /// `a * b + c`, rounded once. The NaN of an invalid product takes precedence over a NaN in `c`.
     fma(a, b, c) = a.times(b).plus(c, _rounding);
     /// `(a * b + c) * 2^scale`, rounded once.
     scaled_fma(a, b, c; scale: i32) = a.times(b).plus(c, _rounding).scaled(scale);
@@ -287,9 +288,9 @@ arithmetic! { _rounding;
     ceil(a) = a.whole(Rounding::Up);
     /// `a` without its fraction.
     trunc(a) = a.whole(Rounding::TowardZero);
-    /// The nearest whole number, and the even one of two.
+    /// The nearest whole number, with ties to even.
     round_even(a) = a.whole(Rounding::NearestEven);
-    /// `a` scaled to a size from 1/2 up to 1, as by C's `frexp`.
+    /// `a` scaled to a magnitude from 1/2 up to 1, as by C's `frexp`.
     mantissa(a) = a.scaled(-exponent_of(a));
 }
 
@@ -322,36 +323,38 @@ pub fn compare(format: Format, mode: Mode, a: u64, b: u64) -> Option<Ordering> {
     Some(rank(a)?.cmp(&rank(b)?))
 }
 
-/// `b` if it lies on that `side` of `a`, or if only `a` is a NaN. The result is never flushed.
+/// The minimum or maximum, as `side` says. A NaN loses to any number, and the result is never flushed.
 fn extreme(format: Format, mode: Mode, a: u64, b: u64, side: Ordering) -> u64 {
     let signs = (a & format.sign()).cmp(&(b & format.sign()));
     let takes_b = compare(format, mode, b, a).map_or(!is_nan(format, b), |order| order.then(signs) == side);
     Number::decode(format, mode, if takes_b { b } else { a }).encode(format, Mode::DEFAULT)
 }
 
-/// The lesser number, where -0 is below +0. A NaN loses to any number.
+/// The lesser number, where -0 is below +0. If only one is a NaN, the result is the other.
 #[inline(never)]
 pub fn min(format: Format, mode: Mode, a: u64, b: u64) -> u64 {
     extreme(format, mode, a, b, Ordering::Less)
 }
 
-/// The greater number, where -0 is below +0. A NaN loses to any number.
+/// The greater number, where -0 is below +0. If only one is a NaN, the result is the other.
 #[inline(never)]
 pub fn max(format: Format, mode: Mode, a: u64, b: u64) -> u64 {
     extreme(format, mode, a, b, Ordering::Greater)
 }
 
-/// The number `a` of one format in another.
+/// Converts `a` from one format to another.
 #[inline(never)]
 pub fn convert(from: Format, to: Format, mode: Mode, a: u64) -> u64 {
     Number::decode(from, mode, a).encode(to, mode)
 }
 
-/// Adds `random` 2^-32ths of the last place to the magnitude, and truncates.
+/// Converts with stochastic rounding: it adds `random / 2^32` units in the last place to the magnitude, and
+/// truncates.
 #[inline(never)]
 pub fn round_stochastic(from: Format, to: Format, mode: Mode, a: u64, random: u32) -> u64 {
     match Number::decode(from, mode, a) {
-        // A rest of all ones asks whether a result that is out of range overflows, and it does.
+        // `encode` passes a remainder of all ones to ask whether an out-of-range result overflows. Here it
+        // does.
         Number::Finite(finite) => finite.encode(to, mode, |_, rest| {
             rest == u64::MAX || rest.checked_add(u64::from(random) << 32).is_none()
         }),

@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 pub const QUIET: u64 = 1 << 51;
 /// The NaN that an invalid argument gives.
 pub const INVALID: u64 = 0xfff8 << 48;
-/// Added to a small number, it rounds that to a whole one and leaves it in the low bits.
+/// Adding this to a small number rounds it to an integer, which ends up in the low bits of the sum.
 pub const WHOLE: f64 = (3u64 << 51) as f64;
 
 /// The series of `2^x` in `x`. Every series has its lowest power first, and is summed by Horner's rule.
@@ -109,7 +109,8 @@ pub fn log2(a: u64) -> u64 {
     settled(a, if x > 0.0 { positive } else { other })
 }
 
-/// The sine of `turns` and some `quarters` more. Whole quarters come off exactly, and zeros are positive.
+/// The sine of `turns` full turns plus `quarters` quarter turns. The argument is reduced exactly, and a zero
+/// result is positive.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn sine(turns: f64, quarters: u64) -> f64 {
     let part = turns - turns.round_ties_even();

@@ -19,7 +19,8 @@ use crate::wave::{Wave, mode, scalar};
 
 const SMALL: Layout = Layout { vectors: 48, first_accumulator: 48, accumulators: 48 };
 const LARGE: Layout = Layout { vectors: 256, first_accumulator: 256, accumulators: 256 };
-/// The first wave teaches the profile, the second keeps to its guesses, and the others break them.
+/// The values for each wave. The first wave trains the JIT's profile, the second fits the guesses made from
+/// it, and the others break them.
 const SORTS: [Sort; 6] =
     [Sort::Ordinary, Sort::Ordinary, Sort::Rarely, Sort::Edges, Sort::Mixed, Sort::Random];
 
@@ -27,7 +28,8 @@ fn architectures() -> impl Iterator<Item = &'static Architecture> {
     ARCHITECTURES.iter().copied().filter(|architecture| architecture.has_feature("emulated"))
 }
 
-/// The instruction, one that ends the wave's turn, and a jump behind which any register may be read.
+/// A program of three instructions: the one under test, one that yields, and an indirect jump, which keeps
+/// every register live.
 fn alone(instruction: Instruction) -> Arc<Code> {
     let parse = |line| {
         text::parse(instruction.architecture(), instruction.wave_size(), line, &|_| None).unwrap().instruction
@@ -43,7 +45,7 @@ fn free_fields(instruction: &Instruction) -> impl Iterator<Item = isakit_isa::am
         .filter(|field| !field.name().starts_with("OP") || field.name().contains('_'))
 }
 
-/// A plain one has no modifiers, and no constants.
+/// A random instruction of this form. With `is_plain`, it has no modifiers and no constants.
 fn random_instruction(form: Form, wave_size: WaveSize, is_plain: bool, random: &mut Rng) -> Instruction {
     let mut instruction = form.instruction(wave_size);
     for (position, field) in (0..).zip(free_fields(&instruction)) {
@@ -166,7 +168,8 @@ fn difference(
     ))
 }
 
-/// Runs an instruction in every engine. Gives whether it ran to its end, or else how an engine differs.
+/// Runs an instruction in every engine. Returns whether it ran without a fault, or an error that says how an
+/// engine differs.
 fn compare(oracle: &Target, instruction: Instruction, waves: &[Wave], runs: u32) -> Result<bool, String> {
     let (code, target) = (alone(instruction), Target { semantics: None, ..oracle.clone() });
     let expected = endings(&code, oracle, PLAINEST, waves);
@@ -216,7 +219,7 @@ fn every_definition_gives_the_evaluators_bits() {
                     ..target(architecture, sizes[random.usize(..sizes.len())], SMALL)
                 };
                 let has_run = (0..400).any(|attempt| {
-                    // Some need a scalar source, which no plain one has.
+                    // Some instructions need a scalar source, which a plain one never has.
                     let is_plain = is_plain && attempt < 2 * forms.len();
                     let form =
                         forms[if is_plain { attempt % forms.len() } else { random.usize(..forms.len()) }];
@@ -293,7 +296,8 @@ fn every_form_binds_to_its_definition() {
                 }
             }
             if instruction.operand("src0").is_some_and(|source| source.bits() == 64) {
-                // Such an operand can only be shared in its row. CDNA 1 has the forms, but not even that.
+                // DPP on a 64-bit operand can only broadcast within a row. CDNA 1 has the forms, but cannot
+                // do even that.
                 let is_dpp = instruction.set_field("DPP_CTRL", 0x150).is_ok();
                 if is_dpp && !target.features.has(isakit_hsaco::Feature::WideDpp) {
                     continue;

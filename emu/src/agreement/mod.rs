@@ -66,10 +66,11 @@ impl Image for Code {
 
 type Engine = (Vectors, Compiling);
 
-/// What the others are compared with. It makes no guess, and forwards no value from one instruction to the next.
+/// The reference engine for the comparison. It makes no guesses, and forwards no value from one instruction
+/// to the next.
 const PLAINEST: Engine = (Vectors::Portable, Compiling::Stepping);
 
-/// The others. Those that compile do so after this many runs, whose profile they then trust.
+/// The engines under test. Those that compile do so after `runs` runs, and trust the profile of those runs.
 fn engines(runs: u32) -> [Engine; 3] {
     [
         (Vectors::Best, Compiling::Never),

@@ -1,4 +1,5 @@
-//! Random programs with loops, divergence and memory, of which only what they store must agree.
+//! Random programs with loops, divergence and memory accesses. The engines must agree only on what the
+//! programs store.
 
 use std::sync::Arc;
 

@@ -15,7 +15,7 @@ pub enum Sort {
     Random,
     /// Numbers of a moderate size, for which the usual guesses hold.
     Ordinary,
-    /// The same, with an edge in about one lane of a wave.
+    /// Like `Ordinary`, but with an edge value in about one lane of a wave.
     Rarely,
     /// Any of those, element by element.
     Mixed,

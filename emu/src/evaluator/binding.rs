@@ -1,4 +1,5 @@
-//! A program's inputs and outputs in the emulator's terms, so that modifiers apply around it.
+//! Binds a program's inputs and outputs to the emulator's operands, so that modifiers can be applied around
+//! it.
 
 use isakit_emu_ir::definition::{Item, Place, Port, Type, View};
 use isakit_grammar::semantics::{self as tree, Element};
@@ -6,7 +7,7 @@ use isakit_isa::amd::Instruction;
 
 use super::value::format_of;
 
-/// These ports, under the names that the instruction's own tables have for them.
+/// Renames a program's ports (its inputs or outputs) to the operand names in the instruction's tables.
 pub(super) fn ports(
     ports: &[(tree::Place, tree::Type)],
     instruction: &Instruction,

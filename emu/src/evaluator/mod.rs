@@ -40,7 +40,8 @@ pub(crate) use value::format_of;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Evaluator {
-    /// By the instruction's name in lower case. An error is why it cannot be executed.
+    /// The programs by instruction name, in lower case. An error gives the reason why the instruction cannot
+    /// be executed.
     programs: HashMap<String, Result<Arc<Program>, String>>,
 }
 

@@ -42,7 +42,8 @@ fn holds(op: Op, order: Ordering) -> bool {
     }
 }
 
-/// The result may have stray bits above its type. An operation with one argument has it as `b` too.
+/// Computes an integer operation. The result may have stray bits above its type's width. A unary operation
+/// gets its argument as both `a` and `b`.
 fn integer(op: Op, a: &Value, b: &Value) -> u128 {
     let (x, y, spare) = (a.bits(), b.bits(), 128 - a.ty.bits());
     let (signed_x, signed_y, is_signed) = (a.extended(), b.extended(), a.ty.is_signed());

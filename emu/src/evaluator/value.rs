@@ -37,7 +37,7 @@ impl Value {
         u128::from(a) | u128::from(b) << 32 | u128::from(c) << 64 | u128::from(d) << 96
     }
 
-    /// Its bits, with its sign above them if its type has one.
+    /// Its bits, sign-extended if its type is signed.
     pub fn extended(&self) -> i128 {
         let spare = if self.ty.is_signed() { 128 - self.ty.bits() } else { 0 };
         (self.bits() << spare) as i128 >> spare

@@ -126,7 +126,7 @@ impl Walk<'_, '_> {
             Expression::Read(place) => {
                 Value::from_words(ty, &self.inputs[position(self.program.inputs(), place)])
             }
-            // The other side may be a load that would fail.
+            // Evaluate only the chosen side, because the other may be a load that would fail.
             Expression::Apply(Op::Select, arguments) => {
                 let holds = self.value(&arguments[0])?.is_true();
                 self.value(&arguments[if holds { 1 } else { 2 }])?

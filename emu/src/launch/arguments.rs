@@ -11,7 +11,7 @@ use crate::{Buffer, Error, Kernel};
 
 /// The largest argument segment that is laid out.
 const MAX_SIZE: u64 = 1 << 24;
-/// Compilers widen their loads of arguments past the last one.
+/// Padding after the arguments, because compilers may widen a load past the last one.
 const PADDING: [u8; 64] = [0; 64];
 
 /// A value for one of a kernel's explicit arguments. Numbers and buffers convert to it.
@@ -66,7 +66,7 @@ pub(super) struct Segment {
     pub bytes: Vec<u8>,
     /// The kernel's own LDS and all that the launch adds.
     pub lds: u64,
-    /// Its buffers, if the kernel has no metadata to tell where they are.
+    /// The arguments that may be pointers, if the kernel has no metadata that lists them.
     pub pointers: Vec<Pointer>,
 }
 
@@ -199,7 +199,8 @@ pub(super) fn declared_pointers(kernel: &Kernel) -> Arc<[Pointer]> {
     pointers.map(pointer).collect()
 }
 
-/// The pointers to the runtime's services are filled in when the launch starts.
+/// The value of a hidden argument. Pointers to the runtime's services are filled in later, when the launch
+/// starts.
 fn hidden_value(kind: &str, launch: &Launch, dynamic_lds: u64) -> u64 {
     let axis = || kind.bytes().last().map_or(0, |letter| usize::from(letter.wrapping_sub(b'x')) % 3);
     match kind {

@@ -17,12 +17,12 @@ const STATUS_REGISTER: u8 = scalar::HARDWARE + 28;
 pub(crate) struct Clusters {
     shape: [u32; 3],
     grid: [u32; 3],
-    /// The workgroups of each.
+    /// How many workgroups each cluster has.
     pub size: u32,
     pub count: u64,
 }
 
-/// The position in a box of this shape that has this number, with x changing fastest.
+/// Converts a linear index to a position in a box of this shape, with x changing fastest.
 fn position(number: u64, shape: [u32; 3]) -> [u32; 3] {
     let [x, y, _] = shape.map(u64::from);
     [number % x, number / x % y, number / (x * y)].map(|id| id as u32)
@@ -63,7 +63,7 @@ impl Clusters {
         Err(Error::Shape(problem))
     }
 
-    /// The number in the grid of a cluster's workgroup.
+    /// The linear index in the grid of workgroup `index` of a cluster.
     #[inline]
     pub fn member(&self, cluster: u64, index: usize) -> u64 {
         if self.size == 1 {
@@ -75,13 +75,13 @@ impl Clusters {
         number([0, 1, 2].map(|axis| outer[axis] * shape[axis] + inner[axis]), grid)
     }
 
-    /// The ids that a wave starts with: in a cluster, they are the cluster's and not the workgroup's.
+    /// The ids that a wave starts with. In a cluster, they are the cluster's ids instead of the workgroup's.
     #[inline]
     pub fn outer_id(&self, workgroup: [u32; 3]) -> [u32; 3] {
         if self.size == 1 { workgroup } else { [0, 1, 2].map(|axis| workgroup[axis] / self.shape[axis]) }
     }
 
-    /// Tells a wave that it is in a cluster, and where.
+    /// Sets the registers that tell a wave that it is in a cluster, and where.
     #[inline]
     pub fn inform(&self, wave: &mut Wave, workgroup: [u32; 3]) {
         if self.size == 1 {

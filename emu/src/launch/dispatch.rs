@@ -31,11 +31,11 @@ const MAX_SCRATCH: u64 = 4 << 20;
 pub(crate) struct Kept {
     programs: Mutex<Vec<(Compiling, Arc<Program>)>>,
     pointers: OnceLock<Arc<[Pointer]>>,
-    /// The waves of the last launch, unless they hold its arguments.
+    /// The initial waves of the last launch, for reuse. They are not kept if they hold preloaded arguments.
     initial: Mutex<Option<(InitialKey, Arc<Initial>)>>,
 }
 
-/// The block, and the scratch of a work-item.
+/// The workgroup's size, and the scratch size of a work-item.
 type InitialKey = ([u32; 3], u32);
 
 impl Kept {
@@ -83,9 +83,9 @@ pub(crate) struct Dispatch {
     pub kernel: Kernel,
     pub launch: Launch,
     pub program: Arc<Program>,
-    /// The waves of a whole workgroup.
+    /// The initial waves of a full workgroup.
     pub initial: Arc<Initial>,
-    /// Those of partial workgroups, by their shape.
+    /// The initial waves of partial workgroups, by their shape.
     partial: Vec<(usize, Initial)>,
     pub scope: Arc<Scope>,
     pub services: Services,
@@ -94,7 +94,7 @@ pub(crate) struct Dispatch {
     /// How many named barriers a workgroup has.
     pub named_barriers: u32,
     pub lds: usize,
-    /// For all the lanes of a wave.
+    /// The bytes of scratch for a wave, counting all its lanes.
     pub scratch: usize,
 }
 
@@ -186,7 +186,8 @@ impl Dispatch {
         })
     }
 
-    /// Gives it the buffers of its services, which a launch that waits in a queue should not hold.
+    /// Allocates the buffers of its services. That is left until the launch starts, so that a queued launch
+    /// does not hold them.
     pub fn started(mut self) -> Result<Self, Error> {
         self.services = Services::new(&self)?;
         if let Some(scope) = Arc::get_mut(&mut self.scope) {
@@ -195,7 +196,8 @@ impl Dispatch {
         Ok(self)
     }
 
-    /// The shape of a workgroup, which has a bit for each dimension in which it is partial, and its waves.
+    /// The shape of a workgroup and its initial waves. The shape has a bit for each dimension in which the
+    /// workgroup is partial.
     #[inline]
     pub fn shape(&self, id: [u32; 3]) -> (usize, &Initial) {
         if self.partial.is_empty() {
@@ -223,7 +225,7 @@ impl Dispatch {
     /// A fault at the last instruction that a wave ran.
     pub fn fault(&self, cause: Cause, group: u64, wave: &Wave, lane: Option<u32>) -> Box<Fault> {
         let (object, mut site) = (&self.kernel.object, self.site(group, wave.index, lane, wave.last));
-        // A call that itself is at fault has been noted already.
+        // If the faulting instruction is a call, it is already on the call stack. Do not list it twice.
         let is_own = wave.calls.last().is_some_and(|&(call, _)| call == wave.last);
         let mut known = HashMap::new();
         for &(call, _) in wave.calls.iter().rev().skip(is_own.into()) {
@@ -235,7 +237,7 @@ impl Dispatch {
     }
 }
 
-/// Those of a processor with its settings, unless the emulator cannot run its code.
+/// The features of a target, given its settings. Fails if the emulator cannot run its code.
 fn features(target: &TargetId) -> Result<Features, Error> {
     let processor = target.known().filter(|processor| processor.has(Feature::Emulated));
     let refusal = || Error::Target(format!("the code is for {target}, which the emulator cannot run"));
@@ -250,7 +252,7 @@ fn target(kernel: &Kernel, launch: &Launch) -> Result<Target, Error> {
     let (id, descriptor) = (kernel.target(), &kernel.info.descriptor);
     let lanes = kernel.wave_size() as usize;
     let features = features(id)?;
-    // The hardware hands out registers in larger pieces than a descriptor counts them in.
+    // The hardware allocates registers in larger granules than the descriptor counts.
     let most = features.quantities.allocatable_vgprs;
     let count = descriptor.vgpr_count(id).next_multiple_of(512 / lanes as u32).min(most) as u16;
     let vectors = if features.has(Feature::VgprMsbs) { count } else { count.min(256) };

@@ -28,32 +28,33 @@ pub const MAX_COOPERATIVE_WAVES: u64 = 1 << 15;
 
 /// When a kernel is compiled to the host's own code. The results are the same in every case.
 ///
-/// That needs an x86-64 host with AVX2 and FMA. A launch that is portable, traced or counted is always
-/// interpreted, and a checked one compiles only what needs no close look.
+/// Compiling needs an x86-64 host with AVX2 and FMA. A launch that is portable, traced or gathering
+/// statistics is always interpreted. A checked launch compiles only the code that the checker need not
+/// examine closely.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Jit {
-    /// Where it has run long enough for compiling to pay.
+    /// Compile the code that has run long enough for compiling to pay off.
     #[default]
     Auto,
-    /// From its first instruction.
+    /// Compile from the first instruction.
     Always,
-    /// Not at all.
+    /// Never compile.
     Never,
 }
 
 /// The place of a cooperative launch among several that synchronize together, each on its own device.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MultiGrid {
-    /// Eight bytes that start as zeros, and that all the devices reach.
+    /// An eight-byte buffer that starts as zeros, and that all the devices can access.
     pub barrier: Buffer,
     /// Which of the launches it is.
     pub index: u32,
     /// How many launches there are.
     pub count: u32,
-    /// The work-items of those before it.
+    /// The total work-items of the launches before it.
     pub items_before: u64,
-    /// The work-items of them all.
+    /// The total work-items of all the launches.
     pub all_items: u64,
 }
 
@@ -127,7 +128,8 @@ impl Launch {
         Self { remainder: [0, 1, 2].map(|axis| items[axis] % block[axis].max(1)), ..Self::new(grid, block) }
     }
 
-    /// Gives all the explicit arguments as the kernel lays them out, in place of [`arg`](Self::arg).
+    /// Gives all the explicit arguments as one buffer in the kernel's layout, instead of calling
+    /// [`arg`](Self::arg) for each.
     pub fn raw_arguments(self, bytes: impl Into<Vec<u8>>) -> Self {
         Self { raw_arguments: Some(bytes.into()), ..self }
     }
@@ -181,12 +183,13 @@ impl Launch {
         Self { max_steps: count, ..self }
     }
 
-    /// Does without the host's vector instructions. The results are the same.
+    /// Runs without the host's vector instructions. The results are the same.
     pub fn portable(self, portable: bool) -> Self {
         Self { vectors: portable.then_some(Vectors::Portable), ..self }
     }
 
-    /// Limits the host's vector instructions, in place of the variable `ISAKIT_VECTORS`. The results are the same.
+    /// Limits the host's vector instructions, overriding the variable `ISAKIT_VECTORS`. The results are the
+    /// same.
     pub fn vectors(self, vectors: Vectors) -> Self {
         Self { vectors: Some(vectors), ..self }
     }
@@ -201,7 +204,7 @@ impl Launch {
         Self { check, ..self }
     }
 
-    /// Makes [`check`](Self::check) also report what correct code may do too.
+    /// Makes [`check`](Self::check) also report suspicious behaviour that can occur in correct code.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
     }
@@ -211,14 +214,14 @@ impl Launch {
         Self { filter: Some(Arc::new(filter)), ..self }
     }
 
-    /// Calls `listener` once with each finding as it is made, so that a kernel which never ends can show it.
+    /// Calls `listener` with each finding as soon as it is made, which is useful if the kernel never ends.
     /// The report has the same findings in the same order, with their counts.
     pub fn on_finding(self, listener: impl Fn(&Finding) + Send + Sync + 'static) -> Self {
         Self { on_finding: Some(Arc::new(listener)), ..self }
     }
 
-    /// Makes a checked launch an operation of a [tracker](crate::tracking), which holds it against the other
-    /// operations on its memory. Launch it once.
+    /// Makes a checked launch an operation of a [tracker](crate::tracking), which checks it against the other
+    /// operations on the same memory. Run such a launch only once.
     pub fn operation(self, operation: Operation) -> Self {
         Self { operation: Some(Arc::new(operation)), ..self }
     }
@@ -228,7 +231,7 @@ impl Launch {
         Self { stats, ..self }
     }
 
-    /// Writes each instruction as it runs.
+    /// Writes a trace of each instruction as it runs.
     pub fn trace(self, trace: Trace) -> Self {
         Self { trace: Some(trace), ..self }
     }
@@ -243,7 +246,7 @@ impl Launch {
         Self { semantics: Some(semantics), ..self }
     }
 
-    /// A copy for once the arguments are laid out, which allocates nothing.
+    /// A copy without the arguments, for use after they have been laid out. Making it allocates nothing.
     fn without_arguments(&self) -> Self {
         Self {
             arguments: Vec::new(),

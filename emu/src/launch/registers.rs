@@ -10,14 +10,15 @@ use crate::simd::Row;
 use crate::wave::{Wave, mode, scalar};
 use crate::{Error, Kernel};
 
-/// A kernel with preloaded arguments starts with this much code for firmware that cannot preload them.
+/// The size of the prologue that a kernel with preloaded arguments has for firmware that cannot preload them.
 const PRELOAD_PROLOGUE: u64 = 256;
 
 /// The state of each wave of a workgroup, apart from the workgroup's ids.
 pub(crate) struct Initial {
     pub waves: Vec<Wave>,
     ids: Vec<IdField>,
-    /// Which scalar places have a value, and how many vector registers.
+    /// A mask of the scalar registers that start with a value. The next field counts the vector registers
+    /// that do.
     pub defined_scalars: u128,
     pub defined_vectors: u16,
 }
@@ -48,7 +49,7 @@ fn trap_ids(features: &Features, wanted: [bool; 3]) -> Vec<IdField> {
 /// The other trap temporaries of a wave, by their numbers.
 fn trap_values(features: &Features, wanted: [bool; 3], index: u32, packet: u64) -> Vec<(u8, u32)> {
     if features.has(Feature::IdsInTrapRegisters) {
-        // Compiled code reads the place in a cluster before it knows whether there is one.
+        // Compiled kernels read their position in a cluster before they know whether they are in one.
         let cluster = features.has(Feature::WorkgroupClusters).then_some((6, 0));
         cluster.into_iter().chain([(8, u32::from(wanted[1] || wanted[2]) << 30 | index << 25)]).collect()
     } else if features.has(Feature::DispatchInTrapRegisters) {
@@ -58,7 +59,7 @@ fn trap_values(features: &Features, wanted: [bool; 3], index: u32, packet: u64) 
     }
 }
 
-/// The register that tells wave `index` of a workgroup how many waves that has.
+/// The value of the workgroup-info SGPR for wave `index` of a workgroup of `waves` waves.
 fn workgroup_info(features: &Features, index: u32, waves: u32) -> u32 {
     let is_first = u32::from(index == 0) << 31;
     if features.has(Feature::IdsInTrapRegisters) {
@@ -66,7 +67,7 @@ fn workgroup_info(features: &Features, index: u32, waves: u32) -> u32 {
     } else if features.has(Feature::WaveIndexInInfo) {
         is_first | index << 20 | waves
     } else {
-        // The term for ordered appends counts the waves of the workgroup, as that feature is off.
+        // Ordered append is off, so its field holds the wave's index in the workgroup.
         is_first | index << 6 | waves
     }
 }
@@ -156,8 +157,8 @@ impl Initial {
         })
     }
 
-    /// Makes a wave that has run before into its counterpart in another workgroup. All that it may read
-    /// is cleared, so that what a kernel reads by mistake does not depend on the schedule.
+    /// Resets a used wave to its initial state in another workgroup. Everything that it may read is cleared,
+    /// so that an uninitialized read does not depend on the schedule.
     #[inline]
     pub fn reset(&self, wave: &mut Wave, workgroup: [u32; 3], live: Option<&Live>) {
         let first = &self.waves[wave.index as usize];
@@ -176,7 +177,7 @@ impl Initial {
             }
         }
         (wave.pc, wave.steps, wave.awaited_barriers) = (first.pc, 0, 0);
-        // It keeps the size that it has grown to, which compiled code relies on.
+        // Scratch keeps the size that it has grown to, because compiled code relies on that.
         wave.scratch.fill(0);
         for &IdField { axis, place, shift } in &self.ids {
             wave.set_scalar(place, wave.scalar(place) | workgroup[axis] << shift);

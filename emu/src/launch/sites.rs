@@ -1,4 +1,4 @@
-//! Puts an execution of an instruction into words, even once its launch is over.
+//! Describes where an instruction ran, even after its launch has ended.
 
 use std::sync::Arc;
 

@@ -10,7 +10,8 @@ use crate::device::DeviceState;
 
 const SIZE: u32 = 256 << 20;
 const RECORDS: u64 = 8;
-/// A kernel drops a record that does not fit, and tells no one. With less room than this, it may have.
+/// A kernel silently drops a record that does not fit. If less room than this is left, that may have
+/// happened.
 const NEARLY_FULL: u32 = 64 << 10;
 
 /// The first word of one of HIP's records has these flags, and above them the record's size.

@@ -122,7 +122,7 @@ impl<'f> Specification<'f> {
     fn apply<'a>(&self, arguments: &mut impl Arguments<'a>) -> Option<Vec<u8>> {
         match self.conversion {
             b'%' => Some(vec![b'%']),
-            // It would write through a pointer of the kernel's.
+            // `%n` writes nothing, since it would write through one of the kernel's pointers.
             b'n' => arguments.value().map(|_| Vec::new()),
             b's' => {
                 let text = [arguments.text()?, b"\0"].concat();

@@ -15,15 +15,16 @@ use crate::scheduler::MAX_RESIDENT_WAVES;
 use crate::simd::set_bits;
 use crate::{Cause, Error, MemoryKind, pool, unpoisoned};
 
-/// The buffer starts with pointers to the headers, the payloads and the doorbell, then has these.
+/// The buffer starts with pointers to the headers, the payloads and the doorbell. These are the offsets of
+/// the fields after them.
 const FREE_STACK: u64 = 24;
 const READY_STACK: u64 = 32;
 const INDEX_MASK: u64 = 40;
-/// A signal of zeros, which has no mailbox, so that ringing it raises no interrupt.
+/// The offset of the doorbell. It is a signal with no mailbox, so ringing it raises no interrupt.
 const DOORBELL: u64 = 64;
 const HEADERS: u64 = 128;
 
-/// A header starts with the link to the next, then has these.
+/// A header starts with the link to the next packet. These are the offsets of the fields after it.
 const ACTIVE_LANES: u64 = 8;
 const SERVICE: u64 = 16;
 const IS_PENDING: u64 = 20;
@@ -50,7 +51,7 @@ pub(super) struct Hostcall {
     messages: Mutex<Messages>,
 }
 
-/// Those that have begun and not ended, by their ids.
+/// The messages that have begun and not yet ended, by id.
 #[derive(Default)]
 struct Messages {
     open: HashMap<u64, Vec<u64>>,
@@ -58,7 +59,8 @@ struct Messages {
 }
 
 impl Hostcall {
-    /// A wave never checks for an empty stack, so each that can be resident needs a packet.
+    /// How many packets a launch needs. A wave never checks for an empty stack, so there must be one for each
+    /// wave that can be resident.
     pub fn packets_for(dispatch: &Dispatch) -> u64 {
         let (launch, waves) = (&dispatch.launch, dispatch.initial.waves.len());
         let resident = (launch.threads.unwrap_or_else(pool::cores).max(1) as u64)
@@ -132,7 +134,8 @@ fn refusal(why: impl Into<String>) -> Cause {
 }
 
 impl Messages {
-    /// Gives the first word for the message's next call, or after its last what `printf` returns.
+    /// Adds one call's words to a message. Returns the first word for the message's next call or, after its
+    /// last call, the result of `printf`.
     fn extend(&mut self, [first, words @ ..]: Payload, provided: &Provided) -> Result<u64, Cause> {
         let mut id = first >> ID_SHIFT;
         if first & BEGINS != 0 {
@@ -158,7 +161,7 @@ impl Messages {
     }
 }
 
-/// The heap asks for its slabs and its large blocks this way. It gets null when there is no memory.
+/// Serves the device heap's requests for slabs and large blocks. Returns null if there is no memory.
 fn allocate_or_free(device: &DeviceState, address: u64, size: u64) -> u64 {
     if address != 0 {
         device.space.free(address, |kind| kind == MemoryKind::Service);

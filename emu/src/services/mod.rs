@@ -42,7 +42,7 @@ type Sink = Arc<dyn Fn(Stream, &[u8]) + Send + Sync>;
 pub(crate) struct Resources {
     sink: RwLock<Option<Sink>>,
     heap: Mutex<Option<Lease>>,
-    /// What launches have left in order, for the next to use.
+    /// The buffers that finished launches have left in a clean state, for reuse.
     hostcalls: Mutex<Vec<Hostcall>>,
     print_buffers: Mutex<Vec<PrintBuffer>>,
 }
@@ -69,7 +69,8 @@ impl Lease {
         self.region.range.start
     }
 
-    /// Kernels can write anything here, so an offset that follows from the content may be outside. That reads zeros.
+    /// Reads a value, or zeros if the offset is out of bounds. That can happen because offsets come from
+    /// memory that kernels can write.
     fn get<T: bytemuck::Pod>(&self, offset: u64) -> T {
         let mut value = T::zeroed();
         self.region.view().read(offset, bytemuck::bytes_of_mut(&mut value));
@@ -87,7 +88,7 @@ impl Drop for Lease {
     }
 }
 
-/// The services of one launch. Most have none.
+/// The services of one launch. Most launches have none.
 #[derive(Default)]
 pub(crate) struct Services(Option<Box<Provided>>);
 
@@ -163,7 +164,7 @@ impl Services {
         scope.wave_sync = provided.grid.as_ref().map(|grid| grid.address() + grid::WAVE_SYNC);
     }
 
-    /// Answers the requests that waves have made. Each thread calls it between the turns of its waves.
+    /// Answers the requests that waves have made. Each thread calls it between the time slices of its waves.
     #[inline]
     pub fn serve(&self) -> Result<(), Cause> {
         let Some(provided) = &self.0 else { return Ok(()) };
@@ -203,7 +204,7 @@ impl Provided {
             unpoisoned(self.complaint.lock()).get_or_insert_with(message);
         }
         let sink = unpoisoned(self.device.services.sink.read()).clone();
-        // As in C, a kernel goes on when nothing takes its output.
+        // As in C, a kernel continues even if its output cannot be written.
         match (sink, stream) {
             (Some(sink), _) => sink(stream, text),
             (None, Stream::Out) => {
@@ -214,7 +215,7 @@ impl Provided {
     }
 }
 
-/// What the workgroups of a cooperative launch synchronize through, as byte offsets.
+/// The byte offsets of the data through which the workgroups of a cooperative launch synchronize.
 mod grid {
     use super::{Dispatch, Error, Lease};
 
@@ -225,7 +226,7 @@ mod grid {
     const ITEMS_BEFORE: u64 = 16;
     const ALL_ITEMS: u64 = 24;
     const WORKGROUPS: u64 = 40;
-    /// The barrier that the first of those points to.
+    /// The barrier that `MULTI_GRID_POINTER` points to.
     const MULTI_GRID_BARRIER: u64 = 64;
     /// For each resource of the global wave sync unit: a word for its counter, and one for its completions.
     pub const WAVE_SYNC: u64 = 128;
@@ -244,7 +245,7 @@ mod grid {
             grid.set(ALL_ITEMS, place.all_items);
         }
         grid.set(WORKGROUPS, dispatch.groups as u32);
-        // The runtime readies the first resource for one wave of each workgroup.
+        // The runtime sets up the first resource to expect one wave from each workgroup.
         grid.set(WAVE_SYNC, dispatch.groups as u32 - 1);
         Ok(grid)
     }

@@ -8,11 +8,11 @@ use super::undefined::Undefined;
 use super::{Call, Who};
 use crate::{Buffer, MemoryKind, unpoisoned};
 
-/// An allocation, as findings speak of it.
+/// An allocation, as findings describe it.
 pub(crate) struct Identity {
     /// Such as `allocation 3 (256 bytes)`.
     pub name: String,
-    /// What made it.
+    /// The call that allocated it.
     pub call: Option<Call>,
 }
 
@@ -25,7 +25,8 @@ pub(crate) struct Tracked {
 
 #[derive(Default)]
 pub(crate) struct State {
-    /// Memory that the host can write to has none, because nothing sees it do so.
+    /// Its uninitialized bits. This is `None` for memory that the host can write to, because those writes
+    /// cannot be seen.
     pub undefined: Option<Undefined>,
     pub inherited: Option<Inherited>,
     pub(super) history: History,
@@ -35,9 +36,9 @@ pub(crate) struct State {
 /// How undefined bits of another allocation last came into this one.
 #[derive(Clone)]
 pub(crate) struct Inherited {
-    /// The allocation in which nothing wrote them.
+    /// The allocation in which the undefined bits originated.
     pub source: Arc<Identity>,
-    /// The offsets between which kernels have stored whole values of that kind, and the first such store.
+    /// The range of offsets at which kernels have stored wholly undefined values, and the first such store.
     pub stored: Option<(Range<u64>, Who)>,
 }
 
@@ -53,7 +54,7 @@ impl Tracked {
         self.range.end - self.range.start
     }
 
-    /// Never hold two of these at once.
+    /// Locks its state. Never hold the locks of two allocations at once.
     pub fn state(&self) -> MutexGuard<'_, State> {
         unpoisoned(self.state.lock())
     }
@@ -63,7 +64,7 @@ impl Tracked {
         self.state().inherited.as_ref().map_or(&self.identity, |inherited| &inherited.source).clone()
     }
 
-    /// Drops all that it knows but the call that freed it first.
+    /// Marks it as freed, and drops all its state except the first call that freed it.
     pub fn free(&self, call: Call) {
         let mut state = self.state();
         *state = State { freed: state.freed.take().or(Some(call)), ..State::default() };

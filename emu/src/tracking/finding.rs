@@ -30,13 +30,13 @@ pub enum Place {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Note {
-    /// Its part in the finding, such as `freed by hipFree`. The instruction that is at fault has none.
+    /// Its role in the finding, such as `freed by hipFree`. It is empty for the instruction that is at fault.
     pub label: String,
     /// Where it is.
     pub place: Place,
 }
 
-/// A bug that involves more than one launch, as it first showed.
+/// A bug that involves more than one launch, described at its first occurrence.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -49,7 +49,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The same with its instructions alone, if it happened in a kernel.
+    /// Converts it to a kernel's finding, which keeps only the places that are instructions. Returns `None`
+    /// if it did not happen in a kernel.
     pub fn in_kernel(&self) -> Option<crate::Finding> {
         let site =
             |note: &Note| if let Place::Kernel(site) = &note.place { Some(site.clone()) } else { None };
@@ -68,7 +69,7 @@ impl Finding {
 }
 
 impl Who {
-    /// What tells its place in the code from others.
+    /// A key that identifies its place in the code.
     fn key(&self) -> u64 {
         if self.is_kernel() {
             return self.at.address;
@@ -119,7 +120,7 @@ fn describe(usage: Usage, offset: i64, identity: &Identity) -> String {
 }
 
 impl Tracker {
-    /// A race is the same whichever of its two places comes first.
+    /// Reports a finding, unless it has been reported before. The order of the two keys does not matter.
     fn report(&self, kind: FindingKind, mut keys: [u64; 2], words: impl FnOnce() -> (String, Vec<Note>)) {
         keys.sort_unstable();
         if unpoisoned(self.seen.lock()).insert((kind, keys)) {
@@ -157,7 +158,8 @@ impl Tracker {
     }
 
     pub(super) fn report_race(&self, who: &Who, usage: Usage, tracked: &Tracked, rival: &Rival) {
-        // Had the free run first, which is chance, the other access would have been this same finding.
+        // If the free had happened to run first, the other access would have been a use after free. Report it
+        // as that same finding.
         let (kind, key) = if usage == Usage::Free {
             (FindingKind::UseAfterFree, 0)
         } else {
@@ -173,7 +175,8 @@ impl Tracker {
         });
     }
 
-    /// Reports a value that a kernel loaded from `address`, where nothing wrote. `reached` says what it decides.
+    /// Reports the use of a value that a kernel loaded from never-written memory at `address`. `reached` says
+    /// how the value is used.
     pub(crate) fn report_undefined(&self, who: &Who, load: Option<Execution>, address: u64, reached: &str) {
         self.report(FindingKind::Uninitialized, [who.key(), 0], || {
             let mut notes = Vec::from_iter(who.notes(""));
@@ -192,8 +195,8 @@ impl Tracker {
         });
     }
 
-    /// Judges a copy of undefined bits to memory in which they cannot be followed. Correct programs copy
-    /// buffers that are only partly filled, but their kernels do not fill them with garbage.
+    /// Checks a copy of undefined bits to memory that is not tracked. Correct programs may copy buffers that
+    /// are only partly filled, but their kernels do not store undefined values in them.
     pub(super) fn report_copied_out(&self, who: &Who, tracked: &Tracked, range: Range<u64>) {
         let (source, state) = (tracked.source(), tracked.state());
         let first = |range| state.undefined.as_ref()?.first(range);

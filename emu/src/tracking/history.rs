@@ -1,6 +1,7 @@
 //! The accesses to an allocation that a later operation may still race with.
 //!
-//! The operations of one track are in order, so each word needs only its last access of each usage on each track.
+//! The operations on one track (one stream's entry in the vector clocks) are in order. So for each word, it
+//! is enough to keep the last access of each usage on each track.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -23,9 +24,9 @@ pub enum Usage {
     Write,
     /// An atomic load, which races with nothing.
     Poll,
-    /// An atomic change or store.
+    /// An atomic read-modify-write, or an atomic store.
     Atomic,
-    /// An atomic exchange, as of a lock that a plain store releases.
+    /// An atomic exchange, such as one that takes a lock which a plain store releases.
     Swap,
     /// An allocation in stream order.
     Allocation,
@@ -59,7 +60,8 @@ impl Usage {
 pub(crate) struct Actor {
     pub(super) track: usize,
     pub(super) time: u64,
-    /// Those of its timeline. A call that is refused has no stream.
+    /// The clock of its timeline. `stream` is that timeline's name, and is `None` for a call that was
+    /// refused.
     pub(super) clock: Arc<Mutex<Clock>>,
     pub(super) stream: Option<Arc<str>>,
     pub(super) call: Option<Call>,
@@ -76,7 +78,7 @@ pub(crate) struct Execution {
     pub address: u64,
 }
 
-/// The maker of an access. The execution counts only if that is a kernel.
+/// Who made an access. The execution is meaningful only if the actor is a kernel.
 #[derive(Clone)]
 pub(crate) struct Who {
     pub actor: Arc<Actor>,
@@ -101,7 +103,7 @@ impl Who {
 struct Cell {
     /// Its position in [`Log::accesses`].
     access: u16,
-    /// A bit for each byte that it reached.
+    /// A mask of the bytes that it accessed.
     bytes: u8,
     wave: u8,
     group: u32,
@@ -116,30 +118,31 @@ enum Page {
 struct Log {
     track: usize,
     usage: Usage,
-    /// That of its last operation.
+    /// The time of its last operation.
     time: u64,
-    /// Each operation, once for each of its instructions.
+    /// One entry for each operation and each instruction address in it.
     accesses: Vec<(Arc<Actor>, u64)>,
-    /// The positions of those of the last operation, by the instruction's address, and the first of them.
+    /// The last operation's positions in `accesses`, by instruction address. The next field is the first of
+    /// those positions.
     latest: HashMap<u64, u16>,
     first_latest: u16,
     pages: BTreeMap<u64, Page>,
-    /// What the other pages have.
+    /// The cell for every word of the pages that have no entry of their own.
     elsewhere: Cell,
 }
 
-/// An earlier access that nothing orders before the present one.
+/// An earlier access that is not ordered before the current one.
 pub(super) struct Rival {
     pub who: Who,
     pub usage: Usage,
-    /// The first byte that both reach.
+    /// The first byte that both access.
     pub offset: u64,
 }
 
 #[derive(Default)]
 pub(super) struct History(Vec<Log>);
 
-/// The words that some offsets of a page reach, each with a bit for each of its bytes among them.
+/// The words that a range of offsets in a page touches, each with a mask of the bytes touched.
 fn words(part: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
     (part.start / WORD..part.end.div_ceil(WORD)).map(move |word| {
         let (start, end) = (part.start.saturating_sub(word * WORD), (part.end - word * WORD).min(WORD));
@@ -148,13 +151,13 @@ fn words(part: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
 }
 
 impl History {
-    /// Drops the logs whose accesses a clock comes after.
+    /// Drops the logs whose accesses all happen before `floor`.
     pub fn forget(&mut self, floor: &Clock) {
         self.0.retain(|log| log.time > floor.at(log.track));
     }
 
-    /// The first access to `ranges` in each log that `clock` does not come after, if `matters` says so of its
-    /// usage and of whether it is a kernel's.
+    /// Finds the earlier accesses to `ranges` that do not happen before `clock`, the first from each log.
+    /// `matters` filters them by their usage and by whether a kernel made them.
     pub fn rivals(
         &self,
         clock: &Clock,
@@ -179,7 +182,8 @@ impl History {
         let position = known.unwrap_or(self.0.len());
         self.0.extend(known.is_none().then(|| Log::new(track, usage)));
         let log = &mut self.0[position];
-        // A stream that the host never waits for would fill the memory. Forgetting can only hide a race.
+        // Start over, or a stream that the host never waits for would use ever more memory. Forgetting can
+        // hide a race, but cannot cause a false report.
         if log.accesses.len() == usize::from(u16::MAX) {
             *log = Log::new(track, usage);
         }

@@ -1,7 +1,7 @@
-//! Finds the bugs that lie between launches: use after free, memory that nothing wrote, copies out of bounds
-//! and races between streams. `docs/hip.md` gives the rules.
+//! Finds the bugs that span launches: use after free, reads of never-written memory, copies out of bounds and
+//! races between streams. `docs/hip.md` gives the rules.
 //!
-//! It is for runtimes, such as the HIP library, which tell it what they do.
+//! A runtime, such as the HIP library, reports its allocations and operations to this module.
 //!
 //! | type | job |
 //! |---|---|
@@ -34,18 +34,18 @@ use crate::{Buffer, Device, FindingKind, MemoryKind, unpoisoned};
 
 /// How many freed allocations are remembered.
 const MAX_FREED: usize = 1 << 16;
-/// How far outside an allocation a copy may start and still be laid to it.
+/// How far outside an allocation a copy may start and still be attributed to it.
 const REACH: u64 = 64 << 10;
 
-/// Follows the memory and the streams of some sibling devices.
+/// Tracks the memory and the streams of a set of sibling devices.
 pub struct Tracker {
     space: Arc<AddressSpace>,
     is_strict: bool,
     sink: Box<dyn Fn(Finding) + Send + Sync>,
     allocations: RwLock<Allocations>,
     order: Mutex<order::Order>,
-    /// A store shares it until it has been recorded. Whatever may learn of a store holds it alone, and so
-    /// finds the record of any value that it sees.
+    /// A store holds this lock for reading until it has been recorded. Anything that may synchronize with a
+    /// store takes it for writing, so that every value it can see has already been recorded.
     pub(crate) stores: RwLock<()>,
     /// The kind of each finding so far, and the places in the code that it involves.
     seen: Mutex<HashSet<(FindingKind, [u64; 2])>>,
@@ -53,9 +53,9 @@ pub struct Tracker {
 
 #[derive(Default)]
 struct Allocations {
-    /// By their first address. They do not overlap, and some have been freed.
+    /// The allocations by their first address. They do not overlap, and some have been freed.
     all: BTreeMap<u64, Arc<Tracked>>,
-    /// The oldest first.
+    /// The freed allocations, oldest first.
     freed: VecDeque<Arc<Tracked>>,
     count: u64,
 }
@@ -81,8 +81,8 @@ impl Allocations {
 }
 
 impl Tracker {
-    /// `sink` gets each finding as it is made, once for its places in the code, and from any thread. With
-    /// `is_strict`, it is also a finding to copy never-written bytes to the host.
+    /// Makes a tracker. `sink` gets each finding as it is made, from any thread, and only once for the same
+    /// places in the code. With `is_strict`, copying never-written bytes to the host is also a finding.
     pub fn new(
         device: &Device,
         is_strict: bool,
@@ -100,8 +100,8 @@ impl Tracker {
         })
     }
 
-    /// Starts to follow an allocation. Unless `is_written`, it holds no values yet, and only operations may
-    /// write to it.
+    /// Starts to track an allocation. If `is_written` is false, it starts uninitialized, and must only be
+    /// written by tracked operations.
     pub fn allocated(&self, buffer: Buffer, kind: MemoryKind, is_written: bool, call: Call) {
         let mut allocations = unpoisoned(self.allocations.write());
         allocations.count += 1;
@@ -110,7 +110,7 @@ impl Tracker {
         allocations.insert(Tracked::new(buffer, kind, Identity { name, call: Some(call) }, is_written));
     }
 
-    /// Starts to follow an array of the host's, in which the bytes at these offsets hold no values.
+    /// Starts to track an array in the host's memory. The bytes at the `unwritten` offsets are uninitialized.
     pub fn adopt(&self, buffer: Buffer, name: String, unwritten: impl IntoIterator<Item = Range<u64>>) {
         let tracked = Tracked::new(buffer, MemoryKind::Registered, Identity { name, call: None }, false);
         if let Some(undefined) = &mut tracked.state().undefined {
@@ -128,7 +128,7 @@ impl Tracker {
         let Some(tracked) = self.known(address) else { return };
         tracked.free(call);
         let mut allocations = unpoisoned(self.allocations.write());
-        // The program may be given any other address again, by `malloc` for one.
+        // Forget the allocation if its address could be reused, for example by `malloc`.
         if tracked.kind == MemoryKind::Registered || !is_placed(address) {
             return allocations.remove(&tracked);
         }
@@ -145,8 +145,8 @@ impl Tracker {
         self.known(address)?.state().freed.clone()
     }
 
-    /// Reports a call that uses `range` through a pointer to `address`, if the pointer is to freed memory or
-    /// the range leaves its allocation, and says whether that is so. Call it only for a pointer that is in no
+    /// Checks a call that uses `range` through a pointer to `address`. If the memory was freed or the range
+    /// leaves its allocation, it reports that and returns true. Call it only for a pointer that is in no
     /// allocation, or a range that does not fit.
     pub fn refuses(
         &self,
@@ -171,7 +171,7 @@ impl Tracker {
         true
     }
 
-    /// Reports a call that uses `range`, which leaves a device variable.
+    /// Reports a call that uses `range`, which overruns a device variable.
     pub fn overruns_variable(&self, usage: Usage, variable: Buffer, range: Range<u64>, call: Call) {
         let identity = Identity { name: format!("a variable ({} bytes)", variable.len()), call: None };
         let whole = variable.address()..variable.address() + variable.len();
@@ -182,7 +182,8 @@ impl Tracker {
         unpoisoned(self.allocations.read()).overlapping(address..address.saturating_add(1)).next().cloned()
     }
 
-    /// The allocation that holds an address, or held it. A code object is followed from its first use on.
+    /// The allocation that holds an address, or held it before being freed. A code object is tracked from its
+    /// first use on.
     pub(crate) fn find(&self, address: u64) -> Option<Arc<Tracked>> {
         self.known(address).or_else(|| {
             let region = self.space.find(address).filter(|region| region.kind == MemoryKind::Module)?;

@@ -1,4 +1,4 @@
-//! One launch, copy, fill, allocation or free, and what it does to the memory that is followed.
+//! One launch, copy, fill, allocation or free, and its effect on tracked memory.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,19 +8,19 @@ use super::{Actor, Call, Clock, Execution, Inherited, Timeline, Tracked, Tracker
 use crate::launch::Sites;
 use crate::{MemoryKind, unpoisoned};
 
-/// Work that the host has given to a timeline. Make it when it is given, call its methods or launch it when its
-/// turn has come, and drop it when it is done.
+/// Work that the host has submitted to a timeline. Create it at submission, call its methods or launch it
+/// when it runs, and drop it when it is done.
 pub struct Operation {
     timeline: Arc<Timeline>,
     call: Option<Call>,
     ticket: u64,
-    /// All that the host had waited for when it was given.
+    /// The host's clock at submission: everything that the host had waited for by then.
     host: Clock,
     actor: OnceLock<Arc<Actor>>,
 }
 
 impl Timeline {
-    /// An operation that `call` gives to it now.
+    /// Creates an operation that `call` submits to this timeline now.
     pub fn operation(self: &Arc<Self>, call: Option<Call>) -> Operation {
         let (ticket, host) = self.tracker.admit();
         Operation { timeline: self.clone(), call, ticket, host, actor: OnceLock::new() }
@@ -34,7 +34,7 @@ impl Drop for Operation {
 }
 
 impl Operation {
-    /// Follows a copy. Either side may be memory that the tracker does not know.
+    /// Records a copy. Either side may be memory that the tracker does not know.
     pub fn copy(&self, to: u64, from: u64, size: u64) {
         let (source, target) = (self.reach(Usage::Read, from, size), self.reach(Usage::Write, to, size));
         let undefined = source.filter(|(source, range)| {
@@ -50,19 +50,20 @@ impl Operation {
         }
     }
 
-    /// Follows a fill, or with [`Usage::Atomic`] a store that others may wait for.
+    /// Records a fill, or with [`Usage::Atomic`] a store that others may wait for.
     pub fn fill(&self, usage: Usage, to: u64, size: u64) {
         if let Some((target, range)) = self.reach(usage, to, size) {
             target.state().define(range);
         }
     }
 
-    /// Follows a wait for a value, which has come. Later operations come after the one that stored it.
+    /// Records a wait for a value, once the value has arrived. Later operations are ordered after the one
+    /// that stored it.
     pub fn await_value(&self, address: u64, size: u64) {
         self.reach(Usage::Poll, address, size);
     }
 
-    /// Follows an allocation in stream order. The memory may have been allocated and freed before.
+    /// Records an allocation in stream order. The memory may have been allocated and freed before.
     pub fn allocate(&self, address: u64) {
         let Some(tracked) = self.tracker().find(address) else { return };
         let mut state = tracked.state();
@@ -73,7 +74,7 @@ impl Operation {
         self.reach(Usage::Allocation, address, tracked.size());
     }
 
-    /// Follows a free in stream order.
+    /// Records a free in stream order.
     pub fn free(&self, address: u64) {
         if let (Some((tracked, _)), Some(call)) = (self.reach(Usage::Free, address, u64::MAX), &self.call) {
             tracked.free(call.clone());
@@ -103,7 +104,8 @@ impl Operation {
         Who { actor: self.start(|| None).clone(), at: Execution::default() }
     }
 
-    /// Follows an access of the host's making, and gives its allocation and its offsets there.
+    /// Records an access that no kernel makes, such as a copy's. Returns its allocation and its range of
+    /// offsets there.
     fn reach(&self, usage: Usage, address: u64, size: u64) -> Option<(Arc<Tracked>, Range<u64>)> {
         let tracked = self.tracker().find(address)?;
         let start = address - tracked.range.start;
@@ -113,8 +115,9 @@ impl Operation {
         Some((tracked, range))
     }
 
-    /// Holds an access to some offsets against a free and against other operations, and remembers it. One
-    /// that `synchronizes` is atomic, and tells or learns something. `lane_at` names the lane of an offset.
+    /// Checks an access to `ranges` for use after free and for races with other operations, and records it.
+    /// `synchronizes` marks an atomic access that can order operations. `lane_at` gives the lane that
+    /// accesses an offset.
     pub(crate) fn access(
         &self,
         who: &Who,
@@ -132,7 +135,7 @@ impl Operation {
         }
         let conflicts = |other, is_kernel| usage.conflicts(other, is_kernel && who.is_kernel());
         if synchronizes {
-            // It may have read a flag, and so comes after whoever set that.
+            // The access may have read a flag, so order it after the operations that set that flag.
             let publishes = |other, is_kernel| {
                 matches!(other, Usage::Write | Usage::Atomic | Usage::Swap) && !conflicts(other, is_kernel)
             };
@@ -149,7 +152,8 @@ impl Operation {
             tracker.remember(who.actor.track, who.actor.time, tracked);
         }
         rivals.iter().for_each(|rival| tracker.report_race(&in_lane(rival.offset), usage, tracked, rival));
-        // The host may be polling this word, which cannot be seen. Most generations set a flag with a plain store.
+        // The host may be polling this word without the tracker seeing that. Most GPU generations set a flag
+        // with a plain store.
         let is_word = matches!(ranges, [range] if range.end - range.start <= 8);
         let is_flag =
             synchronizes && usage != Usage::Poll || usage == Usage::Write && is_word && who.is_kernel();

@@ -1,7 +1,7 @@
-//! Which operations come before which, by vector clocks.
+//! The happens-before order of operations, kept with vector clocks.
 //!
-//! Each timeline counts its operations on a track of its own. The host's threads share one clock, because the
-//! locks and joins between them cannot be seen.
+//! Each timeline counts its operations in its own entry of the clocks, called a track. The host's threads
+//! share one clock, because the locks and joins between them cannot be seen.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use super::{Tracked, Tracker};
 use crate::unpoisoned;
 
-/// For each track, the last operation that something comes after.
+/// A vector clock. For each track, it has the time of the last operation that is known to come before.
 #[derive(Debug, Clone, Default)]
 pub struct Clock(Arc<Vec<u64>>);
 
@@ -35,16 +35,16 @@ impl Clock {
 pub(super) struct Order {
     /// All that the host has waited for.
     host: Clock,
-    /// The host's clock when each unfinished operation was given, the oldest first.
+    /// The host's clock when each unfinished operation was submitted, oldest first.
     pending: BTreeMap<u64, Clock>,
     tickets: u64,
     /// For each track, the allocations that remember its operations, with their times.
     remembered: Vec<VecDeque<(u64, Weak<Tracked>)>>,
-    /// The tracks whose timelines have gone, with their last times.
+    /// The tracks of dropped timelines, with their last times. They can be reused.
     vacant: Vec<(usize, u64)>,
 }
 
-/// A stream, or a branch of a graph. Its methods follow its work as that runs, and not as it is given.
+/// A stream, or a branch of a graph. Call its methods when its work runs, and not when the work is submitted.
 pub struct Timeline {
     pub(super) tracker: Arc<Tracker>,
     pub(super) name: Arc<str>,
@@ -69,12 +69,13 @@ impl Tracker {
         Arc::new(Timeline { tracker: self.clone(), name: name.into(), track, clock, observed })
     }
 
-    /// Notes that the host has waited for all that a clock comes after.
+    /// Records that the host has waited for every operation in `clock`.
     pub fn observe(&self, clock: &Clock) {
         self.change_order(|order| order.host.join(clock));
     }
 
-    /// Gives a number to an operation, and the host's clock, which it comes after.
+    /// Registers a new operation. Returns its ticket number and the host's clock, which the operation is
+    /// ordered after.
     pub(super) fn admit(&self) -> (u64, Clock) {
         // The host may just have seen a flag that a kernel stored.
         drop(self.stores.write());
@@ -91,7 +92,7 @@ impl Tracker {
         unpoisoned(self.order.lock()).remembered[track].push_back((time, Arc::downgrade(tracked)));
     }
 
-    /// Makes a change, and then forgets the accesses that every operation still to come must follow.
+    /// Applies a change, and then forgets the accesses that happen before every pending and future operation.
     fn change_order(&self, change: impl FnOnce(&mut Order)) {
         let mut order = unpoisoned(self.order.lock());
         change(&mut order);
@@ -107,23 +108,23 @@ impl Tracker {
 }
 
 impl Timeline {
-    /// All that has run on it so far, and all that came before that.
+    /// Its current clock, which covers its operations so far and everything ordered before them.
     pub fn clock(&self) -> Clock {
         unpoisoned(self.clock.lock()).clone()
     }
 
-    /// Puts its later operations after all that a clock comes after.
+    /// Orders its later operations after every operation in `clock`.
     pub fn follow(&self, clock: &Clock) {
         unpoisoned(self.clock.lock()).join(clock);
     }
 
-    /// Puts its later operations after all that the host has waited for by now.
+    /// Orders its later operations after everything that the host has waited for by now.
     pub fn follow_host(&self) {
         let host = unpoisoned(self.tracker.order.lock()).host.clone();
         self.follow(&host);
     }
 
-    /// Notes that the host knows of all that has run on it.
+    /// Records that the host has waited for everything that has run on it.
     pub fn observe(&self) {
         if !self.is_observed() {
             let clock = self.clock();

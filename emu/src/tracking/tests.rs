@@ -1,4 +1,4 @@
-//! The compact forms of the tracker's knowledge, beside plain arrays of bytes.
+//! Tests the tracker's compact data structures against plain arrays of bytes.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};

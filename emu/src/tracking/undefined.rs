@@ -34,7 +34,7 @@ fn count(bits: &[u8]) -> usize {
 }
 
 impl Undefined {
-    /// All of this many bytes.
+    /// An allocation of `size` bytes, all undefined.
     pub fn new(size: u64) -> Self {
         let open = size.div_ceil(PAGE) as usize;
         Self { size, pages: vec![Page::Unwritten; open], open }

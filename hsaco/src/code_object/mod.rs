@@ -19,7 +19,7 @@ use crate::{
 pub(crate) type Header = elf::FileHeader64<LE>;
 
 pub(crate) const OS_ABI_HSA: elf::OsAbi = elf::OsAbi(64);
-/// A code object's version, less the ABI version in its ELF header.
+/// Add this to the ABI version in an ELF header to get the code object version.
 pub(crate) const VERSION_BIAS: u8 = 2;
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub(crate) const NOTE_METADATA: u32 = 32;
@@ -30,7 +30,7 @@ const KERNEL_WITH_HEADER: elf::SymbolType = elf::SymbolType(10);
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// Its name as mangled: that of its descriptor's symbol, less `.kd`.
+    /// Its mangled name, which is its descriptor's symbol without `.kd`.
     pub name: String,
     /// The address of its first instruction in the image.
     pub entry: u64,
@@ -56,7 +56,7 @@ pub struct CodeObject<'a> {
     relocations: Vec<Relocation>,
     kernels: Vec<Kernel>,
     metadata: Option<Metadata>,
-    /// The symbols that [`parse_part`](Self::parse_part) was asked for. It reads the notes only for those.
+    /// The symbols that [`parse_part`](Self::parse_part) was asked for. Metadata is read only for those.
     wanted: Option<Vec<String>>,
     reads_metadata: bool,
     /// The content of each metadata note.
@@ -74,8 +74,8 @@ impl<'a> CodeObject<'a> {
         Self::read(bytes, None, true)
     }
 
-    /// Reads all but the [`metadata`](Self::metadata) and that of each kernel. In a library of many small kernels,
-    /// the metadata is most of the file.
+    /// Reads everything except the [`metadata`](Self::metadata), both the object's and each kernel's. In a
+    /// library of many small kernels, the metadata is most of the file.
     pub fn parse_code(bytes: &'a [u8]) -> Result<Self, Error> {
         Self::read(bytes, None, false)
     }
@@ -154,7 +154,7 @@ impl<'a> CodeObject<'a> {
         self.version
     }
 
-    /// Whether it is a compiler's or an assembler's output that no linker has seen.
+    /// Whether it is an object file that has not been linked.
     pub fn is_relocatable(&self) -> bool {
         self.relocatable
     }
@@ -164,7 +164,7 @@ impl<'a> CodeObject<'a> {
         &self.sections
     }
 
-    /// Its symbols, but for those of sections that are not loaded.
+    /// Its symbols, except those in sections that are not loaded.
     pub fn symbols(&self) -> &[Symbol<'a>] {
         &self.symbols
     }
@@ -190,7 +190,7 @@ impl<'a> CodeObject<'a> {
         self.kernels.iter().find(|kernel| kernel.name == name || Some(&*kernel.name) == stem)
     }
 
-    /// The lanes in a wave, by the address of each kernel and shader for which the file states them.
+    /// The wave size of each kernel and shader for which the file states one, by address.
     pub fn wave_sizes(&self) -> &BTreeMap<u64, u32> {
         &self.wave_sizes
     }
@@ -212,7 +212,8 @@ impl<'a> CodeObject<'a> {
         Ok(image)
     }
 
-    /// Writes the [image](Self::image) over zeros, which must be at least as many as it has bytes.
+    /// Writes the [image](Self::image) into `zeros`, which must be zero-filled and at least as large as the
+    /// image.
     pub fn write_image(&self, base: u64, zeros: &mut [u8]) -> Result<(), Error> {
         let image = zeros.get_mut(..self.image_size as usize);
         let image = image.ok_or_else(|| Error::malformed("image", "there is no room for it"))?;
@@ -321,8 +322,9 @@ impl<'a> CodeObject<'a> {
         self.sections.iter().position(|section| address.wrapping_sub(section.address) < section.size)
     }
 
-    /// Adds a relocation whose offset is in `section`, or else in the image. Unless the entry has
-    /// its addend, the place holds it. `symbol` gives our index for that of the file.
+    /// Adds a relocation. Its offset is relative to `section` if one is given, and otherwise to the image. If
+    /// `has_addend` is false, the addend is read from the relocated place. `symbol` maps the file's symbol
+    /// indices to ours.
     fn add_relocation(
         &mut self,
         entry: Crel,

@@ -74,7 +74,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Reads the full table, then what the dynamic table adds to it: everything, in a stripped file.
+    /// Reads the full symbol table, and then adds the symbols that only the dynamic table has. A stripped
+    /// file has only the dynamic table.
     fn read_symbols(&mut self, object: &mut CodeObject<'a>) -> Result<(), Error> {
         let mut globals = HashMap::new();
         let is_partial = object.wanted.is_some() && !object.relocatable;

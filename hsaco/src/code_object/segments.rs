@@ -1,4 +1,4 @@
-//! Reading a loadable file that has no section headers, through what a loader uses.
+//! Reading a loadable file that has no section headers, through its segments and dynamic table.
 
 use object::pod::Pod;
 use object::read::elf::{Crel, Dyn as _, GnuHashTable, HashTable, ProgramHeader as _, Sym as _};
@@ -53,7 +53,7 @@ pub(super) fn read<'a>(
     Ok(())
 }
 
-/// Gives our index of each dynamic symbol that is kept.
+/// Reads the dynamic symbols, and returns our index for each one that is kept.
 fn read_symbols<'a>(object: &mut CodeObject<'a>, dynamic: &Dynamic<'a>) -> Result<Vec<Option<usize>>, Error> {
     // Only a hash table tells how many symbols there are.
     let count = match (dynamic.bytes(elf::DT_HASH), dynamic.bytes(elf::DT_GNU_HASH)) {

@@ -3,7 +3,7 @@
 use super::WaveSize;
 use super::rows::{Operator, Span, Tables, run};
 
-/// The dwords of an instruction, then those of its literal. The rest mean nothing.
+/// The dwords of an instruction, followed by those of its literal. Any further dwords are meaningless.
 pub(super) type Words = [u32; 8];
 
 impl Tables {
@@ -15,7 +15,7 @@ impl Tables {
         })
     }
 
-    /// Stores what fits of `value`, and tells whether all did.
+    /// Stores as much of `value` as fits in the field, and returns whether all of it did.
     pub(super) fn set(&self, field: u16, words: &mut Words, value: u32) -> bool {
         let row = &self.fields[usize::from(field)];
         for piece in run(self.pieces, row.pieces) {

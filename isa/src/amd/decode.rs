@@ -6,20 +6,20 @@ use super::{Architecture, Form, Instruction, WaveSize};
 
 /// The length of the longest instruction that the tables can describe.
 const MAX_BYTES: usize = size_of::<Words>();
-/// Where the bits that pick a key start.
+/// The bits of the first dword from this one up select the `Key` that locates the opcode.
 const ROOT_SHIFT: u32 = 23;
-/// How many slots the quick way has room for. Forms in any others are found by searching.
+/// How many slots the fast path has room for. Forms in later slots are found by searching.
 const SLOTS: usize = 1 << 13;
 
 /// Why bytes are not an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DecodeError {
-    /// They end inside the instruction.
+    /// The bytes end in the middle of the instruction.
     #[error("the instruction needs {needed} bytes, and fewer are left")]
     #[non_exhaustive]
     Truncated {
-        /// The least that would do.
+        /// The minimum number of bytes needed.
         needed: usize,
     },
     /// The architecture has no such instruction.
@@ -34,7 +34,8 @@ pub enum DecodeError {
 /// The form, the other half of a dual issue, and the length in dwords.
 pub(super) type Found = (u16, u16, u8);
 
-/// This loop compiles to one copy, where `array::from_fn` can be split around the dwords already loaded.
+/// This loop compiles to a single copy. With `array::from_fn`, the compiler may split the copy around the
+/// dwords that it has already loaded.
 #[inline(always)]
 fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
     let mut words = Words::default();
@@ -44,11 +45,11 @@ fn words_of(bytes: &[u8; MAX_BYTES]) -> Words {
     words
 }
 
-/// The tables of the quick way, at sizes that need no bounds check.
+/// The tables of the decoder's fast path, padded so that indexing them needs no bounds check.
 pub(super) struct Dispatch {
     roots: [Root; 1 << (32 - ROOT_SHIFT)],
     slots: [Slot; SLOTS],
-    /// Those past the last exclude every value.
+    /// The entries that pad this table exclude every value, which forces a search.
     shortcuts: [Shortcut; 1 << u8::BITS],
 }
 
@@ -118,7 +119,8 @@ impl Key {
 }
 
 impl Shortcut {
-    /// Subtracting 1 sets the top bit of a run, where that was clear, only if the run was 0.
+    /// The instruction's length in dwords, including a literal if a source field selects one. Such a field is
+    /// 0 in `differing`. Subtracting 1 from each field turns its top bit from 0 to 1 only in that case.
     #[inline]
     fn length(&self, head: u64) -> u8 {
         let differing = head ^ self.selecting;
@@ -141,7 +143,7 @@ impl Architecture {
         self.find_or_else(head, |found| Ok(self.instruction(&words_of(bytes), found, wave_size)), slowly)
     }
 
-    /// For rare forms, and near the end of the bytes.
+    /// The slow path, for rare forms and for instructions near the end of the bytes.
     #[cold]
     fn decode_slowly(&'static self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
         let words = words_of(&bytes.first_chunk().copied().unwrap_or_else(|| {
@@ -179,8 +181,8 @@ impl Architecture {
         self.tables.keys.get(usize::from(*self.tables.partner_keys.get(usize::from(encoding))?))
     }
 
-    /// Finds the usual forms from the first two dwords, and leaves the rest to `search`. The result goes to
-    /// a closure, because an `Option` of it would be packed into a register and unpacked again.
+    /// Finds a common form from the first two dwords, and calls `search` for any other. The result is passed
+    /// to a closure, because an `Option` would be packed into a register and unpacked again.
     #[inline(always)]
     fn find_or_else<T>(&self, head: u64, found: impl Fn(Found) -> T, search: impl Fn() -> T) -> T {
         let (dispatch, word) = (&self.dispatch, head as u32);
@@ -190,7 +192,7 @@ impl Architecture {
             if shortcut.excludes(head) {
                 return search();
             }
-            // Only a half of a dual issue comes this way with nothing to exclude.
+            // A shortcut that gets here and excludes nothing belongs to one half of a dual issue.
             if shortcut.excluded == 0 {
                 let slot = self.partner_key(form).and_then(|key| dispatch.slots.get(key.slot(word)));
                 let Some(&second) = slot.filter(|&&slot| !dispatch.shortcut(slot).excludes(head)) else {

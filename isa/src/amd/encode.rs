@@ -17,13 +17,13 @@ pub enum EncodeError {
     /// The field, operand or literal with this name cannot hold the value.
     #[error("{0} cannot hold that value")]
     Unencodable(&'static str),
-    /// That value of the field with this name would give another form, or none.
+    /// With that value in the named field, the bits would decode as another form, or not at all.
     #[error("that value of {0} belongs to another instruction or form")]
     OtherForm(&'static str),
     /// No operand selects a literal.
     #[error("{0} has no operand that selects a literal")]
     NoLiteral(&'static str),
-    /// The operand with this name needs another literal than the one in use.
+    /// The named operand needs a literal that differs from the one already in use.
     #[error("{0} would need a second literal")]
     SecondLiteral(&'static str),
 }
@@ -45,8 +45,9 @@ impl Deref for Bytes {
 }
 
 impl Form {
-    /// An instruction of this form to fill in, with 0 in every field that is free. Half of a dual issue
-    /// gets the first partner in the tables: set the other opcode field to choose one.
+    /// A blank instruction of this form, with 0 in every free field. If the form is one half of a dual issue,
+    /// the other half is the first that fits in the tables. Set the other opcode field to choose a different
+    /// one.
     pub fn instruction(self, wave_size: WaveSize) -> Instruction {
         let (architecture, encoding) = (self.architecture, self.encoding().row());
         let tables = &architecture.tables;
@@ -74,7 +75,7 @@ impl Instruction {
         Bytes { bytes: self.own_words().map(u32::to_le_bytes), dwords: self.dwords }
     }
 
-    /// Sets a field or view. The instruction gains or loses its literal as the new value asks.
+    /// Sets a field or view. The instruction gains or loses its literal if the new value requires that.
     pub fn set_field(&mut self, name: &str, value: u32) -> Result<(), EncodeError> {
         let field = self.form().encoding().field(name).ok_or(EncodeError::UnknownName(self.mnemonic()))?;
         self.store(field.index, value, field.name())
@@ -114,7 +115,7 @@ impl Instruction {
             }
             changed.set_literal(literal).map_err(|_| unencodable)?;
         }
-        // A register needs no half where the low one is meant.
+        // A register that names no half matches the low half.
         let low = |value| match value {
             Value::Register(register) if register.half.is_none() => {
                 Value::Register(register.with_half(Half::Low))
@@ -172,7 +173,7 @@ impl Instruction {
     }
 }
 
-/// The code of `value`, and its class, if it is in this run.
+/// The operand code and the class of `value`, if `source` covers it.
 fn code_in(source: &Source, value: Value) -> Option<(u32, u8)> {
     let first = source.number as i32;
     let (offset, class) = match (source.meaning, value) {

@@ -32,8 +32,8 @@ macro_rules! handles {
                 self.architecture
             }
 
-            /// A small number that tells it from the others of its architecture, to index tables with.
-            /// It can change from one version of the tables to the next.
+            /// A small number that is unique within its architecture, for indexing tables. It can change from
+            /// one version of the tables to the next.
             #[inline]
             pub fn index(self) -> usize {
                 self.index.into()
@@ -172,7 +172,7 @@ impl Encoding {
         self.linked(self.row().fields)
     }
 
-    /// The field called `name`, or such a view: a value put together from bits of several fields.
+    /// The field or view called `name`. A view is a value put together from the bits of several fields.
     pub fn field(self, name: &str) -> Option<Field> {
         self.fields().chain(self.linked(self.row().views)).find(|field| field.name() == name)
     }

@@ -90,7 +90,8 @@ impl Instruction {
         dwords.iter().rev().map(|&dword| u64::from(dword)).reduce(|high, low| high << 32 | low)
     }
 
-    /// The width of that constant, or 0 without one. A double in 32 bits is the high half of its value.
+    /// The width of its literal in bits, or 0 if it has none. A 32-bit literal for a double holds the high
+    /// half of the value.
     pub fn literal_bits(&self) -> u32 {
         u32::from(self.dwords - self.form().encoding().row().dwords) * 32
     }
@@ -107,7 +108,7 @@ impl Instruction {
         Some(Operand::of(self, self.operand_rows().iter().position(is_it)?))
     }
 
-    /// Its dwords, and then zeros in place of what followed it.
+    /// Its dwords, padded with zeros instead of the bytes that followed it.
     #[inline]
     pub(super) fn own_words(&self) -> Words {
         core::array::from_fn(|index| if index < self.dwords.into() { self.words[index] } else { 0 })

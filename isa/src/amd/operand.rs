@@ -59,7 +59,7 @@ impl Operand {
         self.row.name
     }
 
-    /// What it can be.
+    /// The set of values that it can take.
     pub fn kind(&self) -> OperandKind {
         OperandKind::new(self.architecture, self.row.kind.into())
     }
@@ -74,7 +74,7 @@ impl Operand {
         self.bits
     }
 
-    /// What it is.
+    /// The register, constant or other value that it holds.
     pub fn value(&self) -> Value {
         self.value
     }

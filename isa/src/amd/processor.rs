@@ -23,7 +23,7 @@ impl Processor {
         self.row.elf_mach
     }
 
-    /// Its instruction set, with what only other processors have.
+    /// Its architecture, which may include instructions that only other processors have.
     pub fn architecture(self) -> &'static Architecture {
         self.architecture
     }
@@ -43,7 +43,8 @@ impl Processor {
         form.architecture == self.architecture && lacked.binary_search(&form.index).is_err()
     }
 
-    /// The instruction at the start of `bytes`, as this processor reads them. One that it lacks is unknown.
+    /// Decodes the instruction at the start of `bytes` as this processor would. An instruction that the
+    /// processor lacks is reported as unknown.
     #[inline(always)]
     pub fn decode(self, bytes: &[u8], wave_size: WaveSize) -> Result<Instruction, DecodeError> {
         let instruction = self.architecture.decode(bytes, wave_size)?;
@@ -53,14 +54,14 @@ impl Processor {
         }
     }
 
-    /// The form of `instruction`, or of the other half of a dual issue, that it lacks.
+    /// The form that this processor lacks, if any, checking both halves of a dual issue.
     #[inline]
     pub(super) fn lacked_half(self, instruction: &Instruction) -> Option<Form> {
         let halves = [instruction.form, instruction.partner].into_iter().filter(|&form| form != rows::NONE);
         halves.map(|form| Form::new(self.architecture, form)).find(|&form| !self.has(form))
     }
 
-    /// What it has in place of `instruction`, with the same bits.
+    /// The instruction that the same bits mean on this processor, if there is one.
     #[cold]
     fn twin(self, instruction: Instruction) -> Option<Instruction> {
         let twins = self.architecture.forms().filter_map(|form| instruction.as_form(form.index));
@@ -69,7 +70,8 @@ impl Processor {
 }
 
 impl Instruction {
-    /// The same bits as `form`, if that has the same opcode. Two such forms belong to different processors.
+    /// Reinterprets the bits as `form`, if that has the same encoding and opcode. Two such forms belong to
+    /// different processors.
     #[inline]
     pub(super) fn as_form(self, form: u16) -> Option<Self> {
         let bits = |index| {

@@ -8,7 +8,7 @@ pub use super::{Access, Counter, Flow, InstructionClass, Property, Role, Space};
 
 /// The index that stands for no row.
 pub(super) const NONE: u16 = u16::MAX;
-/// The same, as lists of numbers spell it.
+/// A short name for `NONE`, for use in generated lists of numbers.
 pub const NO: u16 = NONE;
 
 /// The first index and the count of a run of rows.
@@ -81,7 +81,7 @@ rows! {
         elf_mach: u8,
         added_features: Span,
         lacked_features: Span,
-        /// In `links`, sorted.
+        /// The forms that the processor lacks, as a sorted span of `links`.
         lacked_forms: Span,
     }
     Name { text: &'static str }
@@ -96,7 +96,7 @@ rows! {
         literal_dwords: u8,
         selectors: Span,
         shortcut: u8,
-        /// How far on the form to try next is, modulo 2^16; or 0 for none.
+        /// The distance to the next form to try, modulo 2^16, or 0 if there is none.
         step: u16,
     }
     Operand {
@@ -105,7 +105,7 @@ rows! {
         format: u16,
         class: Class,
         field: u16,
-        /// What the value lacks of a code in `sources`.
+        /// Added to the operand's value to get its code in `sources`.
         bias: u16,
         /// A bit of `OP_SEL`, or `NO_HALF` or `TOP_BIT`.
         half: u8,
@@ -139,16 +139,19 @@ rows! {
     Source { code: u16, count: u16, meaning: Meaning, name: &'static str, number: u64 }
     Key { shift: u8, mask: u32, first_slot: u32 }
     Shortcut {
-        /// Where the first two dwords have `near_value` under this, look at `excluded` and for a second half.
+        /// If the first two dwords equal `near_value` under this mask, the decoder must check `excluded` and
+        /// look for the second half of a dual issue.
         near_mask: u64,
         near_value: u64,
-        /// A bit for each value of the six bits at `shift` that belongs to another form.
+        /// One bit for each value of the six bits at `shift`. It is set if that value belongs to another
+        /// form.
         excluded: u64,
-        /// A literal follows if the first two dwords equal this in one of some runs of bits.
+        /// A literal follows if the first two dwords match this in any one of the source fields that `tops`
+        /// and `lows` delimit.
         selecting: u64,
-        /// The top bit of each run.
+        /// The top bit of each of those fields.
         tops: u64,
-        /// The lowest bit of each run.
+        /// The lowest bit of each of those fields.
         lows: u64,
         shift: u8,
         dwords: u8,
@@ -156,7 +159,7 @@ rows! {
     Effects {
         class: InstructionClass,
         flow: Flow,
-        /// In `links`.
+        /// A span of `links`.
         uses: Span,
         accesses: Span,
         raises: Span,
@@ -198,10 +201,10 @@ impl Kind {
 /// How an operand's value is to be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
-    /// As a code in `sources`.
+    /// The value is a code in `sources`.
     Code,
     Immediate,
-    /// Not at all: the operand is the literal.
+    /// The operand has no value of its own, because it is the literal.
     Literal,
 }
 

@@ -17,7 +17,7 @@ pub enum Value {
     Literal(u64),
     /// Bits of the instruction itself, not sign-extended.
     Immediate(u32),
-    /// Nothing: other fields switch the operand off.
+    /// The operand is absent, because other fields switch it off.
     Absent,
     /// A code to which the architecture gives no meaning.
     Reserved(u32),
@@ -77,7 +77,7 @@ impl Register {
     }
 }
 
-/// State outside the register files, or the operand that is no register.
+/// State outside the register files, or the `null` operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Special(pub(super) &'static str);
 

@@ -63,7 +63,8 @@ impl Availability {
         self.since.is_some_and(|since| since <= version) && self.until.is_none_or(|until| version <= until)
     }
 
-    /// The capabilities of which any one enables it. A capability lists those that it implies.
+    /// The capabilities that enable it; any one of them is enough. For a capability, these are the ones that
+    /// it implies.
     pub fn capabilities(&self) -> impl ExactSizeIterator<Item = Capability> + use<> {
         self.capabilities.iter().copied().map(Capability)
     }
@@ -74,7 +75,7 @@ impl Availability {
         self.capabilities.is_empty() || self.capabilities().any(is_declared)
     }
 
-    /// The extensions of which any one adds it to a version that lacks it.
+    /// The extensions that add it to a version that lacks it; any one of them is enough.
     pub fn extensions(&self) -> &'static [&'static str] {
         self.extensions
     }

@@ -1,4 +1,4 @@
-//! Which operand comes next. Reading and assembling follow the grammar through this one walk.
+//! Tracks which operand comes next. The reader and the assembler both use this to follow the grammar.
 
 use super::text::Role;
 use super::{Category, Fault, Instruction, Operand, OperandKind, Quantifier};
@@ -6,7 +6,7 @@ use super::{Category, Fault, Instruction, Operand, OperandKind, Quantifier};
 /// How many lists of operands can be interrupted at once. Khronos's grammars need 3.
 const MAX_DEPTH: usize = 6;
 
-/// Operands that wait for their turn.
+/// Operands that are postponed until those of a nested list have been read.
 #[derive(Debug, Clone, Copy)]
 enum Later {
     Operands(&'static [Operand]),
@@ -18,7 +18,7 @@ enum Later {
 #[derive(Debug, Clone)]
 pub struct Expected {
     current: &'static [Operand],
-    /// The first `depth` follow `current`, last first.
+    /// A stack of postponed operands with `depth` entries. The top one follows `current`.
     later: [Option<Later>; MAX_DEPTH],
     depth: usize,
 }
@@ -121,7 +121,7 @@ impl Expected {
         self.insert(&operands[operands.iter().take_while(is_own).count()..])
     }
 
-    /// Ends the instruction, unless an operand is missing.
+    /// Ends the instruction. Fails if a required operand is missing.
     #[inline]
     pub fn finish(&mut self) -> Result<(), Fault> {
         while let Some(operand) = self.peek() {

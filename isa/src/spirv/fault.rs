@@ -8,7 +8,7 @@ use super::{Instruction, MAGIC_NUMBER, Module, Operand, OperandKind, SpirvVersio
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 pub struct ReadError {
     pub(super) offset: usize,
-    /// With the position of its first word.
+    /// The instruction that has the fault, and the position of its first word.
     pub(super) instruction: Option<(&'static Instruction, usize)>,
     pub(super) fault: Fault,
 }
@@ -47,7 +47,7 @@ pub enum Fault {
     /// The words are not SPIR-V.
     #[error("a SPIR-V module starts with {:#010x}", MAGIC_NUMBER)]
     NoMagicNumber,
-    /// Every word needs [`u32::swap_bytes`].
+    /// The module is in the other byte order, so every word needs [`u32::swap_bytes`].
     #[error("the module's words are not in the host's byte order")]
     OtherByteOrder,
     /// The header is cut short.
@@ -61,23 +61,23 @@ pub enum Fault {
         /// The newest version of the grammar.
         newest: SpirvVersion,
     },
-    /// An instruction claims to be empty.
+    /// An instruction has a word count of 0.
     #[error("the instruction has a word count of 0")]
     NoWords,
     /// The module ends inside an instruction.
     #[error("the instruction has {count} words, but the module ends after {left}")]
     PastTheEnd {
-        /// The words that it claims.
+        /// The instruction's word count.
         count: usize,
-        /// The words that there are.
+        /// How many words are left in the module.
         left: usize,
     },
-    /// An instruction has more words than operands.
+    /// An instruction has words left over after its last operand.
     #[error("has {count} words, but its operands end after {used}")]
     SurplusWords {
-        /// The words that it has.
+        /// The instruction's word count.
         count: usize,
-        /// The words that the grammar explains.
+        /// How many of those words the grammar explains.
         used: usize,
     },
     /// An instruction lacks this operand.
@@ -95,16 +95,16 @@ pub enum Fault {
     /// The [`IdTable`](super::IdTable) has no item for this id.
     #[error("the table of ids has no room for its result id {0}")]
     NoRoom(u32),
-    /// Nothing says how wide a constant is.
+    /// A constant's width is unknown, because its result type is not a number type.
     #[error("its result type is not an integer or float type declared before it")]
     UntypedLiteral,
-    /// Nothing says how wide the cases of a switch are.
+    /// The width of a switch's cases is unknown, because its selector is not an integer.
     #[error("its selector is not an integer defined before it")]
     UntypedSelector,
-    /// Nothing says which set an extended instruction is from.
+    /// An extended instruction's set operand is not the id of an import.
     #[error("its set is not an extended instruction set imported before it")]
     NotImported,
-    /// A specialization constant names an instruction that it may not.
+    /// A specialization constant names an instruction that is not allowed there.
     #[error("a specialization constant cannot apply {}", .0.name())]
     NotConstant(&'static Instruction),
     /// Enumerants are parameters of one another, more deeply than in any of Khronos's grammars.

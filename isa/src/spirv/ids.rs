@@ -1,4 +1,4 @@
-//! What earlier instructions said of each id, as far as reading later ones depends on it.
+//! Records what earlier instructions said about each id, where that is needed to read later ones.
 
 use super::text::Role;
 use super::{Category, Fault, Instruction, InstructionSet, LiteralString, NumberType, TEXT_RULES, Tables};
@@ -10,7 +10,7 @@ const LONGEST_IMPORT: usize = 256;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct IdInfo(Meaning);
 
-/// An [`IdInfo`] for each id. Any array, slice or `Vec` of them is one.
+/// Storage for an [`IdInfo`] per id. Arrays, slices and `Vec`s of them implement it.
 pub trait IdTable {
     /// The item for `id`, or the default if there is none.
     fn info(&self, id: u32) -> IdInfo;
@@ -53,15 +53,16 @@ pub struct Import {
     pub is_non_semantic: bool,
 }
 
-/// What the operands of one instruction depend on. Each method gives `None` where that is unknown.
+/// What is needed from earlier instructions to read one instruction's operands. Each method returns `None` if
+/// the answer is unknown.
 #[derive(Debug, Clone, Copy)]
 pub struct Context {
     pub(super) core: &'static InstructionSet,
-    /// These are 0 where the instruction has none.
+    /// This and `result` are 0 if the instruction has none.
     pub(super) result_type: u32,
     pub(super) result: u32,
     type_meaning: Meaning,
-    /// That of the selector of a switch, or of the set of an extended instruction.
+    /// The meaning of a switch's selector, or of an extended instruction's set operand.
     subject: Meaning,
     is_switch: bool,
 }
@@ -108,7 +109,7 @@ pub struct Ids<T> {
 }
 
 impl<T: IdTable> Ids<T> {
-    /// None is defined yet.
+    /// Starts with no id defined.
     pub fn new(table: T, tables: Tables) -> Self {
         Self { table, tables, has_skipped: false }
     }

@@ -98,7 +98,7 @@ pub struct OperandKind {
     pub(super) by_name: &'static [NameIndex],
 }
 
-/// Only its name, since an operand or a fault that holds it would otherwise show every enumerant.
+/// Prints only the name. Otherwise an operand or a fault that holds a kind would show every enumerant.
 impl fmt::Debug for OperandKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)
@@ -117,7 +117,7 @@ impl OperandKind {
         self.category
     }
 
-    /// One for each value, sorted by it.
+    /// Its enumerants, one for each value, sorted by value.
     pub fn enumerants(&self) -> &'static [Enumerant] {
         self.enumerants
     }
@@ -136,13 +136,13 @@ impl OperandKind {
         find_name(self.enumerants, self.by_name, name, |enumerant| (enumerant.name, enumerant.aliases))
     }
 
-    /// Each bit of `mask` from the lowest up: its enumerant, or else the bit itself.
+    /// Each set bit of `mask` from the lowest up, as its enumerant or, if it has none, as `Err` with the bit.
     pub fn bits(&self, mask: u32) -> impl DoubleEndedIterator<Item = Result<&'static Enumerant, u32>> {
         let bits = (mask.trailing_zeros()..u32::BITS - mask.leading_zeros()).map(|shift| 1 << shift);
         bits.filter(move |bit| mask & bit != 0).map(|bit| self.enumerant(bit).ok_or(bit))
     }
 
-    /// The value of a name or an alias, or for a mask of several with `|` between them.
+    /// The value of a name or an alias. For a mask, `text` may be several names joined by `|`.
     pub fn parse(&self, text: &str) -> Option<u32> {
         let value = |name| self.enumerant_named(name).map(Enumerant::value);
         match self.category {

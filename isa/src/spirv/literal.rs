@@ -62,7 +62,7 @@ pub struct Number<'a> {
 }
 
 impl Number<'_> {
-    /// Its bits, whatever its type, unless they are more than 64.
+    /// Its bits, whatever its type, or `None` if it is wider than 64 bits.
     pub fn to_bits(self) -> Option<u64> {
         match *self.words {
             [word] => Some(word.into()),

@@ -50,7 +50,7 @@ pub use set::{Instruction, InstructionSet};
 pub use tables::Tables;
 pub use text::FloatFormat;
 
-/// The extended set that a module imports by this string: the newest, if several match.
+/// The extended set that a module imports by this string. If several match, it is the newest.
 pub fn extended_set(import: &str) -> Option<&'static InstructionSet> {
     Tables::default().extended_set(import)
 }

@@ -39,7 +39,7 @@ impl<'a> Module<'a> {
         Self::with_tables(words, Tables::default())
     }
 
-    /// As [`Module::new`], for other grammars than the built-in ones.
+    /// Like [`Module::new`], but with the given grammars instead of the built-in ones.
     pub fn with_tables(words: &'a [u32], tables: Tables) -> Result<Self, ReadError> {
         let (offset, fault) = match *words {
             [magic, ..] if magic == MAGIC_NUMBER.swap_bytes() => (0, Fault::OtherByteOrder),

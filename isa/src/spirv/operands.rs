@@ -6,7 +6,7 @@ use super::{
     NumberType, Operand, OperandKind, ReadError, Unknown, kinds, rows,
 };
 
-/// What stands for the operands of an unknown opcode.
+/// A placeholder for the operands of an unknown opcode.
 static ANY_WORDS: [Operand; 1] = [rows::repeated(&kinds::LiteralInteger, "")];
 
 /// An operand in a module.
@@ -57,7 +57,7 @@ pub enum Value<'a> {
 pub struct Operands<'a> {
     instruction: ModuleInstruction<'a>,
     expected: Expected,
-    /// The position of the next word in the instruction. It is past the end once there is nothing to check.
+    /// The position of the next word in the instruction. It is moved past the end when iteration is over.
     at: usize,
 }
 

@@ -1,4 +1,4 @@
-//! What generated tables are written with. It is not part of the stable API.
+//! The constructors that generated tables call. They are not part of the stable API.
 
 use core::fmt;
 
@@ -10,7 +10,8 @@ use super::{
 
 type Names = &'static [&'static str];
 
-/// A name: the position of its row, and 0 for the row's own name or 1 for its first alias.
+/// Identifies a name by the position of its row and its index there: 0 for the row's own name, 1 for the
+/// first alias, and so on.
 pub type NameIndex = (u16, u16);
 
 /// The string by which a module imports a set.
@@ -24,12 +25,12 @@ pub enum Import {
     Prefix(&'static str),
 }
 
-/// In every version, whatever a module declares.
+/// Available in every version, whatever a module declares.
 pub const ALWAYS: Availability = since(1, 0);
-/// In no version without an extension.
+/// Available only through an extension.
 pub const NEVER: Availability = Availability { since: None, ..ALWAYS };
 
-/// In this version and later ones.
+/// Available in this version and later ones.
 pub const fn since(major: u8, minor: u8) -> Availability {
     let since = Some(SpirvVersion::new(major, minor));
     Availability { since, until: None, capabilities: &[], extensions: &[], provisional: false }
@@ -109,7 +110,7 @@ impl Instruction {
     }
 }
 
-/// A set that nothing imports. `by_name` is sorted by the names that it stands for.
+/// An instruction set with no import string. `by_name` is sorted by the names that it stands for.
 pub const fn set(
     name: &'static str,
     revision: u32,

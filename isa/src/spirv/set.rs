@@ -17,7 +17,7 @@ pub struct InstructionSet {
     pub(super) operand_kinds: &'static [&'static OperandKind],
 }
 
-/// Only its name, since an operand that holds it would otherwise show every instruction.
+/// Prints only the name. Otherwise an operand that holds a set would show every instruction.
 impl core::fmt::Debug for InstructionSet {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.write_str(self.name)
@@ -40,7 +40,8 @@ impl InstructionSet {
         self.revision
     }
 
-    /// The string by which a module imports it, or the start of that if a version follows.
+    /// The string by which a module imports it. If the string ends in a version, this is the part before
+    /// that.
     pub fn import(&self) -> Option<&'static str> {
         match self.import {
             Import::Exact(text) | Import::Prefix(text) => Some(text),
@@ -48,8 +49,8 @@ impl InstructionSet {
         }
     }
 
-    /// Whether a module that imports this string gets this set. If its import string is not known, that is
-    /// so for a string with the letters and digits of its name, in any case.
+    /// Whether importing this string selects this set. If the set's import string is not known, any string
+    /// with the same letters and digits as its name matches, ignoring case.
     pub fn is_imported_by(&self, import: &str) -> bool {
         match self.import {
             Import::Exact(text) => import == text,
@@ -64,7 +65,7 @@ impl InstructionSet {
         self.numbered
     }
 
-    /// One for each opcode, sorted by it.
+    /// Its instructions, one for each opcode, sorted by opcode.
     pub fn instructions(&self) -> &'static [Instruction] {
         self.instructions
     }
@@ -152,7 +153,7 @@ impl Instruction {
         self.operands.iter().any(|operand| matches!(operand.kind.category, Category::ResultType))
     }
 
-    /// How it bears on the reading of operands.
+    /// How it affects the reading of operands.
     #[doc(hidden)]
     #[inline]
     pub fn role(&self) -> Role {

@@ -26,12 +26,12 @@ impl core::fmt::Debug for Tables {
 }
 
 impl Tables {
-    /// With `core` in the place of the built-in core grammar. It describes SPIR-V up to `version`.
+    /// Replaces the built-in core grammar with `core`, which describes SPIR-V up to `version`.
     pub fn with_core(self, core: &'static InstructionSet, version: SpirvVersion) -> Self {
         Self { core, version, ..self }
     }
 
-    /// With these extended sets, which take precedence over the built-in ones.
+    /// Adds these extended sets, which take precedence over the built-in ones.
     pub fn with_sets(self, sets: &'static [&'static InstructionSet]) -> Self {
         Self { sets, ..self }
     }
@@ -52,7 +52,7 @@ impl Tables {
         (SpirvVersion::new(1, 0)..=self.version).contains(&version)
     }
 
-    /// The extended set that a module imports by this string: the newest, if several match.
+    /// The extended set that a module imports by this string. If several match, it is the newest.
     pub fn extended_set(&self, import: &str) -> Option<&'static InstructionSet> {
         [self.sets, EXTENDED_SETS].into_iter().find_map(|sets| {
             sets.iter().copied().filter(|set| set.is_imported_by(import)).max_by_key(|set| set.version())

@@ -4,10 +4,10 @@
 pub use super::expected::Expected;
 pub use super::ids::{Context, Ids, Import};
 
-/// How an instruction bears on the reading of operands.
+/// How an instruction affects the reading of operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// Not at all.
+    /// It has no such effect.
     None,
     /// It declares an integer type: result, width and signedness.
     IntegerType,
@@ -28,7 +28,7 @@ pub struct FloatFormat {
     pub exponent_bits: u8,
     /// The width of the fraction.
     pub fraction_bits: u8,
-    /// Whether it has no infinity, and only all ones is a NaN.
+    /// Whether the format has no infinity. Then the only NaN has all exponent and fraction bits set.
     pub finite: bool,
 }
 
@@ -50,7 +50,8 @@ impl FloatFormat {
 pub struct NameRule {
     /// The instruction.
     pub opcode: u32,
-    /// Its first operands: `_` for any value, a number or the name of an enumerant.
+    /// A pattern for its first operands. Each item is a number, the name of an enumerant, or `_` for any
+    /// value.
     pub pattern: &'static [&'static str],
     /// The name, with `{1}` for the operand at that position.
     pub name: &'static str,
@@ -59,12 +60,12 @@ pub struct NameRule {
 /// How modules are written as text.
 #[derive(Debug)]
 pub struct TextRules {
-    /// What the import string of a set starts with if a reader may ignore its instructions.
+    /// The prefix of the import strings of sets whose instructions a reader may ignore.
     pub non_semantic_prefix: &'static str,
     /// The names of the tools that make modules, by the upper half of a header's generator word.
     pub generators: &'static [&'static str],
     /// The layouts of floats, by the name of their encoding or else by their width.
     pub floats: &'static [(&'static str, FloatFormat)],
-    /// Sorted by opcode. The first that matches counts.
+    /// The rules for friendly names, sorted by opcode. The first rule that matches is used.
     pub friendly_names: &'static [NameRule],
 }

@@ -19,7 +19,7 @@ macro_rules! spirv_wrapper {
         $crate::spirv_wrapper!(@constants $type { $($members)* });
 
         impl $type {
-            /// The bits of names or aliases with `|` between them.
+            /// Parses one or more names or aliases, joined by `|`.
             pub fn from_name(names: &str) -> Option<Self> {
                 $kind.parse(names).map(Self)
             }
@@ -29,7 +29,7 @@ macro_rules! spirv_wrapper {
                 self.0 & other.0 == other.0
             }
 
-            /// Each bit that is set, from the lowest up: its enumerant, or else the bit itself.
+            /// Each set bit from the lowest up, as its enumerant or, if it has none, as `Err` with the bit.
             pub fn bits(self) -> impl Iterator<Item = Result<&'static $crate::spirv::Enumerant, u32>> {
                 $kind.bits(self.0)
             }

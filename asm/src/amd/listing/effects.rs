@@ -4,8 +4,9 @@ use isakit_isa::amd::text::Msbs;
 use isakit_isa::amd::{Instruction, MemoryAccess, Property, RegisterFile, Role, Use, Value};
 use serde_json::{Value as Json, json};
 
-/// The keys for the effects of an instruction that runs under `msbs`, in the order of a listing. Those that do
-/// not apply to it are left out. `docs/effects.md` describes them.
+/// The JSON keys and values for an instruction's effects, in the order that a listing prints them. `msbs`
+/// holds the high bits of vector register numbers that are in force. Keys that do not apply are left out.
+/// `docs/effects.md` describes them.
 pub fn effects_json(instruction: &Instruction, msbs: Msbs) -> Vec<(&'static str, Json)> {
     let registers = |is_wanted: fn(&Use) -> bool| {
         let mut all = Vec::new();

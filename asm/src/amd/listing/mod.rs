@@ -51,20 +51,22 @@ impl Listing {
         Self { style, lanes: None, functions: Vec::new(), notes: Vec::new() }
     }
 
-    /// Decodes for waves of 32 or 64 lanes. Without this, a kernel's descriptor or a shader's metadata
-    /// decides, other functions follow the object's first, and the architecture's usual size comes last.
+    /// Decodes for waves of 32 or 64 lanes. By default the size comes from a kernel's descriptor or a
+    /// shader's metadata, and other functions take that of the object's first kernel or shader. If there is
+    /// none, the architecture's usual size is used.
     pub fn wave_size(mut self, lanes: u32) -> Self {
         self.lanes = Some(lanes);
         self
     }
 
-    /// Lists only this function, and the others that are named so.
+    /// Lists only the function with this name. Call it several times to list several functions.
     pub fn function(mut self, name: impl Into<String>) -> Self {
         self.functions.push(name.into());
         self
     }
 
-    /// Adds text to the comments of an annotated listing: for each code object in turn, by address.
+    /// Adds text to the comments of an annotated listing. `notes` has one map for each code object, from an
+    /// address to its text.
     pub fn notes(mut self, notes: Vec<BTreeMap<u64, String>>) -> Self {
         self.notes = notes;
         self

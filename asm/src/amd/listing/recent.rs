@@ -1,24 +1,26 @@
-//! The lines of recent instructions. Compiled code repeats itself: about half of its instructions have
-//! been listed shortly before, and copying a line is many times quicker than printing it.
+//! A cache of the lines printed for recent instructions. Compiled code repeats itself: about half of its
+//! instructions have been listed shortly before, and copying a line is many times quicker than printing it.
 
 use isakit_isa::amd::WaveSize;
 
 /// The longest line that is kept.
 const ROOM: usize = 112;
-/// More would outgrow the processor's caches.
+/// The most slots in a cache. More would not fit in the CPU's caches.
 const MOST_SLOTS: usize = 2048;
-/// The bytes of code for each slot. Little code gets few slots, so that clearing them takes no time.
+/// A cache has one slot for this many bytes of code. Small code gets few slots, which are quick to clear.
 const BYTES_PER_SLOT: usize = 64;
 
-/// The bytes of an instruction of at most three words, and above them their count and the size of its wave.
+/// A cache key. The low 96 bits hold an instruction of at most three words, and the bits above hold its size
+/// in bytes and its wave size.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Key(u128);
 
-/// Where a slot has the length of its line, above its key.
+/// The position of the line's length in a slot. The key is in the bits below.
 const LENGTH_SHIFT: u32 = 120;
 
 impl Key {
-    /// The key of the instruction of `size` bytes that `code` starts with. The last few of a region have none.
+    /// The key of the instruction of `size` bytes at the start of `code`. It is `None` if the instruction has
+    /// more than three words, or if fewer than 16 bytes of code are left.
     #[inline]
     pub fn new(code: &[u8], size: usize, wave_size: WaveSize) -> Option<Self> {
         let mask = [0, u128::MAX >> 96, u128::MAX >> 64, u128::MAX >> 32].get(size / 4)?;
@@ -27,10 +29,10 @@ impl Key {
     }
 }
 
-/// A table of lines for one target. A line takes the place of any other with the same hash.
+/// A cache of lines for one target. A new line replaces any other with the same hash.
 #[derive(Default)]
 pub(super) struct Recent {
-    /// Apart from the lines, so that a search touches little memory.
+    /// The keys are stored apart from the lines, so that a look-up touches little memory.
     slots: Vec<u128>,
     lines: Vec<[u8; ROOM]>,
 }
@@ -48,7 +50,7 @@ impl Recent {
         ((hash * self.slots.len() as u64) >> 32) as usize
     }
 
-    /// Adds the line of `key` to `text`, and says whether it has one.
+    /// Appends the cached line for `key` to `text`. Returns false if there is none.
     #[inline]
     pub fn recall(&mut self, key: Key, text: &mut Vec<u8>) -> bool {
         let index = self.index(key);
@@ -56,7 +58,7 @@ impl Recent {
         else {
             return false;
         };
-        // A copy of a fixed size is a few moves instead of a call.
+        // Copying a fixed number of bytes compiles to a few moves instead of a call to `memcpy`.
         let end = text.len() + (slot >> LENGTH_SHIFT) as usize;
         text.extend_from_slice(&self.lines[index]);
         text.truncate(end);

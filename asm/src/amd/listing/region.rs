@@ -30,10 +30,10 @@ impl<'a> Region<'a> {
         Self { section, address, bytes, wave_size, is_data: false, names, labels, relocations, notes: None }
     }
 
-    /// Calls `row` with the offset of each instruction, and of each word that is none.
+    /// Calls `row` with the offset of each instruction, and of each word that does not decode.
     #[inline(always)]
     pub fn decode(&self, target: &Target, mut row: impl FnMut(usize, Option<&Instruction>)) {
-        // No instruction runs over a label.
+        // An instruction must not extend across a label.
         let labels = self.labels.iter().map(|&(address, _)| (address - self.address) as usize);
         let mut offset = 0;
         for end in labels.filter(|label| label % 4 == 0).chain([self.bytes.len()]) {

@@ -17,7 +17,7 @@ use crate::amd::Target;
 use crate::amd::program::{MODIFIERS, is_name};
 
 const FLUSH_AT: usize = 1 << 16;
-/// Regions with up to this much code are listed at once on all cores, in this many parts.
+/// One parallel round lists regions with up to this much code in all, split into `PARTS` parts.
 const ROUND_BYTES: usize = 1 << 18;
 const PARTS: usize = 16;
 
@@ -29,7 +29,7 @@ struct Row {
 
 pub(super) struct Writer<'a> {
     style: Style,
-    /// The writer of a part has none, and keeps all of its text.
+    /// Where the text goes. It is `None` for the writer of a parallel part, which keeps its text in memory.
     out: Option<&'a mut dyn Write>,
     text: Vec<u8>,
     line: Line,
@@ -93,11 +93,11 @@ impl<'a> Writer<'a> {
     fn regions(&mut self, target: &Target, regions: &[Region]) -> io::Result<()> {
         let (style, mut parts, mut start) = (self.style, [const { Vec::new() }; PARTS], 0);
         let size = regions.iter().map(|region| region.bytes.len()).sum();
-        // A little code is listed before threads would have started.
+        // Small code is listed on this thread, because starting others would take longer.
         let is_large = size > ROUND_BYTES / PARTS;
         let most =
             if is_large && regions.len() > 1 && rayon::current_num_threads() > 1 { ROUND_BYTES } else { 0 };
-        // A part takes over the lines of one that has ended, so each thread has about one table.
+        // A part reuses the line cache of a part that has finished, so there is about one cache per thread.
         let new_table = || if style == Style::Annotated { Recent::new(size) } else { Recent::default() };
         let spare = Mutex::new(Vec::new());
         self.recent = new_table();
@@ -109,7 +109,7 @@ impl<'a> Writer<'a> {
             });
             let count = fitting.count();
             if count <= 1 {
-                // Its text goes out as it is made, however large it is.
+                // This region is listed alone and its text is streamed out, so it can be of any size.
                 self.region(target, regions, start)?;
                 start += 1;
                 continue;
@@ -165,14 +165,15 @@ impl<'a> Writer<'a> {
             [self.rows[row].offset..self.rows.get(row + 1).map_or(region.bytes.len(), |next| next.offset)]
     }
 
-    /// Prints a row's instruction into `self.line`, if it has text, and says whether that tells all of its bits.
+    /// Prints a row's instruction into `self.line`. Returns whether the text expresses all of its bits, or
+    /// `None` if the row has no text.
     #[inline]
     fn print(&mut self, row: usize) -> Option<bool> {
         let is_faithful = self.line.print_next(self.rows[row].instruction.as_ref()?, &mut self.msbs);
         (!self.line.as_bytes().is_empty()).then_some(is_faithful)
     }
 
-    /// Writes a row's text, or else its bytes as data. Gives what [`Self::print`] does.
+    /// Writes a row's text, or else its bytes as data. Returns the result of [`Self::print`].
     #[inline]
     fn statement(&mut self, region: &Region, row: usize) -> Option<bool> {
         let printed = self.print(row);
@@ -257,7 +258,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A name from the file, in quotes if it is not one that the assembler reads bare.
+    /// Writes a name from the file, in quotes if the assembler would not accept it without them.
     fn name(&mut self, name: &str) {
         if is_name(name) { self.put(name) } else { self.put(&format!("{name:?}")) }
     }
@@ -295,7 +296,7 @@ fn symbol_at<'a>(region: &Region<'a>, address: u64) -> Option<&'a str> {
     Some(region.labels[index].1)
 }
 
-/// A relocation as an operand spells it.
+/// A relocation in the syntax of an operand, such as `table@rel32@lo+4`.
 fn describe(relocation: &Relocation, name: &str) -> String {
     let modifier = MODIFIERS.iter().find(|(_, kind)| *kind == relocation.kind);
     let modifier = modifier.map(|(modifier, _)| format!("@{modifier}")).unwrap_or_default();
@@ -307,7 +308,7 @@ fn describe(relocation: &Relocation, name: &str) -> String {
 
 #[inline]
 fn hex_digits(value: u32) -> [u8; 8] {
-    // Each digit moves to a byte of its own, where adding 6 carries if it is a letter.
+    // Spread the digits out, one to a byte. Adding 6 then sets bit 4 of each digit that is a letter.
     const ONES: u64 = 0x0101_0101_0101_0101;
     let halves = (u64::from(value) << 16 | u64::from(value)) & 0x0000_ffff_0000_ffff;
     let pairs = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;

@@ -1,4 +1,4 @@
-//! The arguments of macros and loops, and putting them into a body.
+//! Parses the arguments of macros and loops, and substitutes them into a body.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -7,7 +7,7 @@ use super::State;
 use super::text::{Operands, Outcome, fault, is_name_byte};
 use crate::quotes::string_length;
 
-/// What stands for the names in a body.
+/// The values to substitute for the names in the body of a macro or loop.
 pub(super) struct Replacements<'v> {
     pub values: &'v [(&'v str, &'v str)],
     /// For `\@`: how many macros were used before.
@@ -86,8 +86,8 @@ fn bracketed(operands: &mut Operands<'_>) -> Option<String> {
     Some(text)
 }
 
-/// One argument as LLVM cuts it. Outside parentheses it ends at a comma, or at a space that no
-/// operator is next to, and loses its spaces. Strings lose their quotes.
+/// Reads one argument, split as LLVM splits them. Outside parentheses it ends at a comma, or at a space with
+/// no operator next to it, and its spaces are dropped. Strings lose their quotes.
 pub(super) fn plain_argument<'a>(operands: &mut Operands<'a>) -> Outcome<'a, Option<String>> {
     let (mut rest, mut text, mut depth) = (operands.rest, String::new(), 0usize);
     loop {
@@ -125,7 +125,7 @@ pub(super) fn plain_argument<'a>(operands: &mut Operands<'a>) -> Outcome<'a, Opt
     Ok((!taken.is_empty()).then_some(text))
 }
 
-/// `%` is none, because it begins an argument after `.altmacro`.
+/// `%` does not count as an operator here, because it begins an argument after `.altmacro`.
 fn starts_with_operator(text: &str) -> bool {
     text.starts_with(['+', '-', '*', '/', '&', '|', '^', '<', '>', '=', '!', '~'])
         || &text[..name_length(text)] == "."

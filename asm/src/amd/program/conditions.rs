@@ -1,4 +1,4 @@
-//! `.if` and its kin. A block may begin in one macro or file and end in another.
+//! `.if` and the related directives. A block may begin in one macro or file and end in another.
 
 use super::State;
 use super::symbols::Definition;
@@ -13,7 +13,7 @@ pub(super) struct Condition<'a> {
     has_else: bool,
 }
 
-/// What a condition asks. The flag is the answer for which its block is read.
+/// What a condition tests. The flag is the result for which the block is assembled.
 #[derive(Clone, Copy)]
 enum Test {
     Number(fn(i64) -> bool),
@@ -48,7 +48,8 @@ pub(super) fn openers() -> impl Iterator<Item = &'static str> {
 }
 
 impl<'a> State<'a> {
-    /// Follows `.if` and its kin, and says whether `line` is some other line that is not skipped.
+    /// Handles `line` if it is a conditional directive. Returns true if it is any other line and should be
+    /// assembled.
     #[inline]
     pub(super) fn conditional(&mut self, line: &'a str) -> Outcome<'a, bool> {
         let is_active = self.conditions.last().is_none_or(|condition| condition.is_active);
@@ -76,7 +77,7 @@ impl<'a> State<'a> {
         let condition =
             condition.ok_or_else(|| fault(word, "no `.if` is open, or it has had its `.else`"))?;
         (condition.is_active, condition.has_else) = (false, test.is_none());
-        // Until its test has been read without a fault, no branch is taken.
+        // No branch is taken unless the test is read without an error.
         if !std::mem::replace(&mut condition.is_settled, true) {
             let mut operands = Operands { rest };
             let holds = test.map_or(Ok(true), |test| self.test(test, &mut operands))?;

@@ -78,7 +78,7 @@ impl<'a> State<'a> {
         })
     }
 
-    /// A further operand that may be left out or empty.
+    /// Reads one more operand, which may be absent or empty.
     fn optional(&mut self, operands: &mut Operands<'a>) -> Outcome<'a, Option<(i64, &'a str)>> {
         if !operands.comma() || operands.rest.is_empty() || operands.rest.starts_with(',') {
             return Ok(None);
@@ -87,7 +87,7 @@ impl<'a> State<'a> {
         Ok(Some((self.resolve_number(value, text)?, text)))
     }
 
-    /// The pattern of `size` bytes that a further operand gives.
+    /// Reads an optional operand that gives a fill pattern of `size` bytes.
     fn pattern(&mut self, size: usize, operands: &mut Operands<'a>) -> Outcome<'a, Option<[u8; 8]>> {
         self.optional(operands)?.map(|(number, text)| fit(number, size, text)).transpose()
     }

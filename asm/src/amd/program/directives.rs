@@ -10,14 +10,14 @@ use crate::amd::Target;
 #[derive(Clone, Copy)]
 enum Directive {
     Integers(usize),
-    /// Whether they have a sign.
+    /// A LEB128 number. The flag is true if it is signed.
     VariableLength(bool),
     Floats(usize),
     Strings(&'static [u8]),
     Space,
     Fill,
     Origin,
-    /// Whether the operand is a power of two, and the size of the pattern.
+    /// The flag is true if the operand is an exponent of two. The number is the size of the fill pattern.
     Align(bool, usize),
     Common(Binding),
     Set,
@@ -39,7 +39,7 @@ enum Directive {
     ExitMacro,
     PurgeMacro,
     Repeat,
-    /// Whether it goes through characters, and not arguments.
+    /// The flag is true for a loop over characters, and false for one over arguments.
     ForEach(bool),
     Alternate(bool),
     Include,
@@ -47,7 +47,7 @@ enum Directive {
     Warning,
     Error,
     End,
-    /// Ends a block, so it has no business on its own.
+    /// Ends a block. It is an error outside one.
     Closer,
     /// For debuggers and linkers, or with no effect on a code object.
     Ignored,

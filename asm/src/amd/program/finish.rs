@@ -1,4 +1,4 @@
-//! After the last line: filling in what referred forward, and building the module.
+//! The work after the last line: resolving forward references, and building the module.
 
 use isakit_hsaco::{
     Binding, Feature, Module, Relocation, RelocationKind, Section, SectionKind, Symbol, SymbolKind,
@@ -10,7 +10,8 @@ use super::symbols::{Definition, Place};
 use super::text::{Outcome, fault};
 use super::value::{Address, Resolved, Value};
 
-/// RDNA 1 gets a branch wrong whose target is this far from its end. As in LLVM, an `s_nop` moves the target.
+/// RDNA 1 has a hardware bug in branches whose target is this far from the branch's end. As in LLVM, an
+/// `s_nop` is inserted to move the target.
 pub(super) const FAULTY_BRANCH_BYTES: i64 = 0x3f * 4;
 
 /// A place that takes the value of an expression.
@@ -37,7 +38,7 @@ pub(super) struct Link {
     pub addend: i64,
 }
 
-/// The bytes of a number that must fit in the first `size` of them, signed or not.
+/// The little-endian bytes of a number. It must fit in `size` bytes, as either signed or unsigned.
 pub(super) fn fit(number: i64, size: usize, text: &str) -> Outcome<'_, [u8; 8]> {
     let bits = size as u32 * 8;
     if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&number) {
@@ -49,7 +50,7 @@ pub(super) fn fit(number: i64, size: usize, text: &str) -> Outcome<'_, [u8; 8]> 
 impl<'a> State<'a> {
     pub(super) fn finish(&mut self, start: &'a str) -> Outcome<'a, Module<'static>> {
         let mut module = Module::new(self.target(start)?.id().clone());
-        // After a fault, labels and variables may be missing, and reports of that would only mislead.
+        // After an error, labels and variables may be missing. Reporting those too would only mislead.
         if !self.faults.is_empty() {
             return Ok(module);
         }
@@ -104,7 +105,7 @@ impl<'a> State<'a> {
         Ok(module)
     }
 
-    /// Fills a place, or gives the link that will.
+    /// Writes the value of a fixup into its place, or returns the relocation that will do so.
     fn apply(&mut self, index: usize, fixup: &Fixup<'a>) -> Outcome<'a, Option<Link>> {
         let &Fixup { place, ref used, value, text } = fixup;
         match self.sections.all[place.section].kind {
@@ -157,7 +158,8 @@ impl<'a> State<'a> {
         Ok(None)
     }
 
-    /// A label in a literal means the distance to it, which is known if it is local to the same section.
+    /// A label in a literal means the distance to that label. The distance is known here if the label is
+    /// local and in the same section.
     fn distance(&self, fixup: &Fixup<'a>, address: &Address) -> Option<i64> {
         let target = self.place_of(address).filter(|target| target.section == fixup.place.section)?;
         let is_local =
@@ -170,7 +172,8 @@ impl<'a> State<'a> {
         let (&Fixup { place, text, .. }, Address { symbol, mut addend, modifier, minus }) = (fixup, address);
         let target = &self.symbols.all[symbol];
         match target.definition {
-            // Only a symbol that is declared may come from elsewhere, so that a misspelt one is caught here.
+            // A symbol may come from another file only if it is declared, so that a misspelt name is caught
+            // here.
             Definition::None
                 if target.binding.is_none_or(|binding| binding == Binding::Local)
                     && target.visibility == isakit_hsaco::Visibility::Default =>
@@ -209,7 +212,7 @@ impl<'a> State<'a> {
         })
     }
 
-    /// What the code object says of a symbol, if anything.
+    /// The symbol's entry in the code object, or `None` if it is left out.
     fn export(
         &mut self,
         index: usize,

@@ -14,7 +14,7 @@ use super::value::Value;
 const PREFIX: &str = ".amdhsa_";
 const ENTRY_ALIGNMENT: u64 = 256;
 
-/// Directives that are no single field.
+/// The directives that do not map directly to one field of the descriptor.
 const COUNTS: &[&str] =
     &["next_free_vgpr", "next_free_sgpr", "reserve_vcc", "reserve_flat_scratch", "reserve_xnack_mask"];
 
@@ -28,7 +28,7 @@ const DEFAULTS: &[(DescriptorField, u32)] = &[
     (ForwardProgress, 1),
 ];
 
-/// How many user SGPRs each unit of a field takes.
+/// The fields that ask for user SGPRs, each with the number of SGPRs that it takes per unit of its value.
 const USER_SGPRS: &[(DescriptorField, u32)] = &[
     (UserSgprPrivateSegmentBuffer, 4),
     (UserSgprDispatchPtr, 2),
@@ -40,7 +40,7 @@ const USER_SGPRS: &[(DescriptorField, u32)] = &[
     (UserSgprKernargPreloadLength, 1),
 ];
 
-/// A directive without its prefix, with its value and the text of that.
+/// A directive's name without its prefix, its value, and the source text of the value.
 type Setting<'a> = (&'a str, Value, &'a str);
 
 pub(super) struct Kernel<'a> {
@@ -50,7 +50,7 @@ pub(super) struct Kernel<'a> {
     lanes: u32,
 }
 
-/// How many scalar registers a kernel needs after its numbered ones.
+/// How many SGPRs a kernel needs beyond its numbered ones, for VCC, flat scratch and XNACK.
 pub(super) fn extra_sgprs(target: &TargetId, vcc: bool, flat_scratch: bool, xnack: bool) -> u32 {
     match target.has(Feature::SgprAllocation) {
         true if flat_scratch || target.has(Feature::ArchitectedFlatScratch) => 6,
@@ -126,7 +126,7 @@ impl<'a> State<'a> {
         Ok(settings)
     }
 
-    /// Writes a kernel's descriptor, and gives the link from it to the code.
+    /// Writes a kernel's descriptor, and returns the relocation that points it at the code.
     pub(super) fn finish_kernel(&mut self, kernel: &Kernel<'a>) -> Outcome<'a, Link> {
         let Kernel { name, place, .. } = *kernel;
         let descriptor = self.descriptor(kernel)?;
@@ -235,7 +235,7 @@ impl<'a> State<'a> {
         target: &TargetId,
         descriptor: &mut KernelDescriptor,
     ) -> Outcome<'a> {
-        // Where every wave gets all the registers, the count is not used, and so has no limit.
+        // On processors that give every wave all the SGPRs, the count is unused, so it has no limit.
         let is_used = SgprBlocks.exists_on(target);
         let most = if is_used { target.quantities().numbered_sgprs } else { u32::MAX };
         let mut sgprs = self.required(kernel, "next_free_sgpr", most)?.0;

@@ -7,7 +7,7 @@ use super::State;
 #[derive(Debug, Clone, Default)]
 pub(super) struct LineTable {
     files: Vec<String>,
-    /// By section and offset, the position in `files` and the line.
+    /// Maps a section and an offset to an index into `files` and a line number.
     sections: HashMap<String, HashMap<u64, (usize, usize)>>,
 }
 

@@ -12,7 +12,7 @@ use super::text::{Lines, Operands, Outcome, decode, fault, first_word, unknown};
 
 const MAX_DEPTH: usize = 64;
 const MAX_ADDED_BYTES: u64 = 64 << 20;
-/// What each expansion counts for beside its text, so that empty ones run out too.
+/// Each expansion counts as this many bytes on top of its text, so that empty ones also reach the limit.
 const EXPANSION_BYTES: u64 = 8;
 const LOOPS: &[&str] = &[".rept", ".rep", ".irp", ".irpc"];
 
@@ -33,7 +33,7 @@ struct Parameter<'a> {
 pub(super) struct Macros<'a> {
     defined: HashMap<&'a str, Rc<Macro<'a>>>,
     depth: usize,
-    /// How many macros and loops are being read.
+    /// How many macros and loops are being expanded at the moment.
     open_bodies: usize,
     added_bytes: u64,
     uses: usize,

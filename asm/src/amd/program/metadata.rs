@@ -151,7 +151,8 @@ fn write_scalar(text: &str, out: &mut ByteBuf) {
     }
 }
 
-/// The YAML of a block, line for line. The assembler's comments are none to YAML.
+/// The YAML of a block with the assembler's comments removed, since YAML would not recognize them. Line
+/// numbers stay the same.
 fn without_comments(text: &str) -> String {
     let mut yaml = String::with_capacity(text.len());
     for line in text.lines().flat_map(|line| line.split('\r')) {

@@ -1,4 +1,4 @@
-//! The assembler. It reads the source once, and fills in what referred forward at the end.
+//! The assembler. It reads through the source, and resolves forward references at the end.
 
 mod arguments;
 mod conditions;
@@ -31,9 +31,10 @@ pub(super) use value::MODIFIERS;
 
 /// The assembler stops once it has found this many faults.
 const MAX_FAULTS: usize = 20;
-/// Nor does it go on for ever in a loop whose lines are at fault each time round.
+/// The assembler also stops after this many reports, repeats included, so that a loop with an error in its
+/// body ends early.
 const MAX_REPORTS: usize = 200;
-/// How often a source is read at most, while padding one branch makes another need it.
+/// The most passes over a source. Padding one branch can make another need padding, which takes another pass.
 const MAX_PASSES: usize = 32;
 const NO_TARGET: &str =
     "no target is known; give one with --target, or with `.amdgcn_target` before the code";
@@ -96,8 +97,9 @@ impl Assembler {
     pub fn assemble(&self, name: &str, source: &[u8]) -> Result<Program, Error> {
         let (source, mut lessons) = (text::decode(source), Lessons::default());
         let mut pass = self.pass(name, &source, &mut lessons, false);
-        // Descriptors follow their code, and macros may write them. If the usual wave size does not
-        // serve, a pass that skips the instructions finds what they state.
+        // A kernel's descriptor comes after its code, and a macro may write it, so the first pass assumes the
+        // usual wave size. If that pass fails, one that skips the instructions finds the sizes that the
+        // descriptors state.
         if let Some(usual) = pass.assumed_lanes {
             let is_other = |(_, lanes): &(String, Option<u32>)| lanes.is_some_and(|lanes| lanes != usual);
             let stated = match pass.program {
@@ -124,7 +126,8 @@ impl Assembler {
             .into())
     }
 
-    /// Reads the source once. The program stands only if that added nothing to `lessons`.
+    /// Makes one pass over the source. The resulting program is valid only if the pass added nothing to
+    /// `lessons`.
     fn pass(&self, name: &str, source: &str, lessons: &mut Lessons, skips_instructions: bool) -> Pass {
         let arena = Arena::new();
         let mut state = State::new(self, &arena, lessons);
@@ -159,10 +162,10 @@ impl Assembler {
     }
 }
 
-/// What reading a source once gives.
+/// The result of one pass over a source.
 struct Pass {
     program: Result<Program, Error>,
-    /// The usual wave size, if the source may choose another.
+    /// The wave size that the pass assumed, if the source could state another.
     assumed_lanes: Option<u32>,
     stated_lanes: Vec<(String, Option<u32>)>,
 }
@@ -170,8 +173,9 @@ struct Pass {
 /// What earlier passes over a source found.
 #[derive(Default)]
 struct Lessons {
-    /// The lanes of each kernel's waves, and those of the code before the first kernel.
+    /// The wave size of each kernel.
     kernel_lanes: HashMap<String, u32>,
+    /// The wave size of the code before the first kernel.
     first_lanes: Option<u32>,
     /// The fixups of the branches that get an `s_nop` after them; see [`finish::FAULTY_BRANCH_BYTES`].
     padded: BTreeSet<usize>,
@@ -187,7 +191,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// What is doubtful about its source, and what `.warning` and `.print` said. There are at most 20.
+    /// The warnings about its source, and the messages of `.warning` and `.print`. There are at most 20.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
@@ -197,8 +201,9 @@ impl Program {
         self.included.iter().map(PathBuf::as_path)
     }
 
-    /// The file and the line of the instruction at an offset in a section, if [lines](Assembler::record_lines) were
-    /// kept. For one that comes from a macro or a loop, it is the line of the outermost use.
+    /// The source file and line of the instruction at an offset in a section, if
+    /// [lines](Assembler::record_lines) were recorded. For an instruction from a macro or a loop, it is the
+    /// line of the outermost call.
     pub fn line(&self, section: &str, offset: u64) -> Option<(&str, usize)> {
         self.lines.get(section, offset)
     }
@@ -244,7 +249,7 @@ impl Program {
     }
 }
 
-/// All that is known of a program while it is read. Every `&'a str` is a piece of a source.
+/// The state of the assembler during one pass. Every `&'a str` is a slice of a source text.
 struct State<'a> {
     options: &'a Assembler,
     sources: sources::Sources<'a>,
@@ -252,11 +257,11 @@ struct State<'a> {
     faults: Vec<Fault<'a>>,
     reports: usize,
     warnings: Vec<Fault<'a>>,
-    /// Set by a fault after which nothing more is worth saying, and by `.end`.
+    /// Set by `.end`, and by an error after which further messages would be useless.
     stopped: bool,
     target: Option<Target>,
     wave_size: WaveSize,
-    /// Each kernel so far, with the lanes that its descriptor states.
+    /// Each kernel so far, with the wave size that its descriptor states.
     stated_lanes: Vec<(String, Option<u32>)>,
     lessons: &'a mut Lessons,
     /// Whether this pass is only to find `stated_lanes`.
@@ -264,7 +269,8 @@ struct State<'a> {
     /// Whether the last line has been read.
     is_all_read: bool,
     conditions: Vec<conditions::Condition<'a>>,
-    /// Whether the source may ask which registers it has used, which takes time to follow.
+    /// Whether to track the highest registers used. That takes time, so it is done only if the source might
+    /// ask for them.
     counts_registers: bool,
     version: u8,
     sections: sections::Sections<'a>,
@@ -309,7 +315,7 @@ impl<'a> State<'a> {
     }
 
     fn report(&mut self, fault: Fault<'a>) {
-        // A line in a loop is at fault each time round.
+        // An error in a loop's body comes up in every iteration, but is reported once.
         let is_repeat = self.faults.iter().any(|earlier| std::ptr::eq(earlier.at, fault.at));
         if !is_repeat && self.faults.len() < MAX_FAULTS {
             self.faults.push(fault);

@@ -1,4 +1,4 @@
-//! Working out the expressions that refer forward.
+//! Evaluates the expressions that have forward references.
 //!
 //! Each operation is a node that waits for one operand at a time, and is looked at again when that
 //! has a value. So the work is linear in the size of the source, however long a chain of symbols is.
@@ -26,17 +26,18 @@ pub(super) struct Node<'a> {
 
 pub(super) enum Operation {
     Symbol(usize, Option<RelocationKind>),
-    /// What `Symbol` becomes when its symbol turns out to be a variable, which may be set again.
+    /// A `Symbol` node turns into this once its symbol is defined as a variable. It captures the value,
+    /// because the variable may be set again.
     Variable(Value, Option<RelocationKind>),
     Unary(UnaryOperator, Value),
     Binary(BinaryOperator, [Value; 2]),
     Call(Vec<Value>),
 }
 
-/// Why a node has no value. It becomes a fault, which takes longer to word, only if the value is used.
+/// Why a node has no value. Building an error message is slow, so that is done only if the value is used.
 #[derive(Clone, Copy)]
 enum Failure<'a> {
-    /// The text needs a number, and has the address of this symbol.
+    /// This text must be a number, but is the address of this symbol.
     NoNumber(&'a str, usize),
     UnknownFunction(&'a str),
     Other(&'a str, &'static str),
@@ -49,7 +50,7 @@ enum Blocker {
 }
 
 impl<'a> State<'a> {
-    /// The value of an operation, which is a number at once if it can be.
+    /// Adds a node for an operation and returns its value, which is a plain number if it can be computed now.
     pub(super) fn operate(&mut self, operation: Operation, text: &'a str) -> Value {
         let index = self.nodes.len();
         self.nodes.push(Node { operation, text, result: None, waiters: Vec::new() });
@@ -57,7 +58,7 @@ impl<'a> State<'a> {
         self.known_number(Value::Pending(index)).map_or(Value::Pending(index), Value::Number)
     }
 
-    /// Goes on with what waited for a symbol that is now defined.
+    /// Resumes the nodes that were waiting for a symbol, which is now defined.
     pub(super) fn wake(&mut self, symbol: usize) {
         let mut ready = std::mem::take(&mut self.symbols.all[symbol].waiters);
         while let Some(index) = ready.pop() {
@@ -71,7 +72,7 @@ impl<'a> State<'a> {
         (0..self.symbols.all.len()).for_each(|symbol| self.wake(symbol));
     }
 
-    /// The number that a value is, if that is known by now.
+    /// The value as a number, if that is known yet.
     pub(super) fn known_number(&self, value: Value) -> Option<i64> {
         let Some(Ok(Resolved::Number(number))) = self.result(value) else { return None };
         Some(number)
@@ -113,7 +114,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Follows what a node waits for, to a symbol that is not defined or round in a circle.
+    /// Explains why a node has no value, by following what it waits for to an undefined symbol or a cycle.
     fn explain_waiting(&self, start: usize) -> Fault<'a> {
         let mut index = start;
         for _ in 0..self.nodes.len() {
@@ -126,7 +127,8 @@ impl<'a> State<'a> {
         fault(self.nodes[start].text, "this depends on itself")
     }
 
-    /// Gives a node its result and adds its waiters to `ready`, or else makes it wait.
+    /// Computes a node's result and adds its waiters to `ready`. If an operand is not known yet, the node
+    /// waits for it.
     fn advance(&mut self, index: usize, ready: &mut Vec<usize>) {
         if let Operation::Symbol(symbol, modifier) = self.nodes[index].operation
             && let Definition::Variable(value) = self.symbols.all[symbol].definition
@@ -181,7 +183,7 @@ impl<'a> State<'a> {
         is_plain.then_some(Place { offset: place.offset.wrapping_add_signed(address.addend), ..place })
     }
 
-    /// The fault of using a symbol that nothing defines.
+    /// The error for a use of an undefined symbol.
     pub(super) fn undefined(&self, symbol: usize, used_in: &'a str) -> Fault<'a> {
         let name = self.symbols.all[symbol].name;
         let defined = self.symbols.all.iter().filter(|symbol| !matches!(symbol.definition, Definition::None));

@@ -77,7 +77,7 @@ impl<'a> Sections<'a> {
         self.all.push(Section { name, kind, alignment, mergeable, size: 0, data: Vec::new() });
     }
 
-    /// What the name of a section means in an expression.
+    /// The start of the section called `name`. That is the value of a section's name in an expression.
     pub fn start_of(&self, name: &str) -> Option<Place> {
         let section = *name.starts_with('.').then(|| self.by_name.get(name))??;
         Some(Place { section, offset: 0 })

@@ -1,4 +1,4 @@
-//! Every text that is read, so that a piece of one can be traced to its file and line.
+//! Keeps every text that is read, so that a slice of one can be traced to its file and line.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,7 +10,7 @@ use crate::amd::Diagnostic;
 
 enum Origin<'a> {
     File(&'a str),
-    /// The text came from the macro or loop that is used here.
+    /// The text is the expansion of the macro or loop at this place in the source.
     Expansion(&'a str),
 }
 
@@ -62,7 +62,8 @@ impl<'a> Sources<'a> {
         found.unwrap_or((self.texts[0].0, 0, &self.texts[0].1))
     }
 
-    /// The file and the line of each of many pieces, which [`diagnose`](Self::diagnose) would be too slow for.
+    /// The file and line of each of many slices. Calling [`diagnose`](Self::diagnose) for each would be too
+    /// slow.
     pub fn lines(&self, pieces: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
         let start = |text: &str| text.as_ptr().addr();
         let texts = self.texts.iter().filter(|(text, _)| !text.is_empty());

@@ -114,7 +114,7 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// What code is padded with.
+    /// The bytes of `s_nop 0`, with which code is padded.
     pub(super) fn no_operation(&self, at: &'a str) -> Outcome<'a, amd::Bytes> {
         let parsed = text::parse(self.target(at)?.architecture(), self.wave_size, "s_nop 0", &|_| None);
         Ok(parsed.map_err(|error| fault(at, error))?.instruction.encode())

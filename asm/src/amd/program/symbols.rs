@@ -24,7 +24,7 @@ pub(super) enum Definition {
 
 #[derive(Debug)]
 pub(super) struct Symbol<'a> {
-    /// Its name where it was first seen.
+    /// Its name, as a slice of the source where it first appears.
     pub name: &'a str,
     pub definition: Definition,
     pub kind: SymbolKind,
@@ -47,7 +47,7 @@ pub(super) struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    /// A symbol that no name leads to.
+    /// Adds a symbol that cannot be looked up by name.
     pub fn anonymous(&mut self, name: &'a str, definition: Definition) -> usize {
         let (kind, visibility) = (SymbolKind::Label, Visibility::Default);
         self.all.push(Symbol {
@@ -121,7 +121,7 @@ impl<'a> Symbols<'a> {
 }
 
 impl<'a> State<'a> {
-    /// Makes `name` a label of the present place.
+    /// Defines `name` as a label at the current position.
     pub(super) fn define_label(&mut self, name: &'a str) -> Outcome<'a, usize> {
         self.symbols.define_label(name, self.here()).inspect(|&index| self.wake(index))
     }

@@ -72,7 +72,8 @@ pub(super) fn without_comment(line: &str) -> &str {
     &line[..comment_start(line.as_bytes(), b"//")]
 }
 
-/// Where `;` or one of the two-byte markers first stands outside a string, or the length.
+/// The offset of the first comment marker outside a string, or the length of the line if there is none. A
+/// marker is `;`, or `/` followed by one of `second_bytes`.
 fn comment_start(line: &[u8], second_bytes: &[u8]) -> usize {
     let mut at = 0;
     while let Some(found) = line.get(at..).and_then(|rest| memchr::memchr3(b';', b'/', b'"', rest)) {
@@ -141,7 +142,7 @@ impl<'a> Operands<'a> {
         self.advance(self.rest.len())
     }
 
-    /// Takes what stands before the next comma, or else all.
+    /// Takes the text before the next comma, or all of it if there is no comma.
     pub fn until_comma(&mut self) -> &'a str {
         self.advance(self.rest.find(',').unwrap_or(self.rest.len()))
     }
@@ -173,7 +174,7 @@ impl<'a> Operands<'a> {
         if name.is_empty() || name.contains('\0') { Err(self.expected("a name")) } else { Ok(name) }
     }
 
-    /// What stands between two quotes, escapes and all.
+    /// Reads a quoted string, and returns its content with the escapes left as they are.
     pub fn quoted(&mut self) -> Outcome<'a, &'a str> {
         let length = string_length(self.rest.as_bytes()).filter(|_| self.rest.starts_with('"'));
         let string = self.advance(length.ok_or_else(|| self.expected("a string in double quotes"))?);
@@ -209,7 +210,7 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// Says that `name` is no known `what`, and suggests the closest of the `known` names.
+/// The error that `name` is not a known `what`. It suggests the closest of the `known` names.
 pub(super) fn unknown<'a>(
     name: &'a str,
     what: &str,

@@ -10,7 +10,7 @@ use super::resolve::Operation;
 use super::symbols::{Definition, Place};
 use super::text::{Fault, Operands, Outcome, fault, unknown};
 
-/// What may follow a symbol and `@`.
+/// The relocation modifiers that may follow `symbol@`.
 pub(in crate::amd) const MODIFIERS: &[(&str, RelocationKind)] = &[
     ("abs32@lo", RelocationKind::Abs32Lo),
     ("abs32@hi", RelocationKind::Abs32Hi),
@@ -36,7 +36,7 @@ pub(super) enum Resolved {
     Address(Address),
 }
 
-/// A symbol plus a number, perhaps less a place in another section.
+/// A symbol plus a constant, optionally minus a place in another section.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Address {
     pub symbol: usize,

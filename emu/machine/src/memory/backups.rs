@@ -1,4 +1,4 @@
-//! What regions held before a launch wrote to them, so that the checker can take the launch back.
+//! Copies of regions from before a launch wrote to them, so that the checker can undo the launch.
 
 use std::sync::{Arc, Mutex};
 
@@ -15,7 +15,7 @@ type Pages = Vec<(u64, [u8; PAGE])>;
 pub struct Backups(Mutex<Vec<(Arc<Region>, Pages)>>);
 
 impl Backups {
-    /// Keeps a region, unless it has that already. A thread that comes second waits until it is kept.
+    /// Backs up a region, unless that has been done. A second thread waits until the backup is complete.
     pub(super) fn keep(&self, region: &Arc<Region>) {
         let mut kept = unpoisoned(self.0.lock());
         if !kept.iter().any(|(known, _)| Arc::ptr_eq(known, region)) {
@@ -23,7 +23,7 @@ impl Backups {
         }
     }
 
-    /// Puts back all that has been kept. Pages that were never touched stay so.
+    /// Restores every region that was backed up. Pages that were never touched stay untouched.
     pub fn restore(&self) {
         for (region, pages) in unpoisoned(self.0.lock()).iter() {
             let view = region.view();

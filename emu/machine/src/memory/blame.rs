@@ -6,12 +6,13 @@ use super::reached::{ARGUMENTS_SLOT, PACKET_SLOT};
 use super::{ARGUMENTS_ADDRESS, Memory, MemoryKind, PACKET_ADDRESS, Slot};
 use crate::unpoisoned;
 
-/// How far from an argument a 32-bit index of large elements reaches.
+/// How far from a pointer argument an access may be and still be attributed to it. This is the reach of a
+/// 32-bit index into large elements.
 const ARGUMENT_REACH: u64 = 1 << 37;
-/// How far from any other allocation a miss is still laid to it.
+/// How far from any other allocation an access may be and still be attributed to it.
 const NEIGHBOUR_REACH: u64 = 1 << 24;
 
-/// An allocation, as a message speaks of it.
+/// An allocation, as an error message describes it.
 #[derive(Debug, Clone)]
 pub struct Blame {
     /// Such as `argument 2 (out)`.
@@ -27,7 +28,8 @@ fn distance(whole: &Range<u64>, address: u64) -> u64 {
 }
 
 impl Memory {
-    /// The allocation that an offset from a slot is in, or else the likeliest that it missed.
+    /// The allocation that contains an offset from a slot. If none does, this is the one that the access most
+    /// likely missed.
     pub fn blame(&self, slot: Slot, offset: u64) -> Option<Blame> {
         let (scope, address) = (self.scope(), self.extent(slot).0.wrapping_add(offset));
         let blame = |name: &str, whole: Range<u64>| {
@@ -61,7 +63,7 @@ impl Memory {
             .into_iter()
             .filter(near(ARGUMENT_REACH))
             .chain(neighbours.filter(near(NEIGHBOUR_REACH)));
-        // An index that wrapped round misses by a multiple of 2^32, give or take a little.
+        // An index that overflowed misses by roughly a multiple of 2^32.
         let unlikeliness = |(_, whole): &(&str, Range<u64>)| {
             let unwrapped =
                 whole.start.wrapping_add_signed((address.wrapping_sub(whole.start) as i32).into());

@@ -36,7 +36,7 @@ pub const SHARED_APERTURE: u32 = 1 << 16;
 /// Flat addresses with these high 32 bits are in scratch.
 pub const PRIVATE_APERTURE: u32 = 2 << 16;
 
-/// These addresses are no host's. Each wave or launch sees its own data there.
+/// A reserved range that holds no host memory. Each wave or launch sees its own data there.
 const PRIVATE_ADDRESSES: std::ops::Range<u64> = 0x0f00_0000_0000..0x0f0c_0000_0000;
 /// Where each wave sees its scratch, for the instructions that reach it by address.
 pub const SCRATCH_ADDRESS: u64 = 0x0f01_0000_0000;
@@ -62,7 +62,7 @@ pub enum Area {
     Global(Slot),
 }
 
-/// Whether an address is meant for the wave's scratch, even if it misses that by gigabytes.
+/// Whether an address is meant for the wave's scratch, even if it is out of bounds by gigabytes.
 #[inline(always)]
 pub fn is_scratch(address: u64) -> bool {
     address >> 34 == SCRATCH_ADDRESS >> 34

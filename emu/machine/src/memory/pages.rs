@@ -8,8 +8,8 @@ use memmap2::MmapMut;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 
-/// At least `size` bytes. Large ones ask for huge pages: taking a fault for each small one costs more
-/// than most kernels do.
+/// Maps at least `size` zeroed bytes. Large mappings ask for huge pages, because a page fault for each small
+/// page costs more than most kernels do.
 fn zeroed(size: usize) -> Option<MmapMut> {
     if size < HUGE_PAGE / 2 {
         return MmapMut::map_anon(size).ok();
@@ -34,7 +34,7 @@ impl<T> Default for Zeroed<T> {
 }
 
 impl<T: Pod> Zeroed<T> {
-    /// An error is the number of bytes that the host refused.
+    /// An array of `count` zeros. The error is the number of bytes that the host refused.
     pub fn new(count: u64) -> Result<Self, u64> {
         let wanted = count.saturating_mul(size_of::<T>() as u64);
         let bytes = usize::try_from(wanted).map_err(|_| wanted)?;

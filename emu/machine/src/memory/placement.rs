@@ -1,9 +1,9 @@
 //! Chooses the addresses of our own allocations.
 //!
-//! Each gets a mapping of its own, gigabytes or terabytes from the next and never a round distance, so that a
-//! wild index lands in no other. The addresses follow a fixed sequence, so a run repeats, and a freed
-//! address does not come back soon. A process can only have some thousands of mappings, so past a limit
-//! allocations share one, with smaller gaps.
+//! Each allocation gets its own mapping, gigabytes or terabytes from the next and at an irregular distance,
+//! so that a wild index does not land in another. The addresses follow a fixed sequence, so runs are
+//! repeatable and a freed address is not reused soon. A process can have only so many mappings, so past a
+//! limit allocations share one, with smaller gaps.
 
 #![allow(unsafe_code)]
 
@@ -15,8 +15,9 @@ use memmap2::{MmapMut, MmapRaw};
 use super::pages::HUGE_PAGE;
 use crate::unpoisoned;
 
-/// The addresses that we ask for: 2^46 bytes from here. Linux and macOS put nothing there by themselves.
-/// Buffer descriptors hold 48 bits of an address, and some code extends the last as a sign.
+/// The start of the 2^46-byte window in which we ask for addresses. Linux and macOS put nothing there by
+/// themselves. It must lie low, because buffer descriptors hold 48 bits of an address and some code
+/// sign-extends the top one.
 const WINDOW_START: u64 = 1 << 44;
 const WINDOW_BITS: u32 = 46;
 /// The largest page size of a host.
@@ -28,12 +29,13 @@ const MIN_SHARED_MAPPING: u64 = 4 << 20;
 
 static LIVE_MAPPINGS: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether an address is among those that we ask for, so that it is unlikely ever to be the program's own.
+/// Whether an address is in the window that we allocate from. The program's own memory is unlikely ever to be
+/// there.
 pub fn is_placed(address: u64) -> bool {
     address.wrapping_sub(WINDOW_START) >> WINDOW_BITS == 0
 }
 
-/// Zeroed bytes of our own, which stay mapped until it is dropped.
+/// Zeroed memory that the emulator owns. It stays mapped until it is dropped.
 #[derive(Debug)]
 pub struct Block {
     address: u64,
@@ -42,7 +44,8 @@ pub struct Block {
 }
 
 impl Block {
-    /// Gives nothing if the host refuses. One of a huge page or more is aligned to that.
+    /// Allocates a block, or returns `None` if the host refuses. A block of at least a huge page is aligned
+    /// to a huge page.
     pub fn new(size: u64) -> Option<Self> {
         let size = Some(size).filter(|&size| size <= super::MAX_ALLOCATION)?;
         let shared =
@@ -82,7 +85,8 @@ impl Block {
     /// Its bytes, before anything else can reach them.
     pub fn bytes(&mut self) -> &mut [u8] {
         let start = std::ptr::with_exposed_provenance_mut(self.address as usize);
-        // SAFETY: they are mapped and this block's alone. Kernels only get a block that is shared.
+        // SAFETY: the bytes are mapped and belong to this block alone. Kernels can reach a block only once it
+        // is shared.
         unsafe { std::slice::from_raw_parts_mut(start, self.size as usize) }
     }
 
@@ -93,7 +97,7 @@ impl Block {
 }
 
 impl Drop for Block {
-    /// Gives back its whole pages, if its neighbours keep the mapping alive.
+    /// Returns its whole pages to the system, if other blocks keep the mapping alive.
     fn drop(&mut self) {
         let (start, end) = (self.address.next_multiple_of(PAGE), (self.address + self.size) / PAGE * PAGE);
         if start < end && Arc::strong_count(&self.mapping) > 1 {
@@ -110,7 +114,7 @@ impl Drop for Block {
 struct Mapping {
     address: u64,
     size: u64,
-    /// The pages around it, if the system chose the address.
+    /// The enclosing mapping, if the system chose the address.
     anywhere: Option<MmapRaw>,
 }
 
@@ -133,7 +137,7 @@ impl Mapping {
         Some(mapping)
     }
 
-    /// Taking a fault for each small page costs more than most kernels do.
+    /// A page fault for each small page costs more than most kernels do.
     fn ask_for_huge_pages(&self) {
         #[cfg(target_os = "linux")]
         if self.size >= HUGE_PAGE as u64 {
@@ -164,7 +168,8 @@ fn scramble(value: u64) -> u64 {
     (value ^ value >> 29).wrapping_mul(GOLDEN_RATIO) >> 24
 }
 
-/// The mapping keeps within one high word if it can, since loads and stores are quickest then.
+/// The preferred address for mapping number `number`. If possible, all its addresses have the same high 32
+/// bits, since loads and stores are quickest then.
 fn wished_address(number: u64, size: u64) -> u64 {
     let high = number.wrapping_mul(GOLDEN_RATIO) >> (64 - WINDOW_BITS + 32) << 32;
     let low = scramble(number) % ((1u64 << 32).saturating_sub(size) + 1);

@@ -30,16 +30,16 @@ pub struct Pointer {
     pub name: String,
 }
 
-/// The memory of one launch, which all its threads share.
+/// The memory that one launch can see. All its threads share this.
 #[derive(Debug)]
 pub struct Scope {
     /// The range map.
     pub space: Arc<AddressSpace>,
-    /// The device that runs it.
+    /// The device that runs the launch.
     pub device: DeviceId,
-    /// What it reads at [`ARGUMENTS_ADDRESS`].
+    /// The bytes that the launch sees at [`ARGUMENTS_ADDRESS`].
     pub arguments: Vec<u8>,
-    /// What it reads at [`PACKET_ADDRESS`].
+    /// The bytes that the launch sees at [`PACKET_ADDRESS`].
     pub packet: Vec<u8>,
     /// The arguments that may be pointers.
     pub pointers: Arc<[Pointer]>,
@@ -48,7 +48,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// One without arguments.
+    /// A scope with no arguments.
     pub fn new(space: Arc<AddressSpace>, device: DeviceId) -> Self {
         let (arguments, packet, pointers) = Default::default();
         Self { space, device, arguments, packet, pointers, wave_sync: None }
@@ -76,32 +76,32 @@ impl Cached {
 
 struct Held {
     address: u64,
-    /// Nothing, once it has been freed.
+    /// `None` once the region has been freed.
     region: Option<Arc<Region>>,
     is_backed_up: bool,
 }
 
-/// The regions that one thread has reached. It keeps them mapped until it is dropped or
+/// The regions that one thread has accessed. It keeps them mapped until it is dropped or
 /// [refreshed](Self::refresh).
 pub struct Memory {
-    /// By the slot's remainder.
+    /// A direct-mapped cache, indexed by the slot modulo its size.
     cache: [Cell<Cached>; CACHED],
-    /// Two guesses at an address's place in `cache`. Our own allocations differ in their high words, and the
-    /// host's arrays in their low ones.
+    /// Two tables of hints for an address's position in `cache`, indexed by bits of its high word and of its
+    /// low word. Our own allocations differ in their high words, and the host's arrays in their low ones.
     by_high_word: [Cell<u8>; 256],
     by_low_word: [Cell<u8>; 256],
-    /// From [`FIRST_REGION_SLOT`] on.
+    /// The region in each slot, from [`FIRST_REGION_SLOT`] on.
     held: RefCell<Vec<Held>>,
-    /// By their first address.
+    /// The slot of each region, by the region's first address.
     slots: RefCell<BTreeMap<u64, Slot>>,
     removals: Cell<u64>,
-    /// Where [`before_write`](Self::before_write) keeps what a region held, if anywhere.
+    /// Where [`before_write`](Self::before_write) backs up regions, if backups are wanted.
     pub backups: Option<Arc<Backups>>,
     scope: Arc<Scope>,
 }
 
 impl Memory {
-    /// One that has reached nothing.
+    /// A memory that has accessed no region yet.
     pub fn new(scope: Arc<Scope>) -> Self {
         Self {
             cache: [const { Cell::new(Cached::NONE) }; CACHED],
@@ -128,7 +128,7 @@ impl Memory {
         (slot, start)
     }
 
-    /// As [`locate`](Self::locate), with the slot's [view](Self::view).
+    /// Like [`locate`](Self::locate), but also returns the slot's [view](Self::view).
     #[inline(always)]
     pub fn reach(&self, address: u64) -> (Slot, u64, View<'_>) {
         let mut place = self.place(&self.by_high_word[(address >> 32) as usize % 256]);
@@ -215,7 +215,7 @@ impl Memory {
         self.cached(slot).view
     }
 
-    /// The first address of a slot, and how many from there on are its own.
+    /// The first address and the size of a slot's region.
     #[inline(always)]
     pub fn extent(&self, slot: Slot) -> (u64, u64) {
         let cached = self.cached(slot);
@@ -226,7 +226,8 @@ impl Memory {
         self.held.borrow().get(slot.checked_sub(FIRST_REGION_SLOT)?)?.region.clone()
     }
 
-    /// Whether accesses to a slot can race: a kernel can write to it, and it is not the runtime's.
+    /// Whether accesses to a slot can race. That is so if kernels can write to it, unless it belongs to a
+    /// runtime service other than grid synchronization.
     pub fn can_race(&self, slot: Slot) -> bool {
         let is_grid_state =
             |region: &Region| self.scope.wave_sync.is_some_and(|at| region.whole.contains(&at));
@@ -235,11 +236,11 @@ impl Memory {
         })
     }
 
-    /// Lets go of the regions that have been freed or unregistered, and says whether there were any.
+    /// Releases the regions that have been freed or unregistered, and returns whether there were any.
     ///
     /// # Safety
     ///
-    /// No view, and no pointer from one, is used afterwards.
+    /// The caller must not use any earlier view, or a pointer taken from one, after this call.
     #[inline]
     pub unsafe fn refresh(&self) -> bool {
         let removals = self.scope.space.removals.load(Ordering::Acquire);
@@ -261,7 +262,8 @@ impl Memory {
         has_released
     }
 
-    /// Call before writing to an area: the checker may have to [take the launch back](Backups::restore).
+    /// Call this before writing to an area, because the checker may have to [undo the
+    /// launch](Backups::restore).
     #[inline(always)]
     pub fn before_write(&self, area: Area) {
         if let (Some(backups), Area::Global(slot)) = (&self.backups, area)

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::{Block, View};
 
-/// Tells a device from all others in the process.
+/// Identifies a device within the process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DeviceId(u64);
 
 impl DeviceId {
-    /// One that no device has had.
+    /// A new id that no other device has had.
     #[doc(hidden)]
     pub fn unique() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -23,7 +23,7 @@ impl DeviceId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryKind {
-    /// A device's own. Another device needs peer access.
+    /// A device's own memory. Another device needs peer access to reach it.
     Device,
     /// Host memory that every device reaches.
     Pinned,
@@ -37,13 +37,13 @@ pub enum MemoryKind {
     Service,
 }
 
-/// A range of addresses with one owner and one permission: an allocation, or a part of one that is
-/// writable in places. A read may run on into the next part.
+/// A range of addresses with one owner and one permission. It is a whole allocation, or a part of an
+/// allocation that is only partly writable. A read may continue into the next part.
 #[derive(Debug)]
 pub struct Region {
     /// Its addresses.
     pub range: Range<u64>,
-    /// Those of the whole allocation.
+    /// The addresses of the whole allocation.
     pub whole: Range<u64>,
     /// Whether kernels may write to it.
     pub is_writable: bool,
@@ -51,9 +51,10 @@ pub struct Region {
     pub kind: MemoryKind,
     /// Who allocated or registered it.
     pub device: DeviceId,
-    /// Registered memory has none. It stays valid because unregistering waits for the region to be dropped.
+    /// The block that owns its bytes. Registered memory has none, and stays valid because unregistering waits
+    /// for the region to be dropped.
     pub(super) block: Option<Arc<Block>>,
-    /// Tells running kernels to let go of it.
+    /// Set when it is removed from the map, to tell running kernels to release it.
     pub(super) is_removed: AtomicBool,
 }
 
@@ -68,7 +69,7 @@ impl Region {
         self.view_with(if self.is_writable { self.range.end } else { self.range.start })
     }
 
-    /// Its bytes as the host sees them, which may also set a code object's constants.
+    /// Its bytes as the host sees them. Unlike a kernel, the host may write to a code object's constants.
     pub fn host_view(&self) -> View<'_> {
         if self.block.is_some() { self.view_with(self.whole.end) } else { self.view() }
     }
@@ -81,7 +82,7 @@ impl Region {
         unsafe { View::shared(pointer, self.whole.end - start, writable_end - start) }
     }
 
-    /// Whether it is, or is a part of, what kernels reach only on their own device or with peer access.
+    /// Whether kernels can reach it only from its own device, or with peer access.
     pub(super) fn is_private(&self) -> bool {
         matches!(self.kind, MemoryKind::Device | MemoryKind::Module | MemoryKind::Service)
     }

@@ -1,7 +1,7 @@
 //! The host program's own memory in the range map.
 //!
-//! Registrations may overlap, as views of one array do. Those that do form one allocation, so that each byte
-//! is in one region and the checker sees a race between two views.
+//! Registrations may overlap, as views of one array do. Overlapping ones are merged into one allocation, so
+//! that each byte is in one region and the checker sees a race between two views.
 
 #![allow(unsafe_code)]
 
@@ -26,8 +26,9 @@ pub(super) struct Registered {
 }
 
 impl AddressSpace {
-    /// Opens a range of the host's memory to kernels, and gives the number that unregisters it. A range
-    /// that is empty, or inside an allocation of our own, changes nothing. An error says why it is refused.
+    /// Makes a range of the host's memory accessible to kernels, and returns a number with which to
+    /// unregister it. Registering an empty range, or one inside an allocation of our own, has no effect. The
+    /// error gives the reason for a refusal.
     ///
     /// # Safety
     ///
@@ -56,7 +57,7 @@ impl AddressSpace {
         Ok(number)
     }
 
-    /// Takes a registration back, and waits until no kernel can reach its bytes through it.
+    /// Removes a registration, and waits until no kernel can reach its bytes through it.
     pub fn unregister(&self, start: u64, number: u64) {
         let mut map = unpoisoned(self.map.write());
         let Some((end, ..)) = map.registered.ranges.remove(&(start, number)) else { return };
@@ -72,7 +73,8 @@ impl AddressSpace {
         std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
     }
 
-    /// Makes the regions around some addresses agree with the registrations. Those that do are left alone.
+    /// Rebuilds the regions around the `changed` addresses to match the registrations. Regions that already
+    /// match are kept.
     fn rebuild(&self, map: &mut Map, changed: Range<u64>) {
         let hull = |a: Range<u64>, b: &Range<u64>| a.start.min(b.start)..a.end.max(b.end);
         let span = map.overlapping(changed.clone()).fold(changed, |span, region| hull(span, &region.whole));

@@ -1,4 +1,4 @@
-//! The range map, which some devices share.
+//! The range map, which sibling devices share.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -20,7 +20,7 @@ pub struct AddressSpace {
 
 #[derive(Debug, Default)]
 pub(super) struct Map {
-    /// By their first address. They do not overlap.
+    /// The regions by their first address. They do not overlap.
     pub regions: BTreeMap<u64, Arc<Region>>,
     pub registered: Registered,
     /// Pairs in which the first may reach the memory of the second.
@@ -29,7 +29,7 @@ pub(super) struct Map {
 }
 
 impl Map {
-    /// An empty allocation holds its own address.
+    /// The region that holds an address. An empty allocation counts as holding its own address.
     pub fn find(&self, address: u64) -> Option<&Arc<Region>> {
         let (&start, region) = self.regions.range(..=address).next_back()?;
         (address < region.range.end || address == start).then_some(region)
@@ -54,7 +54,8 @@ impl AddressSpace {
         Some(self.insert(block, kind, device, vec![all]))
     }
 
-    /// Makes an allocation of a block, in which kernels may write to these addresses. Gives its first region.
+    /// Adds a block as an allocation, of which kernels may write the `writable` ranges. Returns its first
+    /// region.
     pub fn insert(
         &self,
         block: Block,
@@ -74,8 +75,8 @@ impl AddressSpace {
         map.regions[&whole.start].clone()
     }
 
-    /// Removes the allocation of our own that holds an address, if `is_meant` agrees. Its pages go once
-    /// running kernels have let go of them.
+    /// Removes the allocation of our own that holds an address, if `is_meant` accepts its kind. Its pages are
+    /// unmapped once running kernels have released them.
     pub fn free(&self, address: u64, is_meant: impl FnOnce(MemoryKind) -> bool) {
         let mut map = unpoisoned(self.map.write());
         let found = map.find(address).filter(|region| region.block.is_some() && is_meant(region.kind));
@@ -95,7 +96,8 @@ impl AddressSpace {
         self.removals.fetch_add(1, Ordering::Release);
     }
 
-    /// The region that holds an address. Do not keep one of registered memory: unregistering waits for it.
+    /// The region that holds an address. Do not hold on to a region of registered memory, because
+    /// unregistering waits for it to be dropped.
     pub fn find(&self, address: u64) -> Option<Arc<Region>> {
         unpoisoned(self.map.read()).find(address).cloned()
     }
@@ -109,7 +111,7 @@ impl AddressSpace {
         map.find(address).filter(is_open).cloned()
     }
 
-    /// Lets the kernels that `device` launches from now on reach the memory of `peer`, or not.
+    /// Allows or forbids access to the memory of `peer`, for the kernels that `device` launches from now on.
     pub fn set_peer_access(&self, device: DeviceId, peer: DeviceId, is_allowed: bool) {
         let peers = &mut unpoisoned(self.map.write()).peers;
         _ = if is_allowed { peers.insert((device, peer)) } else { peers.remove(&(device, peer)) };

@@ -1,8 +1,8 @@
 //! Bounds-checked access to guest bytes. All of the interpreter's raw pointers are here.
 //!
-//! Workgroups on different threads share global memory, and a kernel with a data race makes the
-//! host's copies race too. They only ever move plain bytes, and no bound depends on those, so the
-//! worst outcome is the one that a GPU has: stale or torn data.
+//! Workgroups on different threads share global memory, so a data race in a kernel is also a race on the
+//! host. These accesses only move plain bytes, and no bounds check depends on the data. So the worst outcome
+//! is the same as on a GPU: stale or torn data.
 
 #![allow(unsafe_code)]
 
@@ -13,10 +13,10 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::simd::{LANES, Lanes, Row, set_bits};
 
-/// How many lanes are tested together for having one address, or adjacent ones.
+/// How many lanes are tested together for the fast cases, where their addresses are equal or consecutive.
 const RUN: usize = 8;
 
-/// Up to 16 bytes for each of 32 lanes, a dword to a row.
+/// Up to 16 bytes for each of 32 lanes. Each row holds one dword of every lane.
 pub type Data = [Row; 4];
 
 /// The bytes of an allocation, of a workgroup's LDS or of a wave's scratch.
@@ -28,7 +28,7 @@ pub struct View<'a> {
     size: u64,
     /// How many of the first bytes may be written.
     writable_size: u64,
-    /// Whether other threads have it too.
+    /// Whether other threads can access the same bytes.
     is_shared: bool,
     bytes: PhantomData<&'a mut [u8]>,
 }
@@ -44,7 +44,7 @@ fn has_stride<const N: usize>(offsets: &[u32; N], stride: usize) -> bool {
     differences == 0 && first <= offsets[N - 1]
 }
 
-/// The first `BYTES` of four dwords, from memory.
+/// Loads dword number `word` of a value of `BYTES` bytes. A shorter value is zero-extended.
 #[inline(always)]
 unsafe fn load<const BYTES: usize>(from: *const u8, word: usize) -> u32 {
     // SAFETY: the caller has `BYTES` bytes at `from`, and `word` is among them.
@@ -115,7 +115,7 @@ impl<'a> View<'a> {
             .then(|| self.start.wrapping_add(offset as usize))
     }
 
-    /// The same, to write them.
+    /// A pointer that is valid to write `bytes` bytes.
     #[inline(always)]
     fn writable_at(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
         Self { size: self.writable_size, ..*self }.at(offset, bytes)

@@ -13,18 +13,18 @@ use super::{Architecture, Form, Instruction, Opcode};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct MemoryAccess {
-    /// How it finds its memory.
+    /// The address space that it uses.
     pub space: Space,
-    /// What it does there.
+    /// Whether it is a load, a store or an atomic.
     pub access: Access,
-    /// How much it moves for each lane, or for the wave in a scalar space. Where a descriptor or M0 decides, this is
-    /// the most that it can be, or 0 where nothing bounds it, as for an image.
+    /// The bytes that it moves for each lane, or for the wave in a scalar space. If a descriptor or M0
+    /// decides the size, this is the maximum. It is 0 if there is no bound, as for an image.
     pub bytes: u32,
     /// The instruction's own offset in bytes, sign-extended and scaled.
     pub offset: i32,
 }
 
-/// An instruction's stay on a counter, from its issue until it completes.
+/// An increment of a wait counter, which lasts from the instruction's issue until it completes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Raise {
@@ -48,8 +48,8 @@ pub struct Wait {
 }
 
 impl Instruction {
-    /// Its accesses to memory, the main one first. A paired LDS access has two, and so has a transfer between
-    /// memory and LDS.
+    /// Its accesses to memory, the main one first. A paired LDS access has two, and so does a transfer
+    /// between memory and LDS.
     pub fn memory(&self) -> impl Iterator<Item = MemoryAccess> + Clone + use<> {
         let (this, rows) = (*self, run(self.architecture.tables.accesses, self.form().effects().accesses));
         rows.iter().filter(move |row| this.evaluate(row.when) != 0).map(move |row| {
@@ -59,7 +59,7 @@ impl Instruction {
         })
     }
 
-    /// The counters that it stays on until it completes.
+    /// The wait counters that it increments until it completes.
     pub fn raises(&self) -> impl Iterator<Item = Raise> + Clone + use<> {
         let (this, rows) = (*self, run(self.architecture.tables.raises, self.form().effects().raises));
         rows.iter().filter(move |row| this.evaluate(row.when) != 0).map(|row| Raise {
@@ -69,8 +69,8 @@ impl Instruction {
         })
     }
 
-    /// What it waits for. A count that is the largest of its field, or that a register adds to, promises nothing
-    /// and is left out.
+    /// The counters that it waits on. A wait that guarantees nothing is left out. That is so if its count is
+    /// the largest that the field holds, or if a register is added to the count.
     pub fn waits(&self) -> impl Iterator<Item = Wait> + Clone + use<> {
         let (this, rows) = (*self, run(self.architecture.tables.waits, self.form().effects().waits));
         rows.iter()
@@ -132,9 +132,10 @@ impl Form {
 }
 
 impl Architecture {
-    /// Whether every form has its effects, as those of the built-in architectures have. One that lacks them, as in
-    /// tables made from the JSON of an earlier release, has the class [`InstructionClass::Unknown`] and no access,
-    /// counter or property. Its uses follow its operands, and are not safe for liveness.
+    /// Whether every form has effects, as it does in the built-in architectures. Tables made from the JSON of
+    /// an earlier release lack them. A form without effects has the class [`InstructionClass::Unknown`], and
+    /// no accesses, counters or properties. Its uses come from its operands alone, and are not safe for
+    /// liveness analysis.
     pub fn has_effects(&self) -> bool {
         self.tables.effects.iter().all(|row| row.class != InstructionClass::Unknown)
     }

@@ -16,22 +16,22 @@ pub struct Use {
     pub is_write: bool,
     /// What the registers are for.
     pub role: Role,
-    /// A bit for each byte that it uses of each register, such as [`Use::LOW`].
+    /// A mask of the bytes that it uses in each register, such as [`Use::LOW`].
     pub bytes: u8,
-    /// Whether the write may leave even those bytes as they were, in the wave or in an active lane.
+    /// Whether the write may not happen, either for the whole wave or in some active lane.
     pub is_conditional: bool,
-    /// Whether it may use other lanes than each active lane's own.
+    /// Whether a lane may access another lane's part of the register.
     pub crosses_lanes: bool,
-    /// Whether M0 is added to the number of the register, so that it may be any of its file.
+    /// Whether M0 is added to the register's number, so that it may be any register in its file.
     pub is_indexed: bool,
 }
 
 impl Use {
     /// The [`bytes`](Self::bytes) of a whole register.
     pub const WHOLE: u8 = 0b1111;
-    /// Those of its low half.
+    /// The byte mask of a register's low half.
     pub const LOW: u8 = 0b0011;
-    /// Those of its high half.
+    /// The byte mask of a register's high half.
     pub const HIGH: u8 = 0b1100;
 
     /// Whether it is a write that leaves nothing of the old value, in the active lanes.
@@ -74,7 +74,7 @@ impl Use {
         })
     }
 
-    /// For a write that does not kill, the read that stands for what it leaves.
+    /// If this write may preserve part of the old value, returns a read of that part.
     fn kept(self) -> Option<Self> {
         if !self.is_write || self.kills() {
             return None;
@@ -99,7 +99,7 @@ impl Instruction {
         [Some(*self), self.paired()].into_iter().flatten().flat_map(Self::own_uses)
     }
 
-    /// Those of this half alone.
+    /// The uses of this instruction, without those of the other half of a dual issue.
     pub(in crate::amd) fn own_uses(self) -> impl Iterator<Item = Use> + Clone + use<> {
         let tables = &self.architecture.tables;
         let rows = run(tables.links, self.form().effects().uses).iter();
@@ -110,9 +110,9 @@ impl Instruction {
     /// The registers and other state that it reads, in both halves of a dual issue. Each is a
     /// [`Value::Register`] or a [`Value::Special`], and can occur more than once.
     ///
-    /// A register that it writes only in part is among them, so what is live before it is what is live after it,
-    /// without its [`writes`](Self::writes), and with these. The exception is an instruction that
-    /// [indexes](Use::is_indexed) registers.
+    /// A register that it writes only in part counts as read. So the usual rule of liveness holds: take what
+    /// is live after it, remove its [`writes`](Self::writes), and add these. The exception is an instruction
+    /// that [indexes](Use::is_indexed) registers.
     pub fn reads(&self) -> impl Iterator<Item = Value> + Clone + use<> {
         self.uses().filter(|one| !one.is_write).map(|one| one.value)
     }

@@ -1,4 +1,4 @@
-//! The closed sets of words in which effects are told.
+//! The enums that describe effects.
 
 macro_rules! words {
     ($($(#[$doc:meta])* $Enum:ident { $($(#[$about:meta])* $Variant:ident $name:literal,)* })*) => {$(
@@ -96,11 +96,12 @@ words! {
         Address "address",
         /// EXEC, only as the mask that the instruction runs under.
         Mask "mask",
-        /// What a partial or conditional write leaves of the old value. The instruction does not look at it.
+        /// The part of the old value that a partial or conditional write preserves. The instruction does not
+        /// use it.
         Kept "kept",
     }
 
-    /// How an access finds its memory.
+    /// The address space of a memory access.
     Space {
         /// Global memory, by an address in each lane.
         Global "global",
@@ -174,7 +175,7 @@ words! {
         StartsIndexing "starts_indexing",
         /// From here on, M0 is not added to the registers of vector arithmetic.
         StopsIndexing "stops_indexing",
-        /// It gives two more bits to the vector registers of what follows.
+        /// It sets two extra high bits for the vector register numbers of the instructions that follow.
         SetsRegisterMsbs "sets_register_msbs",
         /// It tells a barrier that the wave has arrived.
         SignalsBarrier "signals_barrier",

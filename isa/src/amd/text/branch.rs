@@ -1,4 +1,4 @@
-//! The target of a branch, which its format locates.
+//! Reads and sets the target of a branch. The assembly format says which bits hold it.
 
 use super::link;
 use super::tables::{Format, Node, Op, Tables};
@@ -10,7 +10,8 @@ use crate::amd::Instruction;
 #[error("the instruction cannot branch {0} bytes")]
 pub struct BranchError(i64);
 
-/// The bits of the target that a format names. Rules may follow the target in it.
+/// The bits that hold the branch target in a format. The target need not be the format's last element,
+/// because checks may follow it.
 #[inline(never)]
 pub(super) const fn target_bits(format: &Format, tables: &Tables) -> Option<u16> {
     let Node(Op::Sequence, first, count) = tables.nodes[format.body as usize] else { return None };
@@ -36,7 +37,7 @@ fn target(instruction: &Instruction) -> Option<(&'static Tables, u16)> {
 }
 
 impl Instruction {
-    /// For an instruction that names a target, the bytes from its own start to there.
+    /// The distance in bytes from the start of the instruction to its branch target, if it has one.
     #[inline(always)]
     pub fn branch_offset(&self) -> Option<i64> {
         let (tables, bits) = target(self)?;

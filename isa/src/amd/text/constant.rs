@@ -22,8 +22,9 @@ impl Type {
         }
     }
 
-    /// The literal of one dword that stands for a 64-bit integer in the text, where there can be one of two.
-    /// That of a double is its high half, and an integer's must be the same with a sign and without.
+    /// The 32-bit literal that can represent `value` in a 64-bit operand, on processors that have both sizes
+    /// of literal. For a double, the literal holds the high half. An integer must give the same value whether
+    /// it is sign-extended or zero-extended.
     pub(super) fn short_literal(self, value: i64) -> Option<u32> {
         match self {
             Self::F64 if fits(value, 32) => Some(value as u32),
@@ -95,7 +96,8 @@ impl Tables {
         run.holds(index, 1).then(|| u32::from(run.code) + index)
     }
 
-    /// The code of the inline constant that is written as `value`. As a BF16, 1/(2π) is cut short and not rounded.
+    /// The code of the inline constant written as `value`, for BF16 operands only. They need this because the
+    /// BF16 constant 1/(2π) is truncated rather than rounded.
     pub(super) fn inline_float(&self, reads_as: Type, value: f64) -> Option<u32> {
         let is_it = |float: &&Float| float.3 == (value as f32).to_bits();
         if !matches!(reads_as, Type::Bf16 | Type::PackedBf16) {

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-/// Its position is always on a character boundary, since it only moves over ASCII or to a quote.
+/// A position in a text. It is always on a character boundary, since it only moves over ASCII or to a quote.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cursor<'t> {
     pub text: &'t str,
@@ -31,7 +31,7 @@ pub(super) fn is_symbol(byte: u8) -> bool {
     is_word(byte) || matches!(byte, b'.' | b'$' | b'@')
 }
 
-/// A byte of a word in lower case, or 0 for any other.
+/// The byte in lower case if it can be part of a word, and otherwise 0.
 #[inline]
 pub(super) fn lower_case(byte: u8) -> u8 {
     LOWER_CASE[usize::from(byte)]
@@ -71,7 +71,8 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
-        // Rust 1.95.0 miscompiles the shorter way, of adding the result of the comparison and returning it.
+        // Rust 1.95.0 miscompiles the shorter version, which adds the comparison's result to the position and
+        // returns it.
         if self.peek() != byte {
             return false;
         }
@@ -79,7 +80,7 @@ impl<'t> Cursor<'t> {
         true
     }
 
-    /// Moves over the bytes that `belongs` takes, which must be ASCII.
+    /// Moves over the bytes that `belongs` accepts, which must be ASCII.
     #[inline]
     pub fn take(&mut self, belongs: impl Fn(u8) -> bool) -> &'t str {
         let start = self.position;
@@ -134,7 +135,7 @@ impl<'t> Cursor<'t> {
         is_there
     }
 
-    /// The word that this is in or before, or else the next character.
+    /// The span of the word at or just after the cursor, or else of the next character.
     pub fn token(mut self) -> Range<usize> {
         while self.is_inside_word() {
             self.position -= 1;

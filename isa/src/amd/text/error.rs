@@ -77,7 +77,8 @@ impl ParseError {
     }
 }
 
-/// The edits, swaps of neighbours included, between two names of up to 63 bytes, whatever their case.
+/// The edit distance between two names of up to 63 bytes, ignoring case. A swap of neighbours counts as one
+/// edit.
 fn distance(first: &str, second: &str) -> Option<u8> {
     let (first, second) = (first.as_bytes(), second.as_bytes());
     if first.len().max(second.len()) >= 64 {

@@ -131,9 +131,9 @@ impl BinaryOperator {
     }
 }
 
-/// What the parts of an expression mean. Spans are bytes of the text being read.
+/// Defines how the parts of an expression are evaluated. Spans are byte ranges in the text being read.
 pub trait Algebra {
-    /// What an expression gives.
+    /// The type of an expression's value.
     type Value: Copy;
     /// An integer or a character.
     fn number(&mut self, number: i64) -> Self::Value;
@@ -163,8 +163,8 @@ pub fn evaluate_with<A: Algebra>(text: &str, algebra: &mut A) -> Result<(A::Valu
 
 /// Reads the expression that `text` begins with. Gives its value and how many bytes it takes.
 ///
-/// It has no value if it has a symbol for which `symbols` gives none, or calls one of the functions that depend on
-/// the target, such as `extrasgprs`. It knows `max`, `or` and `alignto`.
+/// The value is `None` if `symbols` gives none for a symbol in it, or if it calls a function that depends on
+/// the target, such as `extrasgprs`. The functions `max`, `or` and `alignto` are built in.
 ///
 /// ```
 /// use isakit_isa::amd::text::evaluate;
@@ -180,7 +180,8 @@ pub fn evaluate(
     Ok((absolute(&mut cursor, symbols, false)?, cursor.position))
 }
 
-/// Reads an expression at `cursor`: with `is_primary`, one that has no operator outside parentheses.
+/// Reads an expression at `cursor`. With `is_primary`, it stops at the first binary operator outside
+/// parentheses.
 pub(super) fn absolute(
     cursor: &mut Cursor<'_>,
     symbols: &dyn Fn(&str) -> Option<i64>,
@@ -196,7 +197,7 @@ pub(super) fn absolute(
     algebra.fault.map_or(Ok(value), Err)
 }
 
-/// Reads what most expressions are, a short decimal or hexadecimal number with no operator after it.
+/// The fast path for the common case: a short decimal or hexadecimal number with no operator after it.
 #[inline]
 fn lone_number(cursor: &mut Cursor<'_>) -> Option<i64> {
     let (digits, radix) = match cursor.rest() {
@@ -343,7 +344,7 @@ impl<A: Algebra> Reader<'_, '_, A> {
 
     fn integer(&mut self) -> Result<A::Value, ParseError> {
         let (start, word) = (self.cursor.position, self.cursor.take(is_word));
-        // The suffixes of C say nothing.
+        // C's suffixes `u` and `l` are ignored.
         let plain =
             word.strip_suffix(['l', 'L']).map_or(word, |rest| rest.strip_suffix(['l', 'L']).unwrap_or(rest));
         let word = plain.strip_suffix(['u', 'U']).unwrap_or(plain);

@@ -7,12 +7,12 @@ use super::tables::Text;
 
 /// The longest text. The C++ printer has the same limit.
 const LONGEST: usize = 500;
-/// Past this, writing starts over. A mask is quicker than a check of the bounds at each write.
+/// Writes wrap around at this size, because masking an index is quicker than checking bounds.
 const RING: usize = 512;
 /// The most that is written at once.
 const STEP: usize = 32;
 
-/// The digits of each register number, and last their count.
+/// The digits of each register number. The last byte holds the count of digits.
 static NUMBERS: [[u8; 4]; 256] = {
     let (mut numbers, mut n) = ([[0; 4]; 256], 0);
     while n < numbers.len() {
@@ -31,7 +31,7 @@ static NUMBERS: [[u8; 4]; 256] = {
 #[derive(Clone)]
 pub struct Line {
     bytes: [u8; RING + STEP],
-    /// Past `LONGEST` once something did not fit.
+    /// The length of the text. It exceeds `LONGEST` once something has not fitted.
     pub(super) length: usize,
     pub(super) target: Option<usize>,
 }
@@ -63,8 +63,8 @@ impl Line {
         self.length > LONGEST
     }
 
-    /// Takes the next `count` bytes, and gives the room from their start. Copying a fixed number of
-    /// bytes there is quicker than a branch on the count.
+    /// Advances by `count` bytes, and returns `STEP` bytes of buffer that start at the old position. Copying
+    /// a fixed number of bytes there is quicker than branching on the count.
     #[inline(always)]
     fn claim(&mut self, count: usize) -> &mut [u8] {
         self.length += count;

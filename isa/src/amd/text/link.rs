@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::words::Words;
 use crate::amd::{Architecture, Instruction, WaveSize};
 
-/// The registers that the operand at `position` takes, or 0 if it is absent.
+/// How many registers the operand at `position` takes, or 0 if it is absent.
 #[inline]
 pub(super) fn width(instruction: &Instruction, position: usize) -> u32 {
     let tables = &instruction.architecture.tables;

@@ -21,7 +21,8 @@ impl Tables {
 }
 
 impl Matcher<'_> {
-    /// Gives a 64-bit operand the shortest literal that holds `bits`, unless the text has `forced` its dwords.
+    /// Gives a 64-bit operand the shortest literal that holds `bits`, unless `forced` has a size in dwords
+    /// that the text asked for.
     pub(super) fn literal_of_either_size(
         &mut self,
         operand: &Operand,
@@ -40,7 +41,8 @@ impl Matcher<'_> {
         };
         let (value, dwords) = match short {
             Some(short) if takes_short => (short.into(), 1),
-            // The constant of an opcode is always long, but is written as the short literal of a double is.
+            // A constant that is part of the opcode always has 64 bits. Its text is still that of a double's
+            // 32-bit literal, which gives the high half.
             Some(high) => (u64::from(high) << 32, 2),
             None if !is_short_only => (bits as u64, 2),
             None => {

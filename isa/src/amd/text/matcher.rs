@@ -11,15 +11,15 @@ use super::tables::{Format, NONE, Node, Op, Piece, Tables, Test, class};
 use super::words::Words;
 use crate::amd::{Architecture, WaveSize};
 
-/// All that an alternative which fails must put back.
+/// The parser's state, which is restored when an alternative fails.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct State {
     pub words: Words,
-    /// The bits that the text has given, and so must not give otherwise.
+    /// A mask of the bits that the text has set so far. Later text must not contradict them.
     pub given: Words,
     pub notes: usize,
     pub literal_dwords: u8,
-    /// The string that explains the first demand that the text does not meet.
+    /// The message of the first `demand` that the text fails, as an index into the strings.
     pub unmet: Option<u16>,
     pub fixup: Option<(FixupKind, usize, usize)>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Matcher<'m> {
     pub architecture: &'static Architecture,
     pub tables: &'static Tables,
     pub wave_size: WaveSize,
-    /// The dword of the literal.
+    /// The index of the dword where the literal starts.
     pub literal: usize,
     pub symbols: &'m dyn Fn(&str) -> Option<i64>,
     pub cursor: Cursor<'m>,
@@ -39,10 +39,11 @@ pub(super) struct Matcher<'m> {
     after_mnemonic: usize,
     /// Where the last element that had text began.
     element: usize,
-    /// The failure that understood the most text, and how much that was.
+    /// The failure that got furthest into the text, and how far it got.
     furthest: Option<(usize, ParseError)>,
     is_rejected: bool,
-    /// Whether the form is a plain short or long one, whose failure explains more than that of a DPP form.
+    /// Whether the form is a plain short or long one. Its errors are preferred, because they are more helpful
+    /// than those of a DPP form.
     is_plain: bool,
 }
 
@@ -88,7 +89,7 @@ impl<'m> Matcher<'m> {
         })
     }
 
-    /// Whether only a comma is left, which LLVM takes after any operand or modifier.
+    /// Whether only a comma is left. LLVM accepts a trailing comma after any operand or modifier.
     fn is_at_last_comma(&self) -> bool {
         let (before, rest) = self.cursor.text.split_at(self.cursor.position);
         rest.trim_ascii_end() == "," && before.trim_ascii_end().len() > self.after_mnemonic
@@ -99,7 +100,7 @@ impl<'m> Matcher<'m> {
         self.run_other(self.tables.node(format.body))
     }
 
-    /// Why no form took the text.
+    /// The error to report when no form accepts the text.
     pub fn error(&self) -> ParseError {
         let error = self.furthest.map_or(ParseError::new(0..0, Cause::Trailing), |(_, error)| error);
         let is_about_a_name = matches!(
@@ -116,7 +117,7 @@ impl<'m> Matcher<'m> {
         if narrowed.suggestion.is_some() { narrowed } else { error }
     }
 
-    /// Records a failure that came after `reach` half-bytes were understood.
+    /// Records a failure. `reach` ranks it by how far parsing got, in units of half a byte of text.
     #[inline]
     pub fn record<T>(&mut self, reach: usize, error: ParseError) -> Option<T> {
         if self.furthest.is_none_or(|(furthest, _)| reach > furthest || (reach == furthest && self.is_plain))
@@ -157,7 +158,7 @@ impl<'m> Matcher<'m> {
         self.operand(operand)
     }
 
-    /// Moves over the gap before an operand or a modifier. LLVM takes a comma there, or only blanks.
+    /// Moves over the separator before an operand or a modifier. LLVM accepts either a comma or only blanks.
     #[inline]
     fn separator(&mut self) -> Option<()> {
         if self.cursor.position != self.after_mnemonic && self.cursor.rest().starts_with(b", ") {
@@ -265,7 +266,8 @@ impl<'m> Matcher<'m> {
                 result
             }
             Op::Demand => {
-                // The end of the text decides first, since a misspelt modifier explains more.
+                // Record the failure and go on, because a later error, such as a misspelt modifier, is more
+                // helpful.
                 if self.run(tables.node(first)).is_none() && self.state.unmet.is_none() {
                     self.state.unmet = Some(second as u16);
                 }
@@ -274,7 +276,7 @@ impl<'m> Matcher<'m> {
         }
     }
 
-    /// Makes a test hold, unless the text has given its bits otherwise.
+    /// Sets the bits so that the test holds. Fails if the text has already set them to something else.
     fn give_test(&mut self, Test { mask, value }: Test) -> Option<()> {
         let changed = (self.state.words.low() ^ value) & mask;
         (changed & self.state.given.low() == 0).then(|| {
@@ -283,7 +285,8 @@ impl<'m> Matcher<'m> {
         })
     }
 
-    /// Reads `node`, or nothing at all. A clause must take some text, and end where a word does.
+    /// Reads `node`, and backtracks if that fails. A clause must consume some text, and end at a word
+    /// boundary.
     fn attempt(&mut self, node: Node, is_clause: bool) -> Option<()> {
         let (state, position) = (self.state, self.cursor.position);
         let is_whole =
@@ -336,7 +339,8 @@ impl<'m> Matcher<'m> {
                     && self.attempt(node, true).is_some()
             });
             let Some(clause) = found else {
-                // Counters are all that their instruction has, so a separator after them must lead to another.
+                // A list of counters is the instruction's only operand, so a separator must be followed by
+                // another counter.
                 if list.0 == Op::NonEmptyList
                     && next == 0
                     && !self.cursor.text[before..self.cursor.position].trim().is_empty()
@@ -355,7 +359,7 @@ impl<'m> Matcher<'m> {
             Ok(mnemonic) => mnemonic,
             Err(error) => return self.record(2 * error.end, error),
         };
-        // The encodings of dual issues differ in their lengths.
+        // The two encodings of a dual issue differ in length, so the length picks the second half's form.
         let mut halves = mnemonic.forms().filter(|(_, format)| format.rank == SECOND_HALF).peekable();
         let (reach, cause) = match halves.peek() {
             Some(_) => (2 * self.cursor.position, "no encoding has room for this pair"),
@@ -367,7 +371,7 @@ impl<'m> Matcher<'m> {
         }
     }
 
-    /// Stores a piece of `value`, unless the text has given its bits otherwise.
+    /// Stores a piece of `value`. Returns false if the text has already set those bits to something else.
     #[inline]
     pub fn give_piece(&mut self, piece: Piece, value: u32) -> bool {
         let agrees =

@@ -42,8 +42,8 @@ impl Msbs {
     }
 }
 
-/// Where the format under `node` has the high bits of an operand. A format knows its operands by their bits, so
-/// `marked` has the bits of that operand set.
+/// Searches the format under `node` for an operand, and returns the position of its high bits in `Msbs`. A
+/// format identifies operands by their bits, so `marked` has the bits of the wanted operand set.
 fn shift(tables: &Tables, node: u16, marked: Words) -> Option<u8> {
     match tables.node(node) {
         Node(Op::Operand, row, _) => {

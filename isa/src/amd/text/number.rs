@@ -16,7 +16,7 @@ enum Number {
 }
 
 impl Matcher<'_> {
-    /// Whether `span` has a register in it, as `sext(v0)` has in a form without that modifier.
+    /// Whether `span` contains a register name. That happens for `sext(v0)` in a form that lacks `sext`.
     fn names_a_register(&self, span: core::ops::Range<usize>) -> bool {
         let bytes = self.cursor.text.as_bytes();
         span.into_iter()
@@ -93,7 +93,8 @@ impl Matcher<'_> {
         }
         if !is_forced && operand.accepts & class::CONSTANT != 0 {
             let as_written = match number {
-                // What a literal would keep of it can be an inline constant.
+                // A 32-bit literal would keep only the high half of the double, and that may match an inline
+                // constant.
                 Number::Float(_) if reads_as == Type::F64 && operand.accepts & class::LITERAL != 0 => self
                     .tables
                     .inline(reads_as, bits)

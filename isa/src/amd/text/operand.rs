@@ -10,7 +10,7 @@ use super::tables::{ACCUMULATOR, HIGH_HALF, NO_BIT, NONE, Operand, Piece, Source
 struct Register {
     source: &'static Source,
     index: u32,
-    /// 0 for a name that fits any width.
+    /// How many registers it spans, or 0 for a name that fits any width.
     dwords: u32,
 }
 
@@ -46,7 +46,8 @@ impl Matcher<'_> {
         }
     }
 
-    /// Reads what most operands are, such as `v1` or `s[2:3]`, or else nothing.
+    /// The fast path for common operands, such as `v1` or `s[2:3]`. It consumes nothing if the text is
+    /// different.
     #[inline(always)]
     fn plain_register(&mut self) -> Option<Register> {
         let text = self.cursor.rest();
@@ -96,7 +97,7 @@ impl Matcher<'_> {
             (signs.absolute, calls) = (has_bars || has_call, calls + usize::from(has_call));
             self.cursor.peek();
         }
-        // Without bits for them, the modifiers of a number go into its value.
+        // If the instruction has no bits for `neg` and `abs`, they are folded into the value of a number.
         let has_bits =
             (!signs.negate || operand.negate != NO_BIT) && (!signs.absolute || operand.absolute != NO_BIT);
         let inner = self.cursor.position;
@@ -130,7 +131,8 @@ impl Matcher<'_> {
         Some(())
     }
 
-    /// Takes an operand that the form fixes as given.
+    /// Accounts for an operand that the form implies and the text leaves out. It may still use the constant
+    /// bus.
     pub(super) fn implied(&mut self, operand: &Operand) -> Option<()> {
         let note = Note::Scalar { code: operand.base, dwords: operand.dwords(self.wave_size) as u8 };
         if operand.flags & flag::COUNTED == 0 { Some(()) } else { self.note(note, 0..0) }
@@ -140,7 +142,7 @@ impl Matcher<'_> {
         matches!(self.cursor.byte(), b'0'..=b'9' | b'-')
     }
 
-    /// The source whose name, or the prefix of whose run, is at `position`; and where that ends.
+    /// The source whose name or register prefix is at `position`, and the end of that name.
     #[inline]
     pub(super) fn register_at(&self, position: usize) -> Option<(&'static Source, usize)> {
         let mut cursor = Cursor { position, ..self.cursor };
@@ -164,7 +166,7 @@ impl Matcher<'_> {
         })
     }
 
-    /// Reads the number or the range that follows the prefix of a run.
+    /// Reads the number or the range that follows a register prefix.
     fn register(&mut self, source: &'static Source, after_name: usize) -> Option<Register> {
         let start = core::mem::replace(&mut self.cursor.position, after_name);
         if source.count == 0 {
@@ -286,7 +288,7 @@ impl Matcher<'_> {
         let (mut stored, mut agrees) = (u32::from(operand.base) % ACCUMULATOR, true);
         if operand.bits != NONE {
             self.tables.each_piece(operand.bits, |piece| {
-                // A constant says nothing of an accumulator bit that it shares with other operands.
+                // A constant must not set an accumulator bit that it shares with other operands.
                 if code >= HIGH_HALF * 2 || piece.value_mask() != ACCUMULATOR {
                     agrees &= self.give_piece(piece, code);
                     stored |= code & piece.value_mask();

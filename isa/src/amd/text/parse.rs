@@ -1,4 +1,4 @@
-//! Finds the forms that a mnemonic can mean, and the first of them that takes the rest of the text.
+//! Finds the forms that a mnemonic can mean, and picks the first that accepts the rest of the text.
 
 use core::ops::Range;
 
@@ -91,7 +91,7 @@ pub fn parse(
     }
 }
 
-/// As [`parse`], and refuses what `processor` lacks of its architecture.
+/// Like [`parse`], but refuses the instructions that `processor` lacks.
 pub fn parse_for(
     processor: Processor,
     wave_size: WaveSize,
@@ -162,7 +162,7 @@ impl Mnemonic {
         all.filter(|(_, format)| self.suffix == NONE || self.suffix == format.suffix)
     }
 
-    /// Whether `word` is a modifier of any form of the instruction, and so no symbol.
+    /// Whether `word` is a modifier in any form of the instruction. If so, it is not taken for a symbol.
     fn has_word(&self, word: &str) -> bool {
         let mut formats = self.forms.clone().filter_map(|form| self.tables.format(form));
         formats.any(|format| has_word(self.tables, format.body, word))

@@ -14,7 +14,8 @@ use crate::amd::Instruction;
 
 /// The smallest negative number that `custom<Small>` prints in decimal: that of the inline constants.
 const SMALLEST_DECIMAL: i32 = -16;
-/// The largest inline integer, up to which a literal that cannot be one is printed in decimal.
+/// The largest inline integer. A literal up to this value is printed in decimal if its operand cannot take
+/// inline constants.
 const LARGEST_DECIMAL: i32 = 64;
 const NOTHING: Text = Text("");
 const SPACE: Text = Text(" ");
@@ -25,11 +26,11 @@ const SPACE: Text = Text(" ");
 pub struct Msbs(pub(super) u8);
 
 impl Line {
-    /// Prints `instruction` as LLVM does, and tells whether the text is faithful: whether it says
-    /// all of the instruction's bits, apart from the extended sign of a 16-bit literal.
+    /// Prints `instruction` as LLVM does, and returns whether the text is faithful. A faithful text expresses
+    /// all of the instruction's bits, apart from the sign extension of a 16-bit literal.
     ///
-    /// If it is not, a listing should give the bytes as data. The line then holds the text without the
-    /// stray bits, which makes a good comment, or nothing when an operand or a modifier has no spelling.
+    /// If it is not faithful, a listing should give the bytes as data. The line then holds the text without
+    /// the stray bits, which makes a good comment. It is empty if an operand or a modifier has no spelling.
     pub fn print(&mut self, instruction: &Instruction) -> bool {
         self.print_next(instruction, &mut Msbs::default())
     }
@@ -77,7 +78,7 @@ impl Line {
     }
 }
 
-/// LLVM's text. Without any, the dwords of the instruction as `.long` directive.
+/// Prints LLVM's text. An instruction that has no text is printed as a `.long` directive.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = Line::new();
@@ -100,7 +101,7 @@ struct Printer<'p> {
     words: Words,
     /// The bits that the text so far determines.
     said: Words,
-    /// The dword of the literal.
+    /// The index of the dword where the literal starts.
     literal: usize,
     is_rejected: bool,
     msbs: u8,
@@ -188,7 +189,7 @@ impl Printer<'_> {
         self.instruction.paired().is_some_and(|half| self.instruction(&half))
     }
 
-    /// Whether one test shows that no clause of a list prints.
+    /// Whether a single test shows that no clause of the list has anything to print.
     #[inline(always)]
     fn is_quiet(&self, list: Node) -> bool {
         let quiet = self.tables.children[usize::from(list.1)];
@@ -220,7 +221,7 @@ impl Printer<'_> {
     #[inline(always)]
     fn attempt(&mut self, before: &Text, node: u16) -> bool {
         let node = self.tables.node(node);
-        // Most attempts are modifiers that are absent, which their first test shows.
+        // Most attempts are for absent modifiers, which fail their first test.
         let opening = if node.0 == Op::Sequence { self.tables.children(node).first() } else { None };
         if opening.is_some_and(|&opening| self.is_ruled_out(self.tables.node(opening))) {
             return false;
@@ -234,7 +235,7 @@ impl Printer<'_> {
         fits
     }
 
-    /// The value of `bits`, which the text is about to determine.
+    /// Returns the value of `bits`, and marks them as expressed by the text.
     #[inline(always)]
     fn say(&mut self, bits: u16) -> u32 {
         let mut value = 0;
@@ -301,7 +302,7 @@ impl Printer<'_> {
     #[inline(never)]
     fn any_operand(&mut self, operand: &Operand, mut code: u32, dwords: u32) -> bool {
         if code & FIRST_VECTOR == 0 {
-            // An accumulator bit that a constant shares with other operands is theirs.
+            // If a constant shares an accumulator bit with other operands, the bit applies only to them.
             code %= ACCUMULATOR;
         } else if operand.accepts & class::VECTOR == 0 {
             code |= ACCUMULATOR;
@@ -346,7 +347,7 @@ impl Printer<'_> {
         fits
     }
 
-    /// Adds a comment with the register that the high bits make of one.
+    /// Adds a comment with the register's full number, including the high bits from `s_set_vgpr_msb`.
     #[cold]
     fn whole_number(&mut self, operand: &Operand, source: &Source, index: u32, dwords: u32) {
         let high = u32::from(self.msbs.checked_shr(operand.msb.into()).unwrap_or(0) & 3) << u8::BITS;
@@ -358,7 +359,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints what follows the prefix of a run: a number or a range.
+    /// Prints the number or the range that follows a register prefix.
     #[inline(always)]
     fn numbered(&mut self, operand: &Operand, source: &Source, index: u32, dwords: u32) -> bool {
         if dwords > 1 && source.class != class::CONSTANT {
@@ -421,7 +422,7 @@ impl Printer<'_> {
             self.words.0[dword]
         });
         let (value, is_double) = (i64::from(high) << 32 | i64::from(low), operand.reads_as == Type::F64);
-        // The text of a double whose low half is 0 is its high half, which would select a short literal.
+        // A double whose low half is 0 is printed as its high half, which would parse as a 32-bit literal.
         let is_halved = is_double && low == 0;
         let is_ambiguous = high == 0
             || (is_double && fits(value, 32))

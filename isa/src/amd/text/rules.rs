@@ -10,7 +10,7 @@ use crate::amd::Instruction;
 
 const MAX_NOTES: usize = 16;
 
-/// Something that the text has said, to be checked at its end.
+/// A fact that is recorded during parsing, and checked once the whole instruction is known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Note {
     /// An operand has this many registers, or up to `more` beyond that.
@@ -76,7 +76,8 @@ impl Matcher<'_> {
         let [first, second] = [first, second].map(|row| {
             let operand = &self.tables.operands[usize::from(row)];
             let code = u32::from(operand.base) | self.state.words.get(self.tables, operand.bits);
-            // The bit that makes an accumulator is absent where all are accumulators, and shared otherwise.
+            // The accumulator bit can be ignored: either all operands are accumulators, or they share that
+            // bit.
             let code = if code & FIRST_VECTOR == 0 { return 0..0 } else { code % ACCUMULATOR };
             code..code + operand.dwords(self.wave_size)
         });

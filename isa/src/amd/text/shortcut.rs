@@ -1,5 +1,5 @@
-//! A quick way to print an instruction that has only plain operands, and every other bit at its default.
-//! It is worked out from each format at compile time.
+//! A fast path for printing an instruction that has only plain operands, with every other bit at its default.
+//! It is derived from each format at compile time.
 
 use super::Line;
 use super::branch::target_bits;
@@ -14,14 +14,14 @@ struct Step {
     shift: u8,
     /// 1 if its first register must be even.
     odd: u8,
-    /// In wave32 and in wave64.
+    /// How many registers it spans, in wave32 and in wave64.
     dwords: [u8; 2],
     mask: u16,
     base: u16,
     accepts: u16,
 }
 
-/// How a format prints its plainest instructions.
+/// The fast path for printing with one format.
 #[derive(Debug, Clone, Copy)]
 pub struct Shortcut {
     /// The bits that must be at their defaults, and those defaults.
@@ -128,7 +128,7 @@ impl Shortcut {
         if free & relied_on == 0 { Some(shortcut) } else { None }
     }
 
-    /// Prints a text that is faithful; or fails, and leaves a part of it.
+    /// Prints a faithful text. On failure, partial text may be left in `line`.
     #[inline(always)]
     pub(super) fn print(&self, instruction: &Instruction, line: &mut Line) -> Option<()> {
         let bits = u64::from(instruction.words[0]) | u64::from(instruction.words[1]) << 32;

@@ -6,7 +6,7 @@ use super::tables::{Source, Tables, class};
 const CODES: usize = 512;
 const LONGEST: usize = 13;
 
-/// The text of a source. With a class of 0, there is none here.
+/// The text of a source operand. A class of 0 means that no text was precomputed.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Spelling {
     pub text: [u8; LONGEST],
@@ -33,7 +33,7 @@ impl Spelling {
         self.push(b'0' + (number % 10) as u8);
     }
 
-    /// The register `index` into a run, as the first of `dwords`.
+    /// The text of a range of `dwords` registers that starts at `index` within `run`.
     const fn numbered(mut self, run: &Source, index: usize, dwords: usize) -> Self {
         if dwords == 1 || run.class == class::CONSTANT {
             self.push_number(index + run.number as usize);
@@ -61,7 +61,7 @@ impl Spellings {
     }
 
     const fn of_width(tables: &Tables, dwords: usize) -> [Spelling; CODES] {
-        // The first source with a code is the one to print, so it is written last.
+        // If several sources have the same code, the first one is printed. So it is stored last.
         let (mut all, mut sources) = ([Spelling::NONE; CODES], tables.sources);
         while let [earlier @ .., source] = sources {
             let (mut start, code) =

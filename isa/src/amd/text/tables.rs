@@ -111,7 +111,7 @@ pub const fn Piece(offset: u8, width: u8, place: u8, is_inverted: bool, has_next
     Piece { mask, inverted, dword: offset / 32, turn: offset.wrapping_sub(place) % 32, has_next }
 }
 
-/// A mask over the first four dwords, and the value of the bits under it.
+/// A test of the first four dwords: the bits under a mask must have a given value.
 #[derive(Debug, Clone, Copy)]
 pub struct Test {
     pub(super) mask: u128,
@@ -139,7 +139,7 @@ pub const fn Text(text: &'static str) -> Text {
     Text { text, head }
 }
 
-/// Its code, and its bits as F16, BF16, F32 and F64.
+/// An inline float constant: its operand code, and its bits as F16, BF16, F32 and F64.
 #[derive(Debug, Clone, Copy)]
 pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 
@@ -219,7 +219,7 @@ impl Tables {
         &self.children[usize::from(first)..][..count as usize]
     }
 
-    /// A list's test that nothing prints, its separator and its clauses.
+    /// The parts of a list: the test that shows that no clause prints, the separator, and the clauses.
     #[inline]
     pub(super) fn list(&self, list: Node) -> (u16, u16, &'static [u16]) {
         let children = self.children(list);
@@ -280,7 +280,7 @@ impl Operand {
         self.literal_sizes & dwords != 0
     }
 
-    /// Its registers, or 0 if other fields decide that.
+    /// How many registers it spans, or 0 if other fields decide that.
     #[inline]
     pub(super) fn dwords(&self, wave_size: WaveSize) -> u32 {
         if wave_size.lanes() == 64 { self.dwords_in_wave64.into() } else { self.dwords_in_wave32.into() }
@@ -293,7 +293,7 @@ impl Source {
         self.class & (class::CONSTANT | class::LITERAL) != 0
     }
 
-    /// Whether `dwords` registers from the one `index` into this run are all in it.
+    /// Whether `dwords` registers starting at `index` all lie within this register run.
     #[inline]
     pub(super) fn holds(&self, index: u32, dwords: u32) -> bool {
         index + dwords <= self.count.into()

@@ -44,7 +44,7 @@ impl Words {
         self.0[usize::from(bit / 32)] |= 1 << (bit % 32);
     }
 
-    /// What `piece` adds to its value.
+    /// The bits of `piece`, moved to their position in the value.
     #[inline]
     pub fn piece(&self, piece: Piece) -> u32 {
         ((self.0[usize::from(piece.dword % 8)] & piece.mask) ^ piece.inverted).rotate_right(piece.turn.into())
@@ -77,7 +77,7 @@ impl Words {
     }
 }
 
-/// `value` as a two's complement number of as many bits as `mask` reaches.
+/// Sign-extends `value` from the highest bit that is set in `mask`.
 pub(super) fn signed(value: u32, mask: u32) -> i32 {
     let spare = mask.leading_zeros() % 32;
     ((value << spare) as i32) >> spare

@@ -1,5 +1,6 @@
-//! The style with labels, addresses and words. A first pass finds where rows start and which are the
-//! targets of branches. The second copies most lines from earlier ones, and decodes only the others again.
+//! The annotated style, with labels, addresses and words. The first pass finds where rows start and which are
+//! branch targets. The second pass copies most lines from a cache, and decodes only the other instructions
+//! again.
 
 use std::io::{self, Write};
 
@@ -15,7 +16,7 @@ const COMMENT_COLUMN: usize = 60;
 /// What the first pass knows of a word.
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    /// The bytes of the row that starts here, or 0 within a row.
+    /// The size in bytes of the row that starts at this word, or 0 if the word is inside a row.
     size: u8,
     is_instruction: bool,
     /// Whether it branches to a row of the same region.
@@ -44,7 +45,8 @@ fn marks(target: &Target, region: &Region) -> Vec<Mark> {
     marks
 }
 
-/// Where the zeros start that a linker has put after a function, or else the end of the region.
+/// The offset of the zeros that a linker has added after a function, or the end of the region if there are
+/// none.
 fn padding(region: &Region, marks: &[Mark]) -> usize {
     let last_label = region.labels.last().map(|&(address, _)| address);
     let last_named = last_label.max(region.relocations.last().map(|(relocation, _)| relocation.address));
@@ -81,7 +83,8 @@ impl Writer<'_> {
                 self.branch_label(region, address);
                 self.put(":\n");
             }
-            // But for its address, a line follows from its words, unless it has a label or high register bits.
+            // Apart from its address, a line depends only on the instruction's words, so it can be cached.
+            // The exceptions are lines with a label or with high register bits.
             let is_plain = mark.is_instruction & !mark.has_label & (self.msbs == Msbs::default());
             let key = Key::new(&region.bytes[offset..], size, region.wave_size).filter(|_| is_plain);
             let has_stray_bits = if key.is_some_and(|key| self.recent.recall(key, &mut self.text)) {
@@ -117,7 +120,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Writes a row's statement and its comment. If the row has text, it says whether that tells all of its bits.
+    /// Writes a row's statement and its comment. Returns whether the text expresses all of the instruction's
+    /// bits, or `None` if the row has no text.
     #[inline(never)]
     fn commented(&mut self, target: &Target, region: &Region, offset: usize, mark: Mark) -> Option<bool> {
         let (address, bytes) = (region.address + offset as u64, &region.bytes[offset..][..mark.size.into()]);
@@ -143,8 +147,8 @@ impl Writer<'_> {
         printed
     }
 
-    /// Adds the address and the words to the statement that began at `start`. Each piece has a fixed
-    /// size, which makes it a few moves instead of a call.
+    /// Adds the address and the words to the statement that began at `start`. Each piece has a fixed size, so
+    /// copying it needs no call to `memcpy`.
     #[inline]
     fn comment(&mut self, start: usize, address: u64, bytes: &[u8]) {
         let column = self.text.len().max(start + COMMENT_COLUMN - 1);
