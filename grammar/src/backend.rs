@@ -1,4 +1,4 @@
-//! The seam between grammars and everything that is generated from them.
+//! The interface between grammars and everything that is generated from them.
 
 use crate::{Error, Grammar};
 

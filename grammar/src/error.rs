@@ -79,7 +79,7 @@ impl Error {
         self
     }
 
-    /// The same fault, with more lines after all that it says.
+    /// The same error, with `lines` added at the end of its message.
     pub(crate) fn followed_by(mut self, lines: impl fmt::Display) -> Self {
         self.0.snippet =
             Some(self.0.snippet.map_or_else(|| lines.to_string(), |own| format!("{own}\n{lines}")));
@@ -125,7 +125,7 @@ impl fmt::Display for Report {
     }
 }
 
-/// Another library's error, followed by the errors beneath it.
+/// Formats another library's error, followed by its chain of sources.
 pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
     causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"))

@@ -14,7 +14,7 @@ const MAX_ARCHIVE_BYTES: u64 = 1 << 30;
 
 const GZIP: &[u8] = &[0x1f, 0x8b];
 
-/// What ends the name of one of AMD's semantics files, where its ISA file has `.xml`.
+/// The ending of the name of one of AMD's semantics files, in place of the `.xml` of its ISA file.
 const XML_ENDING: &str = ".semantics.xml";
 
 /// One specification file, perhaps still compressed with gzip.
@@ -23,7 +23,7 @@ pub(crate) struct Input<'a> {
     /// What errors call it.
     pub name: String,
     pub bytes: Cow<'a, [u8]>,
-    /// Whether a folder or an archive held it, so that nobody has named it as a specification.
+    /// Whether it was found in a folder or an archive, and so may turn out not to be a specification.
     pub is_one_of_several: bool,
     pub is_built_in: bool,
 }
@@ -115,7 +115,8 @@ pub(crate) fn is_spec_name(name: &str) -> bool {
         && (name.ends_with(".xml") || name.ends_with(".json"))
 }
 
-/// The inputs at `path`. An ISA file brings the semantics file beside it, which by itself gives nothing.
+/// The inputs at `path`. For an ISA file, this also opens the semantics file beside it. A semantics file
+/// alone gives no grammar.
 pub(crate) fn open_with_semantics(path: &Path) -> Result<Vec<Input<'static>>, Error> {
     let mut inputs = open(path)?;
     let mut partners = Vec::new();

@@ -27,7 +27,7 @@ pub struct Library {
 struct LibraryFile {
     name: String,
     bytes: Cow<'static, [u8]>,
-    /// Its text, once that was needed, if the bytes are not UTF-8.
+    /// The text converted to UTF-8, if the bytes are in another encoding. It is converted on first use.
     converted: OnceLock<String>,
 }
 
@@ -111,7 +111,7 @@ impl Library {
         files.map(|(_, file)| file.source()).collect()
     }
 
-    /// Whether the file that errors call `name` is one of its own, and no specification.
+    /// Whether the file called `name` in errors is one of the library's rule files, and not a specification.
     pub(crate) fn has_rules(&self, name: &str) -> bool {
         self.files.values().any(|file| file.name == name) && !input::is_spec_name(name)
     }

@@ -12,7 +12,7 @@ use crate::summary::counted;
 use crate::xml::Reader;
 use crate::{Error, ErrorKind, Grammar, Library, OutputFile, Provenance, amd, json, spirv};
 
-/// What loading gave.
+/// The result of loading specifications.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Loaded {
@@ -20,9 +20,9 @@ pub struct Loaded {
     pub grammars: Vec<Grammar>,
     /// What was odd in the files, but did not stop the import.
     pub warnings: Vec<Error>,
-    /// What is worth telling and is no fault: files that are no specifications, and gaps that are known.
+    /// Information that is not a fault: files that are not specifications, and known gaps.
     pub notes: Vec<Error>,
-    /// For each of AMD's files, the record that makes a library expect a file like it.
+    /// For each of AMD's files, a record for `expected/` that describes this import.
     #[doc(hidden)]
     pub records: Vec<OutputFile>,
 }
@@ -33,10 +33,10 @@ const GRAMMAR_KEYS: [&str; 3] = ["\"format_version\"", "\"opname\"", "\"magic_nu
 /// What a file is for.
 enum Role {
     Specification,
-    /// Instructions for the architecture of this name.
+    /// Extra instructions for the architecture of this name.
     Additions(String),
     Semantics,
-    /// None, because it is what this says.
+    /// It is not an input. The text says what it is instead.
     Unrelated(String),
 }
 
@@ -47,8 +47,8 @@ impl Library {
         self.load_all(&[spec], &[])
     }
 
-    /// Loads specifications together, as if one folder held them, so that an extension finds its core.
-    /// Files with a name in `skipped` are left out.
+    /// Loads specifications together, as if one folder held them, so that an extended SPIR-V set finds its
+    /// core grammar. Files with a name in `skipped` are left out.
     pub fn load_all(&self, specs: &[impl AsRef<Path>], skipped: &[String]) -> Result<Loaded, Error> {
         let mut inputs = Vec::new();
         for spec in specs {
@@ -189,7 +189,7 @@ impl Library {
             loaded.warnings.extend(self.apply_semantics(isa, input, all)?);
         }
         if input.is_built_in {
-            // The manual lists the gaps of these, and their user can do nothing about them.
+            // The manual lists the gaps of the built-in specifications, and a user can do nothing about them.
             loaded.notes.clear();
         }
         loaded.grammars.push(grammar);
@@ -207,7 +207,7 @@ impl Loaded {
     }
 }
 
-/// One error that tells of each faulty file among `count`, and how to go on without them.
+/// One error that lists each faulty file among `count`, and says how to go on without them.
 fn all_faults(faults: Vec<(&str, Error)>, count: usize) -> Error {
     let flags = Vec::from_iter(faults.iter().map(|(name, _)| format!("--skip {name}"))).join(" ");
     let others = count - faults.len();
@@ -224,7 +224,7 @@ fn all_faults(faults: Vec<(&str, Error)>, count: usize) -> Error {
 
 /// A file that cannot be read counts as a specification, so that loading it reports the fault.
 fn role(input: &Input<'_>, targets: &amd::Targets) -> Role {
-    /// The root of any XML file of ours is in this many bytes.
+    /// The root element of any XML file that we read starts within this many bytes.
     const HEAD: u64 = 1 << 16;
     if input.is_semantics() {
         return Role::Semantics;

@@ -13,7 +13,8 @@ pub(crate) fn by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
     }
 }
 
-/// For each place in turn, the one to swap it with. Items that are in order need none.
+/// The swaps that sort the items: for each position in turn, the position to swap it with. The list is empty
+/// if they are already sorted.
 #[inline(never)]
 fn swaps(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     if (1..count).all(|place| compare(place - 1, place).is_le()) {

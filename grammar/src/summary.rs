@@ -6,10 +6,10 @@ use crate::{Error, ErrorKind};
 
 /// How many findings get a line of their own.
 const FULL_LINES: usize = 8;
-/// How many names stand for a long list.
+/// How many names of a long list are shown.
 const SHOWN_NAMES: usize = 4;
 
-/// Findings, each with a brief label that stands for it once the summary is long.
+/// Findings, each with a brief label that is shown instead once the summary is long.
 #[derive(Debug, Default)]
 pub(crate) struct Summary(IndexMap<String, String>);
 

@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
 
 impl<'a> Element<'a> {
     fn new(source: &'a Source<'a>, offset: usize, tag: &BytesStart<'_>, open: bool) -> Self {
-        // The same text as the event's, but borrowed for as long as the source lives.
+        // The same text as the event's, but borrowed from the source, which lives longer.
         let content = source.text.get(offset + 1..offset + 1 + tag.len()).unwrap_or_default();
         let (name, attributes) = content.split_at_checked(tag.name().0.len()).unwrap_or_default();
         Self { source, name, offset, attributes, open, text: Cow::Borrowed(""), children: Vec::new() }

@@ -20,10 +20,11 @@ pub static BINARIES: Handles<Binary> = Handles::new();
 pub static MODULES: Handles<Loaded> = Handles::new();
 pub static FUNCTIONS: Handles<Function> = Handles::new();
 
-/// The binary and the name of each kernel and variable, by the address of its stand-in on the host.
+/// The binary and the name of each kernel and variable, by the address of its *stand-in*: the stub function
+/// or shadow variable that the compiler emits on the host.
 static SYMBOLS: LazyLock<Mutex<HashMap<Address, (Handle, Text)>>> = LazyLock::new(Mutex::default);
 
-/// The code that one source file was built to.
+/// The fat binary that was compiled from one source file.
 pub struct Binary {
     image: In<u8>,
     symbols: Mutex<Vec<Address>>,
@@ -60,7 +61,7 @@ impl Binary {
 
     pub fn register_symbol(binary: Handle, host: Address, name: Text) -> Status {
         lock(&BINARIES.get(binary)?.symbols).push(host);
-        // Each file that instantiates a template registers it, at one address.
+        // Every source file that instantiates a template registers it, all with the same address.
         lock(&SYMBOLS).entry(host).or_insert((binary, name));
         Ok(())
     }
@@ -111,7 +112,8 @@ impl Binary {
     }
 
     fn load(&self, gpu: &'static Gpu) -> Status<Loaded> {
-        // Its kernels will not run, which a program that ignores errors must not get away with.
+        // If this fails, the kernels will not run. That is reported as a failure, even if the program ignores
+        // the error code.
         let loaded = self.image.image().map_err(Error::from).and_then(|image| Loaded::new(gpu, image));
         let loaded = loaded.inspect_err(|error| {
             report::fail(format_args!("error: cannot load the program's code: {error}"))
@@ -176,7 +178,7 @@ pub fn function_handle(gpu: &'static Gpu, host: Address) -> Status<Handle> {
 
 /// The kernel that a handle, or the address of a stand-in, names.
 pub fn function(gpu: &'static Gpu, named: Address) -> Status<Arc<Function>> {
-    // A handle that was noted goes stale when its module is unloaded.
+    // A cached handle goes stale when its module is unloaded.
     let noted = lock(&gpu.stand_ins).get(&named).copied();
     FUNCTIONS.get(noted.unwrap_or(named)).or_else(|_| {
         let handle = function_handle(gpu, named)?;
@@ -187,7 +189,8 @@ pub fn function(gpu: &'static Gpu, named: Address) -> Status<Arc<Function>> {
 
 /// The memory of the variable that has a stand-in at this address.
 pub fn variable(gpu: &'static Gpu, host: Address) -> Status<Buffer> {
-    // The host's code names a managed variable by its memory, or by its pointer to that.
+    // The host's code names a managed variable by the address of its memory, or by that of its pointer to
+    // that memory.
     let managed = |binary: &Binary| {
         let variables = lock(&binary.managed);
         variables.iter().find(|one| one.0 == host || one.2.address() == host).map(|one| one.2)

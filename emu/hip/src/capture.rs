@@ -10,11 +10,12 @@ use crate::operation::Operation;
 use crate::status::{Code, Status, ensure, valid};
 use crate::stream::Stream;
 
-/// `hipStreamCaptureMode`: whose unsafe calls spoil a capture. Between these is the thread's own.
+/// Values of `hipStreamCaptureMode`, which says which threads' unsafe calls invalidate a capture. The value
+/// between these two is the thread-local mode.
 const GLOBAL: u32 = 0;
 pub const RELAXED: u32 = 2;
 
-/// A capture that has begun and not ended, with its streams, the first one first.
+/// A capture in progress, with its streams. The stream that began it comes first.
 type Active = (Arc<Capture>, Vec<Arc<Stream>>);
 
 static ACTIVE: Mutex<Vec<Active>> = Mutex::new(Vec::new());
@@ -26,7 +27,7 @@ thread_local! {
 pub struct Capture {
     pub id: u64,
     pub graph: Handle,
-    /// Whether the graph was made for it, and so goes if it fails.
+    /// Whether the graph was created for this capture, and so is destroyed if the capture fails.
     owns_graph: bool,
     mode: u32,
     thread: usize,
@@ -38,7 +39,7 @@ pub struct Capture {
 #[derive(Clone)]
 pub struct Capturing {
     pub capture: Arc<Capture>,
-    /// The nodes that its next one depends on.
+    /// The nodes that the stream's next node will depend on.
     pub frontier: Vec<Handle>,
 }
 
@@ -134,12 +135,12 @@ pub fn end(stream: &Stream) -> Status<Handle> {
     outcome.map(|()| capture.graph)
 }
 
-/// Fails, and spoils the capture, if the stream is in one.
+/// Fails, and invalidates the capture, if the stream is in one.
 pub fn refuse(stream: &Stream) -> Status {
     lock(&stream.capturing).as_ref().map_or(Ok(()), |own| own.capture.spoil(Code::StreamCaptureUnsupported))
 }
 
-/// Fails, and spoils the capture, if a call that a graph would miss is not allowed now.
+/// Fails, and invalidates the capture, if a capture in progress forbids calls that a graph cannot record.
 pub fn refuse_unsafe_call() -> Status {
     let forbids = |capture: &Capture| match (THREAD_MODE.get(), capture.mode) {
         (RELAXED, _) | (_, RELAXED) => false,

@@ -50,10 +50,10 @@ pub struct Form {
 pub struct Dispatch {
     pub function: Arc<Function>,
     pub form: Form,
-    /// Without its pointers to the arguments, which were only good for the call.
+    /// The request without its pointers to the arguments, which were only valid during the call.
     request: Request,
     arguments: Vec<u8>,
-    /// Where each of those is, once a program has asked.
+    /// A pointer to each argument. These are made when a program first asks for them.
     pointers: OnceLock<Vec<In<u8>>>,
     launch: Launch,
 }
@@ -91,7 +91,8 @@ impl Request {
                 _ => return Err(Code::InvalidValue),
             }
         }
-        // Callers pad the buffer, or state its size as an `int`. AMD's runtime goes by the metadata.
+        // Callers pad the buffer, or state its size as an `int`. AMD's runtime takes the size from the
+        // metadata.
         let size = size.ok_or(Code::InvalidValue)? as u32 as usize;
         let has_metadata = kernel.info().metadata.as_ref().is_some_and(|all| !all.args.is_empty());
         buffer.list(if has_metadata { size.min(declared_size(kernel)) } else { size })
@@ -132,7 +133,7 @@ impl Dispatch {
         Ok(Arc::new(Self { function, form, request, arguments, pointers: OnceLock::new(), launch }))
     }
 
-    /// What it was made from. The pointers are good for as long as it lives.
+    /// The request that it was made from. The pointers in it are valid for as long as the dispatch lives.
     pub fn request(&self) -> Request {
         let place = |offset: u32| In::lend(self.arguments.get(offset as usize..).unwrap_or_default());
         let pointers =
@@ -154,7 +155,7 @@ impl Dispatch {
         queue
             .launch(&self.function.kernel, &self.launch)
             .map_err(|error| report::explain("launch a kernel", &error))?;
-        // A fault that came since the stream was prepared has not cancelled this launch.
+        // A fault that occurred after the stream was prepared did not cancel this launch, so cancel it now.
         gpu.healthy().unwrap_or_else(|_| queue.cancel());
         Ok(())
     }
@@ -165,7 +166,7 @@ pub fn declared_size(kernel: &Kernel) -> usize {
     kernel.parameters().map(|one| one.offset as usize + one.size as usize).max().unwrap_or(0)
 }
 
-/// A number of a kernel's metadata, or 0.
+/// Reads a number from a kernel's metadata, or gives 0 if there is no metadata.
 fn metadata(kernel: &Kernel, number: impl FnOnce(&KernelMetadata) -> u32) -> u32 {
     kernel.info().metadata.as_ref().map_or(0, number)
 }

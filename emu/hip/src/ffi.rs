@@ -130,7 +130,7 @@ impl In<u8> {
         Ok(())
     }
 
-    /// The code object or bundle that starts here. It must be dropped when the caller takes it back.
+    /// The code object or bundle that starts here. It must be dropped before the caller frees that memory.
     pub fn image(self) -> Result<&'static [u8], isakit_hsaco::Error> {
         isakit_hsaco::measure(|size| match self.is_null() {
             true => &[],
@@ -169,7 +169,7 @@ impl<T: Copy> Out<T> {
         Self(self.0.wrapping_add(1))
     }
 
-    /// The value that is there, for an argument that goes both ways.
+    /// Reads the current value, for an argument that is both an input and an output.
     pub fn get(self) -> Status<T> {
         self.input().get()
     }
@@ -178,7 +178,7 @@ impl<T: Copy> Out<T> {
         self.set_all(&[value])
     }
 
-    /// Sets a result that the caller may do without.
+    /// Sets an optional result. A null pointer is ignored.
     pub fn offer(self, value: T) {
         _ = self.set(value);
     }
@@ -198,7 +198,7 @@ impl<T: Copy> Out<T> {
 }
 
 impl Out<u8> {
-    /// Sets as much of a text as fits, and a zero.
+    /// Writes as much of `text` as fits in `room` bytes, with a terminating zero.
     pub fn set_text(self, text: &str, room: i32) -> Status {
         let most = usize::try_from(room.saturating_sub(1)).map_err(|_| Code::InvalidValue)?;
         self.set_all(&[&text.as_bytes()[..text.len().min(most)], &[0]].concat())

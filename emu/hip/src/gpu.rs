@@ -26,7 +26,7 @@ pub struct Gpu {
     pub device: Device,
     /// Its only context, as in AMD's runtime.
     pub context: Handle,
-    /// Its streams but the null one, and the destroyed ones that still have work.
+    /// Its streams other than the null stream, including destroyed ones that still have work.
     pub streams: Mutex<Vec<Arc<Stream>>>,
     pub settings: Mutex<Settings>,
     /// The kernels that have been launched on it, by the addresses of their stand-ins.
@@ -73,11 +73,11 @@ pub fn current() -> Status<&'static Gpu> {
     Ok(&all()?[thread::DEVICE.get()])
 }
 
-/// The process that has the devices' threads. A child of `fork` has not.
+/// The id of the process that has the devices' threads. A child of `fork` does not have them.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
-/// Waits for all work, so that a kernel which nobody waited for still prints its text and its fault.
-/// It is false in a child of `fork`, which must leave the devices alone.
+/// Waits for all work, so that a kernel which nobody waited for still prints its text and its fault. Returns
+/// false in a child of `fork`, which must leave the devices alone.
 pub fn finish() -> bool {
     let synchronize = || {
         started().iter().for_each(|gpu| gpu.device.synchronize());
@@ -123,7 +123,7 @@ impl Gpu {
         chosen.unwrap_or_else(|| self.default_pool())
     }
 
-    /// Fails once a kernel has, until the device is reset.
+    /// Returns the error of a kernel that has failed, until the device is reset.
     pub fn healthy(&self) -> Status {
         lock(&self.fault).map_or(Ok(()), Err)
     }
@@ -146,7 +146,7 @@ impl Gpu {
         *lock(&self.fault) = None;
     }
 
-    /// Reports a kernel that failed, which stops the device's other work.
+    /// Handles the outcome of a launch. A failure is reported, and cancels the device's other work.
     pub fn conclude(&'static self, outcome: Result<Report, Error>) {
         match outcome {
             Ok(_) | Err(Error::Cancelled) => {}

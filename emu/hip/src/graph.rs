@@ -12,7 +12,8 @@ use crate::queue::{Mark, Queue};
 use crate::status::{Code, Status, valid};
 use crate::stream::Stream;
 
-/// The most branches of a graph that the checker tells apart. It takes further ones to follow these.
+/// The most branches of a graph that the checker tells apart. Further branches are treated as continuations
+/// of these.
 const MAX_BRANCHES: usize = 64;
 
 pub static EXECUTABLES: Handles<Executable> = Handles::new();
@@ -43,7 +44,7 @@ pub struct Node {
 }
 
 impl Graph {
-    /// Fails unless these are nodes of it, none of them twice.
+    /// Fails unless all of `nodes` belong to this graph, and none is repeated.
     pub fn holds(&self, nodes: &[Handle]) -> Status {
         let mut seen = BTreeSet::new();
         valid(nodes.iter().all(|node| self.nodes.contains_key(node) && seen.insert(node)))
@@ -188,7 +189,7 @@ impl Table {
 pub struct Step {
     pub node: Handle,
     pub node_type: u32,
-    /// The places of earlier steps.
+    /// The positions of the earlier steps that it depends on.
     pub dependencies: BTreeSet<usize>,
     pub operations: Vec<Operation>,
     pub is_enabled: bool,
@@ -200,7 +201,7 @@ pub struct Executable {
     pub steps: Mutex<Arc<Vec<Step>>>,
     /// The end of its last launch, which the next one waits for.
     last_launch: Mutex<Option<Mark>>,
-    /// Under the checker, the chains of steps that a GPU may run beside one another.
+    /// Under the checker, the chains of steps that a GPU may run concurrently.
     branches: Mutex<Vec<Arc<Timeline>>>,
 }
 
@@ -240,7 +241,7 @@ impl Executable {
         outcome
     }
 
-    /// The steps still run one after another, but the checker hears only of the order that the graph states.
+    /// The steps still run one after another, but the checker is told only the order that the graph states.
     fn enqueue_branches(&self, steps: &[Step], queue: &Queue, tracker: &Arc<Tracker>) -> Status {
         let (start, mut branches) = (queue.record(), lock(&self.branches));
         // The end of each step, and the last step of each branch.

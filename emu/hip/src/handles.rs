@@ -9,13 +9,14 @@ use crate::status::{Code, Status};
 /// What C holds in place of a stream, an event, a module or the like.
 pub type Handle = u64;
 
-/// A new handle, greater than all before it. It is no address, as a kernel can be named by either.
+/// A new handle, greater than all before it. It is never a valid address, since a kernel can be named by
+/// either a handle or an address.
 pub fn fresh() -> Handle {
     static NEXT: AtomicU64 = AtomicU64::new(0x4849_0000_0000_0000);
     NEXT.fetch_add(16, Ordering::Relaxed)
 }
 
-/// Locks a mutex. A panic has been reported by then, and the program may go on.
+/// Locks a mutex, even a poisoned one: the panic has already been reported, and the program may go on.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

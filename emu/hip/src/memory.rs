@@ -50,7 +50,8 @@ pub struct Advice {
 impl Record {
     fn new(buffer: Buffer, kind: MemoryKind, gpu: &'static Gpu, flags: u32) -> Self {
         if let Some(tracker) = check::tracker() {
-            // Device memory with flags is fine-grained or uncached, which programs ask for so as to write to it.
+            // Device memory with flags is fine-grained or uncached. Programs ask for that to write to it from
+            // the host, so it counts as initialized.
             tracker.allocated(buffer, kind, kind != MemoryKind::Device || flags != 0, check::this_call());
         }
         let (pool, advice, registration, graph) = Default::default();
@@ -110,8 +111,8 @@ pub fn is_mapped(start: Address, size: u64) -> bool {
     })
 }
 
-/// Takes the allocation that starts at an address from the program, if it is of one of these kinds.
-/// Dropping the result frees it. The memory of a graph goes back to the graph.
+/// Removes the record of the allocation that starts at an address, if it is of one of these kinds. Dropping
+/// the result frees it. The memory of a graph goes back to the graph.
 pub fn claim(address: Address, kinds: &[MemoryKind]) -> Status<Option<Record>> {
     let mut records = records();
     let record = records.get(&address).filter(|record| kinds.contains(&record.kind));
@@ -168,7 +169,7 @@ pub struct Pool {
 #[derive(Default)]
 pub struct PoolState {
     pub used: u64,
-    /// The most that has been in use, since the marks of reserved and of used memory were reset.
+    /// The peak usage since the high-water marks of reserved and of used memory were last reset.
     pub peaks: [u64; 2],
     pub release_threshold: u64,
     /// Which of the three kinds of reuse the program has turned off.

@@ -30,7 +30,7 @@ pub enum Operation {
     /// A graph that the node owns. Instantiating puts its operations in the node's place.
     Child(Handle),
     Empty,
-    /// An event, after its handle if a program may ask for that.
+    /// An event and its handle. The handle is 0 where a program cannot ask for it.
     Wait(Handle, Arc<Event>),
     Record(Handle, Arc<Event>),
     Allocate(Arc<GraphMemory>),

@@ -1,4 +1,4 @@
-//! What a device says of itself: both layouts of `hipDeviceProp_t`, and the attributes.
+//! A device's properties: both layouts of `hipDeviceProp_t`, and the attributes.
 //!
 //! Sizes and counts come from `specs/targets.toml`. What the library lacks, such as textures, reads as 0.
 
@@ -297,7 +297,7 @@ impl Properties {
             // Waiting for a value, and fine-grained memory.
             10013 | 10016 => 1,
             10017 => WALL_CLOCK_RATE,
-            // Names and pointers, which are no numbers, and what the targets do not say.
+            // Names and pointers, which are not numbers, and values that `targets.toml` does not have.
             21 | 64 | 86 | 10001 | 10003..=10006 | 10018..=10020 => return None,
             0..=91 | 10000..=10017 => 0,
             _ => return None,

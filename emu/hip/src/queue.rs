@@ -1,4 +1,5 @@
-//! The emulator's queues and events, which under the checker also carry what comes before what.
+//! Wrappers for the emulator's queues and events. Under the checker, they also track the happens-before
+//! order.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -34,7 +35,7 @@ impl Queue {
         }
     }
 
-    /// The same queue, for commands that the checker takes to run beside its others.
+    /// The same queue, for commands that the checker treats as concurrent with its others.
     pub fn branch(&self, timeline: Arc<Timeline>) -> Self {
         Self { gpu: self.gpu, commands: self.commands.clone(), timeline: Some(timeline) }
     }
@@ -54,13 +55,14 @@ impl Queue {
         self.commands.call(function);
     }
 
-    /// Adds work on memory, which must tell the operation what it does if it is given one.
+    /// Adds work that accesses memory. Under the checker the function gets an `Operation`, to which it must
+    /// report its accesses.
     pub fn work(&self, function: impl FnOnce(Option<&Operation>) + Send + 'static) {
         let operation = self.operation();
         self.commands.call(move || function(operation.as_ref()));
     }
 
-    /// Adds work that may tell any of the host's threads how far the queue has got, and may wait for any.
+    /// Adds work that may synchronize with any host thread, in both directions, such as a callback.
     pub fn meet_host(&self, function: impl FnOnce() + Send + 'static) {
         let timeline = self.timeline.clone();
         self.commands.call(move || {
@@ -100,7 +102,7 @@ impl Queue {
         self.observe();
     }
 
-    /// Notes that the program has learnt that the queue's work is done.
+    /// Records that the host has seen the queue's work complete.
     pub fn observe(&self) {
         self.timeline.iter().for_each(|timeline| timeline.observe());
     }
@@ -109,7 +111,7 @@ impl Queue {
         self.commands.is_idle()
     }
 
-    /// Whether waiting for it would change nothing, for the checker either.
+    /// Whether waiting for the queue would change nothing, not even the order that the checker knows.
     pub fn is_settled(&self) -> bool {
         self.is_idle() && self.timeline.as_ref().is_none_or(|timeline| timeline.is_observed())
     }
@@ -120,7 +122,7 @@ impl Queue {
 }
 
 impl Mark {
-    /// When it was reached, if it has been. The program is taken to learn of that.
+    /// When it was reached, if it has been. The checker then counts the host as having waited for it.
     pub fn time(&self) -> Option<Instant> {
         let time = self.event.time()?;
         if let Some((tracker, clock)) =

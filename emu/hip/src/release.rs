@@ -11,13 +11,14 @@ pub enum Release {
 }
 
 impl Release {
-    /// The oldest release whose file name the process has loaded a library by, or else the newest.
+    /// The oldest release under whose file name the process has loaded this library, or else the newest
+    /// release.
     pub fn current() -> Self {
         static CURRENT: LazyLock<Release> = LazyLock::new(oldest_loaded);
         *CURRENT
     }
 
-    /// As `HIP_VERSION` counts.
+    /// The release as a number, in the format of `HIP_VERSION`.
     pub fn version(self) -> i32 {
         match self {
             Self::Five => 50_200_000,

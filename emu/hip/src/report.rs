@@ -12,7 +12,7 @@ use crate::status::Code;
 
 /// Prints a message on standard error, in one piece.
 pub fn print(message: impl Display) {
-    // It can quote an input, which must not steer the terminal.
+    // The message can quote an input, whose control characters must not reach the terminal.
     let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     _ = std::io::stderr().write_all(format!("{message}\n").replace(is_unsafe, "\u{fffd}").as_bytes());
 }

@@ -75,7 +75,7 @@ impl Stream {
         let is_over =
             |stream: &mut Arc<Self>| stream.is_destroyed.load(Ordering::Relaxed) && stream.queue.is_idle();
         let over = Vec::from_iter(lock(&self.gpu.streams).extract_if(.., is_over));
-        // No later call will wait for them, so their work must count as waited for.
+        // No later call will wait for these streams, so their work must count as waited for.
         over.iter().for_each(|stream| stream.queue.observe());
     }
 
@@ -153,7 +153,8 @@ impl Stream {
         if check::tracker().is_none() {
             return self.drain().map(|()| work(None));
         }
-        // The checker needs it in its place among what other threads give to the stream.
+        // The checker needs the work to be queued, so that it is ordered with what other threads submit to
+        // the stream.
         let gpu = self.gpu;
         self.prepare()?;
         self.queue.work(move |operation| gpu.healthy().map(|()| work(operation)).unwrap_or(()));

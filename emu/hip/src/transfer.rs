@@ -68,13 +68,13 @@ pub struct Fill {
     pub width: u64,
 }
 
-/// Rows of memory that exist.
+/// A range of rows that has been checked to exist.
 #[derive(Default)]
 struct Region {
     start: Address,
     row_pitch: u64,
     slice_pitch: u64,
-    /// What keeps the pages mapped. Pageable host memory has none.
+    /// The allocation, which keeps the pages mapped. Pageable host memory has none.
     allocation: Option<Allocation>,
 }
 
@@ -89,7 +89,7 @@ impl Side {
         Self { memory: Pitched { address, pitch, width: pitch, height: 0 }, ..Self::default() }
     }
 
-    /// The memory that an extent covers, which is not empty.
+    /// The memory that an extent covers. The extent must not be empty.
     fn region(&self, Extent([width, height, depth]): Extent, usage: Usage) -> Status<Region> {
         if self.array != 0 {
             return Err(report::unsupported("a copy to or from an array"));
@@ -140,7 +140,8 @@ impl Transfer {
         }
         let (from, to) =
             (self.from.region(self.extent, Usage::Read)?, self.to.region(self.extent, Usage::Write)?);
-        // AMD's runtime goes by the pointers, so programs get away with naming the opposite direction.
+        // AMD's runtime infers the direction from the pointers, so programs that name the opposite direction
+        // still work.
         let known = [&from, &to].iter().filter(|region| region.allocation.is_some()).count();
         valid(match self.direction {
             TO_DEVICE | TO_HOST => known > 0,

@@ -1,4 +1,4 @@
-//! The bugs of `bugs.c`, each beside its mended twin.
+//! Runs each buggy case of `bugs.c`, and its corrected version.
 
 #![cfg(target_os = "linux")]
 
@@ -31,7 +31,8 @@ fn errors(command: &mut Command) -> String {
     errors
 }
 
-/// The name of each case, and the pieces that its finding must have. The first starts it.
+/// The name of each case, and the pieces of text that its finding must contain. The finding must start with
+/// the first.
 fn cases() -> impl Iterator<Item = (&'static str, Vec<String>)> {
     include_str!("bugs.c").split("\n\n").filter_map(|paragraph| {
         let (comment, rest) = paragraph.split_once("\nCASE(")?;

@@ -1,4 +1,4 @@
-//! The dot instructions that use a measured adder, in many lanes at once.
+//! The dot instructions that use a measured adder, computed for many lanes at once.
 
 use isakit_emu_numeric::{Adder, Dot, Format, Mode};
 
@@ -80,7 +80,8 @@ impl Job for Dots<'_> {
     }
 }
 
-/// The adders of the tiles. Gives whether all the numbers were in their range.
+/// Computes the sums with the float adders of `tiles`. Returns whether all the numbers were in the range that
+/// those handle.
 #[inline(always)]
 fn in_floats<V: Vector>(dot: Dot, [a, b, c]: [&Chunk; 3], out: &mut Chunk) -> bool {
     let (mut outside, mut sums) = (V::splat(0), SumRange::new());

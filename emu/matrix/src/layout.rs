@@ -8,18 +8,20 @@ pub(crate) const WIDTH: usize = 16;
 /// Consecutive columns in one row of D, which lie in consecutive lanes, as do the columns of B.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Strip {
-    /// The positions of the first element of its row of A, of its first column of B, and of itself.
+    /// Three positions: of the first element of its row of A, of its first column of B, and of its own first
+    /// element in D.
     pub a: u16,
     pub b: u16,
     pub d: u16,
 }
 
-/// The position of each of the `depth` elements of `line`, from that of the first.
+/// The offset of each of the `depth` elements of `line` from the position of its first.
 pub(crate) fn offsets(line: Line, depth: usize) -> Vec<u16> {
     (0..depth).map(|k| line.offset(k) as u16).collect()
 }
 
-/// All of D, whose elements take `words` items each. `source` gives the block of A for a block of D.
+/// The strips that cover D, whose elements take `words` items each. `source` maps a block of D to its block
+/// of A.
 pub(crate) fn strips(layout: Layout, words: usize, source: impl Fn(usize) -> usize) -> Vec<Strip> {
     let mut strips = Vec::new();
     for (block, row) in (0..layout.blocks).flat_map(|block| (0..layout.size).map(move |row| (block, row))) {

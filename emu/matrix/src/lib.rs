@@ -3,10 +3,12 @@
 //! [`Product::plan`] works out a [`Plan`] from an instruction's shape and fields. The plan then runs on
 //! the registers of a wave. EXEC plays no part, and the host's floating point must be in its default mode.
 //!
-//! A plan has three ways to compute the same bits. It takes the first that holds for its inputs:
+//! A plan has three ways to compute the same bits. It uses the first that can handle its inputs:
 //!
-//! 1. `tiles` is vector code for dense matrices of ordinary numbers, and works in the registers.
-//! 2. `strips` takes any shape and any numbers. It has the measured adders in integers, from `quick_dot`.
+//! 1. `tiles` is vector code for dense matrices of numbers in a moderate range. It works directly in the
+//!    registers.
+//! 2. `strips` handles any shape and any numbers. For the *measured adders*, which copy the rounding that was
+//!    measured on real GPUs, it uses the integer code of `quick_dot`.
 //! 3. For a sum near the ends of its range, `strips` calls the adder's definition in `isakit-emu-numeric`.
 
 mod dots;

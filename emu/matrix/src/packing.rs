@@ -6,7 +6,7 @@ use isakit_emu_numeric::Mode;
 
 use crate::layout::WIDTH;
 
-/// 32 items in each of 64 lanes.
+/// The most positions that a matrix can have: 32 items in each of 64 lanes.
 pub(crate) const POSITIONS: usize = 2048;
 
 /// A value for each position, and room for a narrow strip to read past the last.
@@ -19,7 +19,7 @@ pub(crate) fn strip_of<T>(plane: &Plane<T>, position: u16) -> &[T; WIDTH] {
         .expect("a plane has room for a strip at any position")
 }
 
-/// What an instruction runs on.
+/// The state of the wave that an instruction runs on.
 pub(crate) struct Wave<'a> {
     pub registers: &'a mut [u32],
     pub uniforms: &'a [u32],
@@ -48,12 +48,12 @@ pub(crate) struct Packing {
     /// The bits to clear in every item, and then to flip in even and in odd ones.
     pub clears: u32,
     pub flips: [u32; 2],
-    /// Where each 16 lanes are read from.
+    /// For each group of 16 lanes, the group that it is read from.
     pub quarters: [usize; 4],
 }
 
 impl Packing {
-    /// Items one after another, which nothing changes.
+    /// Densely packed items, which are read unmodified.
     pub fn new(source: Source, items: usize, bits: usize) -> Self {
         let (clears, flips, quarters) = (0, [0; 2], [0, 1, 2, 3]);
         Self { source, constant_words: 1, items, bits, first_bit: 0, stride: bits, clears, flips, quarters }
@@ -75,7 +75,7 @@ impl Packing {
         u32::MAX >> (32 - self.bits)
     }
 
-    /// Gives how many positions it filled.
+    /// Copies the items from the registers to `plane`. Returns how many positions it filled.
     #[inline(always)]
     pub fn unpack(&self, wave: &Wave<'_>, plane: &mut Plane<u32>) -> usize {
         let (keep, lanes) = (self.mask() & !self.clears, wave.lanes);
@@ -102,7 +102,7 @@ impl Packing {
         self.items * lanes
     }
 
-    /// Writes the items, of which none spans two registers, in all lanes.
+    /// Writes the items to the registers, in all lanes. No item may span two registers.
     #[inline(always)]
     pub fn pack(&self, plane: &Plane<u32>, wave: &mut Wave<'_>) {
         let Source::Registers(register) = self.source else { return };

@@ -12,21 +12,23 @@ use crate::strips::{Planes, Strips};
 use crate::tiles::{Panels, Tiles};
 use crate::{Entry, Level};
 
-/// What any `f32` NaN result is, other than those of the measured adders.
+/// The NaN that an `f32` result has, except with the measured adders.
 pub(crate) const NAN: u32 = 0xffc0_0000;
 
 /// How the products of a row and a column are added to their element of C.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Arithmetic {
-    /// With `clamps`, or without it in the FP16_OVFL mode, it saturates after each `step` products.
+    /// Integer sums. They saturate after each `step` products if `clamps` is true or, where it is `None`, in
+    /// the FP16_OVFL mode.
     Integer { signed: [bool; 2], step: usize, clamps: Option<bool> },
-    /// One fused multiply-add after another, in `f32`. The mode may flush the factors if it `follows_mode`.
+    /// One fused multiply-add after another, in `f32`. With `follows_mode`, the wave's denormal mode may
+    /// flush the factors.
     Single { follows_mode: bool },
     /// The same in `f64`.
     Double,
     /// In an `f64`, which is rounded at the end. `sums` are the formats of C and D.
     Once { factors: [Format; 2], sums: [Format; 2], flushes: bool },
-    /// This many at a time.
+    /// A measured adder, and how many products it adds in one step.
     Measured(Dot, usize),
 }
 
@@ -36,20 +38,21 @@ pub(crate) struct Matrices {
     pub arithmetic: Arithmetic,
     pub lanes: usize,
     pub factors: [Packing; 2],
-    /// Whether every 16 lanes hold all of A and B.
+    /// Whether each group of 16 lanes holds its own copy of A and B.
     pub has_copies: bool,
     pub c: Packing,
     pub d: Packing,
     pub picks: Option<Packing>,
-    /// From the first pick of a row to each of its picks.
+    /// The offset of each pick of a row from its first. A *pick* is the two-bit index that says where a
+    /// stored element of a sparse A belongs.
     pub pick_offsets: Vec<u16>,
     pub scales: Option<[Scales; 2]>,
-    /// From the first element of a row of A, and of a column of B, to each of its elements.
+    /// The offset of each element from the first, in a row of A and in a column of B.
     pub offsets: [Vec<u16>; 2],
     pub strips: Vec<Strip>,
-    /// The columns of a strip.
+    /// The number of columns in a strip.
     pub columns: usize,
-    /// The rows of a block.
+    /// The number of rows in a block.
     pub size: usize,
 }
 
@@ -85,7 +88,7 @@ impl Plan {
         }
     }
 
-    /// The registers that it reads. Those of D are among them if it keeps a part of each.
+    /// The registers that it reads. They include those of D if it writes only a part of each.
     pub fn reads(&self) -> Vec<Range<u16>> {
         let packings = self.parts.iter().flat_map(|part| {
             let Matrices { factors, c, d, picks, scales, .. } = &part.matrices;
@@ -131,7 +134,8 @@ impl Plan {
 }
 
 impl Part {
-    /// Changes nothing and gives `false` unless the shape and the numbers suit the tiles.
+    /// Runs it as tiles. If the shape or the numbers do not suit them, it changes nothing and returns
+    /// `false`.
     pub(crate) fn run_tiles(&self, wave: &mut Wave<'_>, level: Level) -> bool {
         let Some(tiles) = &self.tiles else { return false };
         let mut panels = PANELS.take().unwrap_or_else(Panels::new);

@@ -10,7 +10,7 @@ use crate::scales::Scales;
 
 /// The formats that a field can choose for A and B.
 const CHOICES: [Format; 5] = [Format::E4M3, Format::E5M2, Format::E2M3, Format::E3M2, Format::E2M1];
-/// For each value of BLGP, the 16 lanes of B that stand in for each 16.
+/// For each value of BLGP, the group of 16 lanes of B that each group reads.
 const PATTERNS: [[usize; 4]; 8] =
     [[0, 1, 2, 3], [0, 1, 0, 1], [2, 3, 2, 3], [1, 2, 3, 0], [0; 4], [1; 4], [2; 4], [3; 4]];
 
@@ -42,7 +42,7 @@ pub struct Product {
     pub arrangement: Arrangement,
     /// The rows, and the columns, of a block of D.
     pub size: u32,
-    /// The elements in a row of A, with those that a sparse A leaves out.
+    /// The number of elements in a row of A, including those that a sparse A leaves out.
     pub depth: u32,
     /// The types of the elements of A, B and D.
     pub entries: [Entry; 3],
@@ -69,7 +69,8 @@ pub trait Operands {
     fn has_register(&self, operand: &str) -> bool;
     /// Whether the operand is a register with a word in each lane.
     fn is_vector(&self, operand: &str) -> bool;
-    /// The first of `words` such registers, or an error if the operand is none or they do not all exist.
+    /// The first of an operand's `words` vector registers. It is an error if the operand is not a vector
+    /// register, or if they do not all exist.
     fn rows(&mut self, operand: &str, words: u16) -> Result<u16, Self::Error>;
     /// An error that says that the instruction has this `problem`.
     fn illegal(&self, problem: &str) -> Self::Error;
@@ -113,13 +114,13 @@ pub(crate) fn bit(to: &impl Operands, field: &str, position: u32) -> u32 {
     to.field(field) >> position & 1
 }
 
-/// `items` elements of `bits` bits. One of 64 is two items.
+/// A packing of `items` elements of `bits` bits each. An element of 64 bits takes two items.
 fn packing(items: usize, bits: usize) -> Packing {
     let words = bits.div_ceil(32);
     Packing { constant_words: words, ..Packing::new(Source::Registers(0), items * words, bits / words) }
 }
 
-/// How C or D lies, if its elements have `bits` bits.
+/// The packing of C or D, if its elements have `bits` bits.
 fn sums(to: &impl Operands, layout: Layout, bits: usize) -> Packing {
     let sums = packing(layout.results(), bits);
     if layout.result_stride(bits) == bits.min(32) {
@@ -240,7 +241,7 @@ impl Product {
         !self.is_sparse && !matches!(self.entries[0], Entry::F64 | Entry::Chosen)
     }
 
-    /// How many blocks share one block of A, and whose that is.
+    /// How many blocks of D share one block of A, and which block of that group supplies it.
     fn broadcast<O: Operands>(self, to: &O, blocks: usize) -> Result<(usize, usize), O::Error> {
         match (1 << to.field("CBSZ"), to.field("ABID") as usize) {
             (group, _) if group == 1 || !self.has_broadcasts() => Ok((1, 0)),
@@ -249,7 +250,8 @@ impl Product {
         }
     }
 
-    /// The two bits that place each stored element of a sparse A. A register has several such sets.
+    /// The packing of the two-bit indices that place the stored elements of a sparse A. A register holds
+    /// several sets of them, and a field selects one.
     fn picks<O: Operands>(self, to: &mut O, line: &Line) -> Result<Packing, O::Error> {
         let set = match self.arrangement {
             Arrangement::Blocks if to.field("CBSZ") & 3 != 0 => 0,
@@ -322,7 +324,8 @@ impl Product {
                 }
             }
             Entry::F16 | Entry::Bf16 => {
-                // The sign of B goes with the place of the product, which for a sparse A is A's.
+                // B's negation is applied to A instead. It depends on the position of the product, which for
+                // a sparse A is that of A's element.
                 a.flips = ["NEG", "NEG_HI"].map(|field| (bit(to, field, 0) ^ bit(to, field, 1)) << 15);
             }
             Entry::F32 if is_wmma => a.flips = [(bit(to, "NEG", 0) ^ bit(to, "NEG", 1)) << 31; 2],

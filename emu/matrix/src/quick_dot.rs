@@ -1,7 +1,7 @@
 //! The adders of [`Dot`] in 32-bit integers and without branches, so that the compiler vectorizes them.
 //!
-//! They hold for terms well inside the range of the result, and say when a case is too rare for them.
-//! A sum passes from step to step as the bits of an `f32`, whatever its own format.
+//! They are correct for terms well inside the range of the result, and flag the rare cases that they cannot
+//! handle. A sum passes from step to step as the bits of an `f32`, whatever its own format.
 
 use isakit_emu_numeric::{Adder, Dot, Format, Specials};
 
@@ -15,10 +15,10 @@ const HIGHEST: i32 = 120;
 const FACTOR_BITS: i32 = 12;
 const PRODUCT_BITS: i32 = 2 * FACTOR_BITS;
 
-/// A number of at most 12 fraction bits.
+/// A decoded factor, with at most 12 fraction bits.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Factor {
-    /// With its sign.
+    /// The significand, with the factor's sign.
     pub significand: i32,
     pub exponent: i32,
     /// All ones if it is negative, even as a zero.
@@ -46,10 +46,10 @@ fn power_of_two(exponent: i32) -> f32 {
 pub(crate) struct Decoder {
     fraction_bits: u32,
     sign_bit: u32,
-    /// The bits of a denormal that count.
+    /// A mask for the bits of a denormal: all ones, or 0 if denormals are flushed.
     kept: u32,
     largest: i32,
-    /// The code of negative zero where that is a NaN, and otherwise no code at all.
+    /// The code of negative zero if the format uses it for NaN, and otherwise a value that no code equals.
     nan: u32,
     min_exponent: i32,
 }
@@ -135,12 +135,12 @@ pub(crate) fn widen_half(code: u32) -> u32 {
     wide | (code & 0x8000) << 16
 }
 
-/// An adder that may give up.
+/// A fast adder that reports the cases that it cannot handle.
 #[derive(Clone, Copy)]
 pub(crate) struct QuickDot(pub Dot);
 
 impl QuickDot {
-    /// The first or the second factor of a product.
+    /// Decodes the first or the second factor of a product.
     #[inline(always)]
     pub fn factor(self, side: usize, code: u32) -> Factor {
         Decoder::new(self.0.factors[side], self.0.flushes(self.0.factors[side])).decode(code)
@@ -166,13 +166,14 @@ impl QuickDot {
         }
     }
 
-    /// `c` plus the products of `N` pairs, and whether that may be wrong.
+    /// Returns `c` plus the products of `N` pairs, and whether this is a rare case in which that result may
+    /// be wrong.
     #[inline(always)]
     pub fn add<const N: usize>(self, pairs: &[[Factor; 2]; N], c: u32) -> (u32, bool) {
         let floor = if self.0.sum == Format::F16 { Format::F16.min_exponent() } else { LOWEST };
         let (is_zero, own_exponent, sign) = (c << 1 == 0, (c >> 23 & 0xff) as i32 - 127, c as i32 >> 31);
         let exponent = own_exponent.max(floor);
-        // The addend's size, with 26 bits after its point.
+        // The addend's magnitude, with 26 bits after its point.
         let size = if is_zero { 0 } else { ((c & 0x7f_ffff | 0x80_0000) << 3) as i32 };
 
         let groups = match self.0.adder {
@@ -180,7 +181,7 @@ impl QuickDot {
             Adder::Flooring => N.div_ceil(if self.0.has_byte_factors() { 4 } else { 2 }),
             Adder::Guarded => 1 + usize::from(self.0.has_byte_factors()),
         };
-        // CDNA 3's groups alternate, and RDNA 4's follow one another.
+        // CDNA 3 groups alternate products, and RDNA 4 groups consecutive ones.
         let (count, truncates) = (N / groups, self.0.adder == Adder::Guarded);
         let (second, stride) = if truncates { (1, groups) } else { (count, 1) };
         let (low, low_top) = group(pairs, 0, stride, count, truncates);
@@ -225,7 +226,7 @@ impl QuickDot {
             let bits = (total as f32 * unit).to_bits();
             return (if self.0.sum == Format::BF16 { bits & 0xffff_0000 } else { bits }, false);
         }
-        // Rounded to odd, so that the conversion is exact and only the next step counts.
+        // Round to odd, so that the conversion is exact and only the next step rounds.
         let short = if total.abs() < 1 << 24 { total } else { (total | ((total & 63) + 63)) & !63 };
         let bits = (short as f32 * unit).to_bits();
         let bits = bits.wrapping_add(0xfff + (bits >> 13 & 1)) & !0x1fff;

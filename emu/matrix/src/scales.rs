@@ -8,7 +8,7 @@ use crate::product::{Operands, Uniforms, bit, uniform};
 /// The code of the inline constant 0 in a source field.
 const INLINE_ZERO: u32 = 128;
 
-/// What the byte of a scale means. None has a sign.
+/// The format of a scale's byte. All are unsigned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ScaleFormat {
     E8m0,
@@ -21,9 +21,9 @@ pub(crate) enum ScaleFormat {
 pub(crate) struct Scales {
     pub packing: Packing,
     pub format: ScaleFormat,
-    /// How many elements share one.
+    /// How many elements share one scale.
     pub run: usize,
-    /// From the position of a line's scale to that of its next.
+    /// The distance between the positions of consecutive scales of one row or column.
     pitch: usize,
 }
 
@@ -66,13 +66,15 @@ impl Scales {
             uniform(uniforms, name, Entry::F32)
         };
         if layout.arrangement == Arrangement::Blocks {
-            // Each lane has one scale, in the byte that is selected. A constant gives its exponent as a float.
+            // Each lane has one scale, in the byte that is selected. For a constant, the scale is the
+            // exponent field of the `f32`.
             let byte = bit(to, "OP_SEL", side) + 2 * bit(to, "OP_SEL_HI", side);
             let first_bit = if to.has_register(name) { 8 * byte as usize } else { 23 };
             let packing = Packing { first_bit, ..Packing::new(source, 1, 8) };
             return Ok(Self { packing, format: ScaleFormat::E8m0, run: SCALED_TOGETHER, pitch: layout.size });
         }
-        // Each lane in one half of the wave has all the scales of its line. A scalar has one for all.
+        // Each lane in one half of the wave has all the scales of its row or column. A scalar operand has one
+        // scale for all elements.
         let [selector, chooser, code] =
             [["SCALE_OP_SEL", "SCALE_NEG", "SCALE_SRC0"], ["SCALE_OP_SEL_HI", "SCALE_NEG_HI", "SCALE_SRC1"]]
                 [side as usize];
@@ -89,7 +91,7 @@ impl Scales {
             _ => return Err(to.illegal(&format!("has a reserved format in {chooser}"))),
         };
         if to.field(code) == INLINE_ZERO {
-            // It stands for a scale of 1.
+            // The inline constant 0 stands for a scale of 1.
             (packing.flips, format) = ([127; 2], ScaleFormat::E8m0);
         }
         Ok(Self { packing, format, run: depth / items, pitch: layout.lanes })

@@ -12,7 +12,7 @@ use crate::vector::{Job, Vector};
 
 /// The most elements in a row of a sparse A.
 const MAX_STORED: usize = 64;
-/// What any `f64` NaN result is.
+/// The NaN that an `f64` result has.
 const WIDE_NAN: u64 = 0xfff8 << 48;
 
 /// A plane for each part of a [`Factor`].
@@ -95,7 +95,7 @@ pub(crate) struct Strips<'a, 'b> {
     pub matrices: &'a Matrices,
     pub wave: &'a mut Wave<'b>,
     pub planes: &'a mut Planes,
-    /// Without it, the measured adders run by their definitions alone.
+    /// If false, the measured adders run only by their slow definitions.
     pub is_quick: bool,
 }
 
@@ -137,7 +137,7 @@ impl Matrices {
     #[inline(always)]
     fn keep(&self, plane: &mut Plane<u32>, position: u16, sums: &[u32; WIDTH]) {
         let place = &mut plane[position.into()..];
-        // Apart, so that the usual copy has a constant length.
+        // The usual case is separate, so that its copy has a constant length.
         match self.columns {
             WIDTH => place[..WIDTH].copy_from_slice(sums),
             columns => place[..columns].copy_from_slice(&sums[..columns]),
@@ -191,7 +191,8 @@ impl Matrices {
         }
     }
 
-    /// The lines have their elements, and their scales, in consecutive lanes.
+    /// Multiplies the values by their scales. Consecutive rows of A or columns of B have their elements, and
+    /// their scales, in consecutive lanes.
     #[inline(always)]
     fn scale(&self, values: &mut Plane<f64>, offsets: &[u16], scales: &Scales, codes: &Plane<u32>) {
         for (k, &offset) in offsets.iter().enumerate() {
@@ -203,7 +204,7 @@ impl Matrices {
         }
     }
 
-    /// One strip of D. The high words of `f64`s go straight to their plane.
+    /// Computes one strip of D. The high words of `f64` results are written straight to their plane.
     #[inline(always)]
     fn multiply(
         &self,
@@ -273,7 +274,8 @@ fn single(planes: &Planes, terms: &Terms<'_>, sums: &mut [u32; WIDTH]) {
     }
 }
 
-/// `low` has the low words of the strip, and the result is the high ones, which lie `lanes` further on.
+/// Computes a strip of `f64`s. `low` holds the low words, and the high words are returned. In a plane, those
+/// lie `lanes` positions further on.
 #[inline(always)]
 fn double(planes: &Planes, terms: &Terms<'_>, lanes: usize, low: &mut [u32; WIDTH]) -> [u32; WIDTH] {
     let mut high = *strip_of(&planes.sums, terms.strip.d + lanes as u16);
@@ -353,7 +355,8 @@ fn by_definition(
     })
 }
 
-/// Has a copy of [`steps`] for each adder and step that an instruction has. Any other stays rare.
+/// Calls a copy of [`steps`] that is specialized for the adder and the step. If there is none, all columns
+/// stay marked as rare.
 #[inline(always)]
 fn quickly(
     dot: Dot,

@@ -1,7 +1,7 @@
 //! `expected/ARCHITECTURE.toml`: the names that the rules were written for, and the gaps that are known.
 //!
 //! A rule that selects by a name cannot notice that the name has changed in only one place. So each import is
-//! held against this record of an import that someone has looked over.
+//! compared with this record of an accepted import.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -13,7 +13,8 @@ use super::{Isa, Targets};
 use crate::summary::{Summary, abridged, counted};
 use crate::{Error, Library, OutputFile};
 
-/// A block of formats, a family of semantics or a rule of effects that is for the architecture, and selects nothing of it.
+/// A block of formats, a family of semantics or a rule of effects that applies to the architecture, but
+/// matches nothing in it.
 #[derive(Debug)]
 pub(crate) struct IdleRule {
     /// Its selectors, which stay the same when lines move.
@@ -25,11 +26,11 @@ pub(crate) struct IdleRule {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Expected {
-    /// Those that operands have.
+    /// The operand kinds that some operand uses.
     operand_kinds: BTreeSet<String>,
     idle_rules: BTreeSet<String>,
     without_semantics: BTreeSet<String>,
-    /// Each with its fields.
+    /// Each encoding, with the names of its fields.
     encodings: IndexMap<String, Vec<String>>,
 }
 
@@ -91,7 +92,7 @@ impl Expected {
         OutputFile::new(path(architecture), text)
     }
 
-    /// Tells of the names that have come and gone since `old`.
+    /// A warning about the names that were added or removed since `old`.
     pub fn renamings(&self, old: &Self, isa: &Isa, file: &str) -> Option<Error> {
         let mut summary = Summary::default();
         let mut compare = |what: &str, gone: Vec<&String>, new: Vec<&String>| {
@@ -118,7 +119,7 @@ impl Expected {
         summary.warning(file, "these names are not those that the rules were written for", &advice)
     }
 
-    /// Tells of the rules in `idle` that `self` does not excuse.
+    /// A warning about the rules in `idle` that this record does not list as idle.
     pub fn newly_idle(&self, idle: &[IdleRule], file: &str) -> Option<Error> {
         let mut summary = Summary::default();
         for IdleRule { name, place } in idle.iter().filter(|rule| !self.idle_rules.contains(&rule.name)) {
@@ -128,7 +129,8 @@ impl Expected {
         summary.warning(file, "these formats, semantics and effects match nothing", &advice)
     }
 
-    /// A warning of the instructions without semantics that `old` does not excuse, and a note of the others.
+    /// Reports the instructions without semantics: a warning for those that `old` does not list, and a note
+    /// for the others.
     pub fn undefined(&self, old: &Self, file: &str) -> [Option<Error>; 2] {
         let (known, new) =
             self.without_semantics.iter().partition(|name| old.without_semantics.contains(*name));

@@ -22,13 +22,13 @@ pub struct Layout {
 pub struct Run {
     /// The dword that holds them.
     pub dword: u32,
-    /// The place of the lowest in that dword.
+    /// The position of their lowest bit in that dword.
     pub shift: u32,
     /// How many there are.
     pub count: u32,
-    /// That many ones.
+    /// A mask of `count` ones, in the lowest bits.
     pub mask: u32,
-    /// The place of the lowest in the value.
+    /// The position of their lowest bit in the value.
     pub position: u32,
 }
 

@@ -8,7 +8,7 @@ use crate::summary::{Summary, abridged, counted};
 
 #[derive(Debug, Default)]
 pub(super) struct Losses {
-    /// Each cause, with the place where it was first met and the instructions that it cost.
+    /// Each cause, with the place where it first occurred and the instructions that it removed.
     by_cause: IndexMap<String, (String, IndexSet<String>)>,
 }
 

@@ -39,7 +39,8 @@ use crate::input::Input;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Library, Loaded, Provenance};
 
-/// Formats, semantics or effects for an architecture, worked out while the others are.
+/// Formats, semantics or effects, ready to be attached to an architecture. The three are computed in
+/// parallel.
 pub(crate) struct Attachment {
     pub attach: Box<dyn FnOnce(&mut Isa) + Send>,
     pub idle: Vec<IdleRule>,
@@ -103,7 +104,7 @@ fn validated(imported: Imported, source: Source<'_>, warnings: &mut Vec<Error>) 
     let offset_of = |instruction: &Instruction| {
         instruction.names().find_map(|name| offsets.get(&format!("instruction {name}")).copied())
     };
-    // Leaving one out can take another's partner away.
+    // This loops because removing one instruction can leave another without its dual-issue partner.
     let fault = loop {
         if let Err(fault) = validate::check_frame(&isa) {
             break fault;

@@ -12,7 +12,8 @@ use serde::Deserialize;
 #[serde(from = "String")]
 pub(crate) struct Pattern {
     text: String,
-    /// If it is only bare names with `|` between them, which need no regular expression, those names.
+    /// The names, if the pattern is only plain names separated by `|`. Such a pattern needs no regular
+    /// expression.
     names: Vec<String>,
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
@@ -63,7 +64,7 @@ impl Pattern {
     }
 }
 
-/// On one line.
+/// Prints the pattern on one line.
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&Vec::from_iter(self.text.split_whitespace()).join(" "))

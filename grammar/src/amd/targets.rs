@@ -27,12 +27,12 @@ pub struct Targets {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Target {
-    /// The `ArchitectureName`s that AMD has used for it, the present one first. Without any, it has no
-    /// instruction set.
+    /// The `ArchitectureName`s that AMD has used for it, the current one first. If there is none, isakit has
+    /// no instruction set for it.
     pub titles: Vec<String>,
     /// The architecture that it is `like`.
     pub relative: Option<String>,
-    /// Words of its file, each with the one that the rules know in its place.
+    /// Maps a word in its XML to the word that the rules use instead.
     pub renamed: IndexMap<String, String>,
     /// The numbers of lanes that a wave can have, the default first.
     pub wave_sizes: Vec<u32>,
@@ -50,11 +50,11 @@ pub struct TargetProcessor {
     pub elf_mach: u8,
     /// For a generic processor, those that run its code.
     pub runs_on: Vec<String>,
-    /// All that it has.
+    /// All its features and quantities, including the inherited ones.
     pub traits: Traits,
 }
 
-/// What is inherited.
+/// The features and quantities that architectures and processors inherit.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Traits {

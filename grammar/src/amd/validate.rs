@@ -58,10 +58,10 @@ pub(super) fn check_frame(isa: &Isa) -> Result<(), Fault> {
     Ok(())
 }
 
-/// The position of each instruction that cannot stay, with the cause. The frame must be valid.
+/// The position of each instruction that must be left out, with the cause. `check_frame` must have passed.
 ///
-/// Those from `first_added` on are not AMD's, and give way to an earlier one that has their bits. Of two of
-/// AMD's own that collide, neither can be trusted.
+/// Instructions from `first_added` on are not AMD's, so only they are dropped if they have the bits of an
+/// earlier one. If two of AMD's own collide, neither can be trusted, and both are dropped.
 pub(super) fn faulty_instructions(isa: &Isa, first_added: usize) -> BTreeMap<usize, String> {
     let mut names = Names::default();
     let verdicts: Vec<_> = isa.instructions.par_iter().map(|one| check_instruction(one, isa)).collect();
@@ -307,8 +307,8 @@ impl<'a> Fixed<'a> {
     }
 }
 
-/// No bits may decode as two forms on one processor. That also makes every form reachable, given a partner
-/// for dual issue.
+/// Checks that no bit pattern decodes as two forms on one processor. That also makes every form reachable,
+/// provided that a half of a dual issue has a partner.
 fn find_collisions(isa: &Isa, first_added: usize, faults: &mut BTreeMap<usize, String>) {
     let sound = isa.instructions.iter().enumerate().filter(|(index, _)| !faults.contains_key(index));
     let forms = sound.flat_map(|(index, instruction)| {

@@ -9,7 +9,8 @@ const KIND_DEPTH: usize = 2;
 
 /// Gives a line to each member of an object and to each item of its lists. An item is one row.
 pub(super) struct Layout {
-    /// For each operand kind that is still to come, whether it is laid out as an object and not as a row.
+    /// For each operand kind not yet written, whether it is spread over several lines instead of being one
+    /// row.
     spread_kinds: std::vec::IntoIter<bool>,
     /// How many objects and lists are open.
     depth: usize,

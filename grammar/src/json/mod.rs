@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, FORMAT_VERSION, Family, Grammar};
 
 /// The canonical JSON of `grammar`. Equal grammars give equal bytes.
 pub fn to_string(grammar: &Grammar) -> String {
-    // A SPIR-V kind has up to hundreds of enumerants, which are its rows.
+    // A SPIR-V kind can have hundreds of enumerants, so each enumerant gets a row.
     let kinds = grammar.as_spirv().map_or(&[][..], |isa| &isa.operand_kinds);
     let layout = Layout::new(kinds.iter().map(|kind| kind.enumerants().is_some()).collect());
     let mut text = Vec::new();

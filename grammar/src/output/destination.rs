@@ -22,7 +22,8 @@ impl Destination {
     pub fn of(path: &Path) -> io::Result<Self> {
         let own_descriptors = fs::canonicalize("/dev/fd").ok();
         let mut path = path.to_owned();
-        // Links are followed one by one, since the last may lead to nothing yet, or through a descriptor.
+        // Links are followed one by one, since the last may point to a file that does not exist yet, or to a
+        // file descriptor.
         for _ in 0..MAX_LINKS {
             if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
                 return Err(io::ErrorKind::IsADirectory.into());

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The signal that has come since they were deferred, or 0.
+/// The signal that arrived while signals were deferred, or 0.
 static PENDING: AtomicI32 = AtomicI32::new(0);
 /// Handlers belong to the whole process, so threads take turns.
 static TURN: Mutex<()> = Mutex::new(());

@@ -73,10 +73,11 @@ pub fn check(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Di
     Ok(differences)
 }
 
-/// Mends every difference that [`check`] finds, and returns them. Files are replaced as by
-/// [`replace_all`], and one that is up to date keeps its time stamp.
+/// Fixes every difference that [`check`] finds, and returns them. Files are replaced as by [`replace_all`],
+/// and one that is up to date keeps its time stamp.
 ///
-/// Outside the `owned` folders, a file that says it is generated replaces only one that says so too.
+/// Outside the `owned` folders, a file that is marked as generated only replaces one that has such a mark
+/// too.
 pub fn write(root: &Path, files: &[OutputFile], owned: &[&str]) -> Result<Vec<Difference>, Error> {
     let differences = check(root, files, owned)?;
     let outdated = differences.iter().filter_map(|difference| match difference {
@@ -121,9 +122,9 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 
 /// Replaces each file atomically, and none until all are written.
 ///
-/// A file keeps its permissions, and a symbolic link keeps leading to it. A device, a pipe or an
-/// open descriptor such as `/dev/stdout` is added to, for as long as its reader wants. An interrupt
-/// that comes while temporary files exist takes effect once they are gone.
+/// A file keeps its permissions, and a symbolic link keeps leading to it. A device, a pipe or an open
+/// descriptor such as `/dev/stdout` is appended to, until its reader closes it. An interrupt that comes while
+/// temporary files exist takes effect once they are gone.
 pub fn replace_all(files: &[(&Path, &[u8])]) -> Result<(), Error> {
     let (mut regular, mut targets) = (Vec::new(), HashSet::new());
     let mut streams = Vec::<(&Path, &[u8], Box<dyn Write>)>::new();
@@ -171,7 +172,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     // `File::create_new` gives the usual permissions, where a temporary file would be private.
     let mut file = tempfile::Builder::new().make_in(folder_of(path), |name| fs::File::create_new(name))?;
     if let Ok(old) = fs::metadata(path) {
-        // Only a privileged user may give a file away, so a failure here is ordinary.
+        // Only a privileged user may change a file's owner, so a failure here is ordinary.
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};

@@ -65,14 +65,14 @@ impl Library {
     }
 }
 
-/// What conditions can ask for: each feature and architecture, and whether it is one of `isa`.
+/// The names that conditions can test: each feature and architecture, with whether it applies to `isa`.
 fn features<'a>(isa: &'a Isa, targets: &'a Targets) -> HashMap<&'a str, bool> {
     let declared =
         targets.features.keys().chain(targets.architectures.keys()).map(|name| (name.as_str(), false));
     declared.chain(isa.set.features.iter().chain([&isa.name]).map(|name| (name.as_str(), true))).collect()
 }
 
-/// What definitions can call an instruction, its own name first.
+/// The names under which an instruction can be defined: its own first, and then its aliases.
 fn names(instruction: &Instruction) -> Vec<String> {
     instruction.names().map(str::to_ascii_lowercase).collect()
 }
@@ -86,7 +86,8 @@ pub(crate) fn attachment(
     warnings: &mut Vec<Error>,
 ) -> Result<Attachment, Error> {
     let (sources, features) = (library.sources("semantics/", ".sem")?, features(isa, targets));
-    // Where the emulator leaves out a known architecture, the definitions of its relatives would be guesses.
+    // A known architecture that is not emulated gets no definitions, since those of its relatives would be
+    // guesses.
     if targets.architectures.contains_key(&isa.name) && features.get(EMULATED) == Some(&false) {
         return Ok(Attachment { attach: Box::new(|_| ()), idle: Vec::new() });
     }

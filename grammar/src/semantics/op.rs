@@ -39,7 +39,7 @@ operations! {
     Div "div",
     /// The remainder of integer division, which is `a` when `b` is 0.
     Rem "rem",
-    /// The smaller. Of floats, -0 is below +0, and a NaN is ignored unless both are.
+    /// The smaller argument. For floats, -0 is below +0, and a NaN is ignored unless both are NaNs.
     Min "min",
     /// The larger, by the rules of `Min`.
     Max "max",
@@ -55,7 +55,7 @@ operations! {
     Xor "xor",
     /// Every bit inverted.
     Not "not",
-    /// `a << b`, where `b` is unsigned. A long shift moves every bit out.
+    /// `a << b`, where `b` is unsigned. A shift by the width or more gives 0.
     Shl "shl",
     /// `a >> b`, where `b` is unsigned. A signed `a` keeps its sign.
     Shr "shr",
@@ -88,7 +88,7 @@ operations! {
     Pack "pack",
     /// Whether a float is a NaN.
     IsNan "is_nan",
-    /// `a * b + c`, rounded once. An invalid product comes before a NaN in `c`.
+    /// `a * b + c`, rounded once. The NaN of an invalid product takes precedence over a NaN in `c`.
     Fma "fma",
     /// `(a * b + c) * 2^d`, rounded once, where `d` is an `i32`.
     ScaledFma "scaled_fma",
@@ -96,11 +96,11 @@ operations! {
     Ldexp "ldexp",
     /// The square root.
     Sqrt "sqrt",
-    /// The whole number at or below.
+    /// `a` rounded down to a whole number.
     Floor "floor",
-    /// The whole number at or above.
+    /// `a` rounded up to a whole number.
     Ceil "ceil",
-    /// The whole number toward zero.
+    /// `a` rounded toward zero to a whole number.
     Trunc "trunc",
     /// The nearest whole number, with ties to the even one.
     RoundEven "round_even",
@@ -112,12 +112,12 @@ operations! {
     Exp2 "exp2",
     /// The base-2 logarithm of an `f64`, within a few units in the last place.
     Log2 "log2",
-    /// The sine of an `f64` number of whole turns.
+    /// `sin(2π a)`, of an `f64`.
     SinTurns "sin_turns",
-    /// The cosine of an `f64` number of whole turns.
+    /// `cos(2π a)`, of an `f64`.
     CosTurns "cos_turns",
-    /// The float `a` in the node's format: the `u32` `b` times 2^-32 units in the last place is added
-    /// to its magnitude, which is then truncated.
+    /// The float `a`, rounded stochastically to the node's format. The `u32` `b`, times 2^-32 units in the
+    /// last place, is added to its magnitude, which is then truncated.
     RoundStochastic "round_stochastic",
     /// The 64 bits of 2/π that follow the first `a` bits after the point, where `a` is a `u32`.
     TwoOverPi "two_over_pi",
@@ -125,9 +125,9 @@ operations! {
     DotTruncating "dot_truncating",
     /// The same, as RDNA 4's adder computes it.
     DotFlooring "dot_flooring",
-    /// The truth value `a`, which is expected to hold. The emulator is quicker while it does.
+    /// The boolean `a`, with a hint that it is usually true. The emulator is faster while it is.
     Usually "usually",
-    /// `a`, which is expected to be the same each time. The emulator is quicker while it is.
+    /// `a`, with a hint that it is the same each time. The emulator is faster while it is.
     Steady "steady",
     /// The value of the node's type at a `u64` address in global memory.
     LoadGlobal "load_global",
@@ -155,7 +155,8 @@ impl Op {
             || matches!(self, Self::Convert | Self::Bitcast | Self::Extract | Self::RoundStochastic)
     }
 
-    /// The type of its result, if it can be applied so. `given` goes with [`Op::takes_type`].
+    /// The type of its result, or `None` if the arguments have the wrong types. `given` is the explicit type
+    /// that [`Op::takes_type`] asks for.
     pub(super) fn result(self, given: Option<Type>, arguments: &[Type]) -> Option<Type> {
         use Op::*;
         let float = |ty: Type| ty.float().is_some_and(FloatFormat::has_arithmetic);

@@ -56,7 +56,8 @@ impl Library {
 
     /// Gives `isa` the semantics of those `inputs` that belong with its file `own`.
     ///
-    /// The emulator's built-in computations are pure functions, so intrinsics stay, and so does whatever would need one.
+    /// The emulator's built-in computations must be pure functions. So an intrinsic keeps its built-in
+    /// definition, and so does an instruction whose new definition accesses storage.
     pub(crate) fn apply_semantics(
         &self,
         isa: &mut Isa,

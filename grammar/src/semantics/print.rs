@@ -27,7 +27,7 @@ fn joined<T: Display>(items: &[T]) -> String {
     items.iter().map(T::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// A node as the argument of an operator.
+/// Prints a node as the argument of an operator, in parentheses if it needs them.
 fn tight(node: &Node) -> String {
     match node.expression() {
         Expression::Apply(op, _) if *op == Op::Select || symbol(*op).is_some() => format!("({node})"),

@@ -30,7 +30,7 @@ pub enum Place {
     Exec,
     /// The register M0.
     M0,
-    /// Read, the address of the instruction; written, that of the next.
+    /// A read gives the address of this instruction. A write sets the address of the next one.
     Pc,
     /// The number of the lane.
     Lane,
@@ -38,17 +38,17 @@ pub enum Place {
     Clamp,
     /// The IEEE bit of the MODE register.
     Ieee,
-    /// Written to fix the rounding mode for the rest of the instruction, as MODE spells it.
+    /// Written to fix the rounding mode for the rest of the instruction, with the values of MODE's field.
     Rounding,
-    /// Written to fix the denormal mode for the rest of the instruction, as MODE spells it.
+    /// Written to fix the denormal mode for the rest of the instruction, with the values of MODE's field.
     Denormals,
 }
 
-/// An irregular way to reach an operand.
+/// How an operand is accessed, where its type alone does not say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum View {
-    /// As its type suggests.
+    /// The ordinary access for its type.
     Plain,
     /// An `f32` source that OP_SEL_HI may turn into a widened `f16`.
     Mix,
@@ -181,7 +181,7 @@ impl Node {
         }
     }
 
-    /// Calls `visit` with its arguments, theirs first, and then with itself.
+    /// Calls `visit` for every node of the tree in post-order: the arguments first, and then the node itself.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         if let Expression::Apply(_, arguments) = &self.expression {
             arguments.iter().for_each(|argument| argument.walk(visit));
@@ -266,7 +266,7 @@ pub enum Statement {
 }
 
 impl Statement {
-    /// How often a loop may go round.
+    /// The most iterations that a loop may run.
     pub const MAX_ROUNDS: u32 = 4096;
 
     /// Calls `visit` with itself and then with every statement inside it.

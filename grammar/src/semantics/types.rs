@@ -125,7 +125,7 @@ impl Type {
         Some(Self::single(if signed { Element::Signed(bits) } else { Element::Unsigned(bits) }))
     }
 
-    /// Bits with no further meaning: an unsigned integer, or past its limit a vector of single bits.
+    /// A type for plain bits: an unsigned integer or, if that would be too wide, a vector of single bits.
     pub(super) fn raw(bits: u32) -> Option<Self> {
         Self::integer(false, bits).or(Self::single(Element::Unsigned(1)).times(bits))
     }
@@ -174,7 +174,7 @@ impl Type {
         }
     }
 
-    /// As many one bits as it is wide, or 128.
+    /// A mask with as many one bits as the type is wide, up to 128.
     pub fn mask(self) -> u128 {
         u128::MAX >> 128u32.saturating_sub(self.bits())
     }

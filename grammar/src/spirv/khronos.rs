@@ -38,7 +38,7 @@ struct File {
     unknown: UnknownKeys,
 }
 
-/// An instruction or an enumerant: Khronos gives them the same keys under other names.
+/// An instruction or an enumerant: Khronos gives them the same structure, with different names for some keys.
 #[derive(Deserialize)]
 struct Entry {
     #[serde(rename = "opname", alias = "enumerant")]
@@ -184,7 +184,7 @@ pub(crate) fn import(
     })
 }
 
-/// The grammar's name, its release, and what holds for it as a whole.
+/// The grammar's name, its release, and the facts about the whole set.
 fn identify(
     file: &mut File,
     file_name: &str,

@@ -43,8 +43,8 @@ pub(crate) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
     }
 }
 
-/// Checks what each extended set among `grammars` takes from the core: from one that was loaded
-/// with it, or else from the library's.
+/// Checks the references from each extended set among `grammars` to the core grammar. That is the core that
+/// was loaded with it, or else the library's.
 pub(crate) fn link<'a>(
     grammars: &[Grammar],
     files: impl Iterator<Item = &'a str>,
@@ -157,7 +157,7 @@ impl Check<'_> {
         )
     }
 
-    /// Every kind and capability that the grammar names is its own or the core's.
+    /// Checks that every kind and capability that the grammar names is defined in it or in the core.
     fn references(&self, core: &Isa) -> Result<(), Error> {
         let kind = |name: &str| self.isa.operand_kind(name).or_else(|| core.operand_kind(name));
         let capabilities =

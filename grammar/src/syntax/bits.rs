@@ -1,11 +1,11 @@
-//! Where the value of a variable lies.
+//! Where the bits of a variable are in the instruction.
 
 use super::parser::Variable;
 use super::tables::{NO_BIT, Piece, Tables, Test};
 use crate::Error;
 use crate::amd::{self, Encoding, Field, Form, Literal};
 
-/// A set of the 256 bits that tables address.
+/// A set of bit positions, out of the 256 that the tables can address.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Mask(pub [u32; 8]);
 
@@ -14,7 +14,7 @@ impl Mask {
         Self(std::array::from_fn(|dword| self.0[dword] | other.0[dword]))
     }
 
-    /// The dwords that a [`Test`] covers, unless it has bits in others.
+    /// The dwords of the mask that a [`Test`] covers, or `None` if it has bits outside them.
     pub fn testable(self) -> Option<[u32; 4]> {
         self.0.first_chunk().copied().filter(|_| self.0[4..] == [0; 4])
     }

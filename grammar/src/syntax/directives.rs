@@ -52,7 +52,7 @@ const NUMBER_HOOKS: [(&str, Op, u32); 8] = [
     ("Branch", Op::Branch, 0),
 ];
 
-/// The parser marks the clauses that it has seen in one word.
+/// The parser records the clauses that it has seen as the bits of one word.
 const MAX_CLAUSES: usize = 32;
 
 impl<'a> Lowerer<'_, 'a> {
@@ -165,13 +165,14 @@ impl<'a> Lowerer<'_, 'a> {
         }
     }
 
-    /// A value that only the parser reads, after a test that stops the printer.
+    /// A value that is parsed but never printed. A test that always fails comes before it, to stop the
+    /// printer.
     fn unprinted_value(&mut self, mut nodes: Vec<Node>, shape: Shape<'a>) -> Lowered<'a> {
         nodes.insert(0, Node(Op::IsNot, self.tables.tests.add(Test::default()), 0));
         (nodes, Shape { starts: vec![Start::Value], ends_in_value: true, is_conditional: true, ..shape })
     }
 
-    /// The directives that hold for the whole format, wherever they stand.
+    /// Lowers the directives that apply to the whole format, wherever in it they are written.
     fn setting(&mut self, it: &Directive<'a>) -> Result<(), Error> {
         match it.name {
             "default" => {
@@ -181,7 +182,7 @@ impl<'a> Lowerer<'_, 'a> {
             }
             "unused" => {
                 for position in 0..it.arguments.len() {
-                    // One list serves every generation, so a field that this one lacks is no fault.
+                    // One list serves every generation, so a field that this one lacks is not an error.
                     let variable = it.variable(position)?;
                     if self.context.encoding.field(variable.name).is_some() {
                         self.mention(variable)?;
@@ -250,7 +251,7 @@ impl<'a> Lowerer<'_, 'a> {
         Ok((vec![node], shape))
     }
 
-    /// A test that some bits are at their defaults, under which none of `nodes` prints.
+    /// A test that some bits have their default values, such that none of `nodes` prints when it holds.
     fn quiet_all(&self, nodes: &[u16]) -> Option<Test> {
         nodes.iter().try_fold(Test::default(), |all, &node| Some(all.with(self.quiet(node)?)))
     }

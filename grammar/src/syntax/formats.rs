@@ -1,4 +1,4 @@
-//! The parsed formats of an architecture: from the rules of a library, or as a grammar carries them.
+//! The parsed formats of an architecture: from the rules of a library, or from the text stored in a grammar.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -18,14 +18,14 @@ use crate::source::Source;
 #[derive(Debug, Default)]
 pub(super) struct Formats<'a> {
     pub sources: Sequence<'a>,
-    /// Each distinct format, with the place that stands for the whole of it.
+    /// Each distinct format, with the span that errors about the whole format point at.
     pub distinct: Vec<(Sequence<'a>, Span<'a>)>,
     /// For each form, instruction by instruction, its position in `distinct`.
     pub of_forms: Vec<Option<u32>>,
     pub idle: Vec<IdleRule>,
 }
 
-/// What becomes of a format once it has parsed. Holding them all takes a tenth of the time of an import.
+/// Whether to keep a format once it has been parsed. Keeping them all takes a tenth of the time of an import.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Parsed {
     Keep,
@@ -33,7 +33,7 @@ pub(super) enum Parsed {
     Discard,
 }
 
-/// Each form with the position of its instruction. Validation has found their encodings.
+/// Each form with the position of its instruction. Validation has checked that their encodings exist.
 pub(super) fn candidates(isa: &Isa) -> Vec<(usize, Candidate<'_>)> {
     let of_instructions = isa.instructions.iter().enumerate().flat_map(|(position, instruction)| {
         instruction.detail.forms.iter().filter_map(move |form| {
@@ -44,7 +44,8 @@ pub(super) fn candidates(isa: &Isa) -> Vec<(usize, Candidate<'_>)> {
 }
 
 impl<'a> Formats<'a> {
-    /// The formats that `rules` give `isa`, and the same as text; unless no rule spells its sources.
+    /// The formats that `rules` give `isa`, both parsed and as text. Returns `None` if no rule defines
+    /// `sources`.
     pub fn declare(
         isa: &'a Isa,
         rules: &Rules<'a>,
@@ -88,7 +89,7 @@ impl<'a> Formats<'a> {
         Ok(Some((all, Syntax { sources: sources.text, definitions: pool.into_definitions(), formats })))
     }
 
-    /// The formats that `isa` carries. Faults give `name` as their file.
+    /// Parses the formats that are stored in `isa`. Errors give `name` as their file.
     pub fn carried(isa: &'a Isa, name: &'a str) -> Result<Self, Error> {
         let mut all = Self::default();
         if let Some(syntax) = &isa.set.syntax {

@@ -21,7 +21,7 @@ pub(super) struct Lowerer<'t, 'a> {
     pub tables: &'t mut Tables,
     pub format: Format,
     pub aliases: Vec<&'a str>,
-    /// What the `default` directives so far have said.
+    /// The defaults that `default` directives have set so far.
     pub defaults: Test,
     /// The flags that every operand starts with.
     pub operand_flags: u8,
@@ -30,7 +30,8 @@ pub(super) struct Lowerer<'t, 'a> {
     pub mentioned: Mask,
 }
 
-/// The position of the format's row, and the further names that the parser takes for its instruction.
+/// Lowers one format. Returns the position of its row, and the extra names that the parser accepts for its
+/// instruction.
 pub(super) fn lower<'a>(
     elements: &[Element<'a>],
     whole: Span<'a>,
@@ -96,7 +97,7 @@ impl<'a> Lowerer<'_, 'a> {
         Ok((nodes, shape))
     }
 
-    /// One node for a sequence of them.
+    /// Joins a sequence of nodes into one node.
     pub fn join(&mut self, nodes: Vec<Node>) -> u16 {
         let (mut children, mut nodes) = (Vec::new(), nodes.into_iter().peekable());
         while let Some(node) = nodes.next() {
@@ -227,7 +228,8 @@ impl<'a> Lowerer<'_, 'a> {
             return Err(variable.span.fault(format!("`${name}` is never absent, so it cannot be an anchor")));
         }
         if row.bits != NONE {
-            // Operands share the bits above their register number, and a dual issue's lowest.
+            // Operands can share the bits above their register number, and in a dual issue the lowest bit
+            // too. So only the other bits count as bound.
             let bits = self.mention(variable)?;
             let own =
                 Mask(std::array::from_fn(|dword| bits.low_mask(8).0[dword] & !bits.low_mask(1).0[dword]));

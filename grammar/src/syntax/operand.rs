@@ -172,7 +172,8 @@ impl<'g> Context<'g> {
         Ok(())
     }
 
-    /// The sizes of the literals that a 64-bit operand can select. One that the form always has decides.
+    /// The sizes of the literals that a 64-bit operand can select. If the form always has a literal, only its
+    /// size is allowed.
     fn literal_sizes(&self, operand: &amd::Operand) -> u8 {
         let is_literal = |other: &&amd::Operand| other.detail.field.as_deref() == Some(Literal::FIELD);
         if let Some(always) = self.form.operands.iter().find(is_literal) {
@@ -200,7 +201,8 @@ impl<'g> Context<'g> {
     }
 }
 
-/// The classes of which `kind` has a value. Where a scalar register can stand, so can M0, EXEC, null or a special source.
+/// The classes that have a value in `kind`. Where a scalar register is allowed, so are M0, EXEC, null and the
+/// special sources.
 fn accepted(kind: &OperandKind, tables: &Tables) -> u16 {
     let of_ranges = kind.detail.ranges.iter().map(|range| match range.prefix.as_str() {
         "v" => tables.class_of(FIRST_VECTOR),

@@ -89,7 +89,8 @@ impl Candidate<'_> {
     }
 }
 
-/// What is in force for one form. A later item has replaced an earlier one of the same name.
+/// The definitions and attributes in force for one form. A later item replaces an earlier one of the same
+/// name.
 #[derive(Debug, Default)]
 pub(super) struct Scope<'r, 'a> {
     pub definitions: HashMap<&'a str, &'r Definition<'a>>,
@@ -101,7 +102,7 @@ pub(super) struct Scope<'r, 'a> {
 pub(super) struct Rules<'a>(Vec<Item<'a>>);
 
 impl<'a> Rules<'a> {
-    /// Reads all of `sources`, and keeps what is not for another architecture than `isa`.
+    /// Reads all of `sources`, and drops the blocks that are for other architectures than `isa`.
     pub fn read(sources: &[Source<'a>], isa: &Isa, targets: &Targets) -> Result<Self, Error> {
         let mut rules = Self::default();
         let processors = isa.set.processors.iter().map(|processor| &processor.name);
@@ -119,7 +120,8 @@ impl<'a> Rules<'a> {
         Ok(rules)
     }
 
-    /// The positions of the items that apply to a form, or without one, to the architecture as a whole.
+    /// The positions of the items that apply to `candidate` or, if that is `None`, to the architecture as a
+    /// whole.
     pub fn select(&self, candidate: Option<Candidate<'_>>) -> Vec<usize> {
         let applies = |selector: &Selector| match (selector.subject, candidate) {
             (Subject::Architecture, _) => true,
@@ -152,7 +154,7 @@ impl<'a> Rules<'a> {
             position += 1;
             let &Item::Block(_, end, header) = item else { continue };
             open.push((end, header.text));
-            // One that holds only blocks for other architectures is for those.
+            // A block that held only blocks for other architectures is meant for those, so it is not idle.
             let is_empty = self.0[position..end].iter().all(|item| matches!(item, Item::Block(..)));
             if !is_empty && !is_used[position..end].contains(&true) {
                 let headers = open.iter().map(|(_, text)| Vec::from_iter(text.split_whitespace()).join(" "));
@@ -244,7 +246,7 @@ fn read_selectors(subject: Subject, lexer: &mut Lexer<'_>) -> Result<Vec<Selecto
     }
 }
 
-/// The globs that one with groups such as `(MIN|MAX)` stands for.
+/// Expands a glob with groups such as `(MIN|MAX)` into plain globs.
 fn alternatives(glob: &str, word: Token<'_>) -> Result<Vec<String>, Error> {
     let (mut globs, mut rest) = (vec![String::new()], glob);
     while let Some((before, inside)) = rest.split_once('(') {

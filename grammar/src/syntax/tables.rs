@@ -13,56 +13,61 @@ pub const NO_BIT: u8 = u8::MAX;
 /// Stands for no row.
 pub const NONE: u16 = u16::MAX;
 
-/// What a [`Node`] does, and what its `first` and `second` are. *Bits* are the position of a [`Piece`].
+/// The operation of a [`Node`]. Each variant describes the node's two arguments, `first` and `second`, in
+/// that order. An argument called *bits* is the position of the first [`Piece`] of a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Op {
     /// A string.
     Text,
-    /// A [`Test`] that holds.
+    /// A [`Test`] that must hold.
     Is,
-    /// A [`Test`] that fails. The parser ignores it.
+    /// A [`Test`] that must fail. The parser ignores it.
     IsNot,
-    /// Bits, and a bit for each value of them that the parser takes. The printer ignores it.
+    /// Bits, and a mask with one bit for each of their values that the parser accepts. The printer ignores
+    /// it.
     Among,
-    /// The number of lanes that the wave has.
+    /// The number of lanes that the wave must have.
     Wave,
-    /// Bits, in decimal; and 1 if the parser takes any number, and gives the largest value for one out of range.
+    /// Bits, printed in decimal. `second` is 1 if the parser accepts any number, and saturates one that is
+    /// out of range.
     Decimal,
-    /// Bits, in decimal digits that are no expression.
+    /// Bits, as plain decimal digits. The parser accepts no expression.
     Digits,
     /// Bits, in decimal after adding 1.
     PlusOne,
     /// Bits, in signed decimal.
     Signed,
-    /// Bits, in hexadecimal; and 1 if the parser never takes a negative number for them.
+    /// Bits, printed in hexadecimal. `second` is 1 if the parser refuses negative numbers.
     Hex,
     /// Bits, in signed hexadecimal.
     SignedHex,
-    /// Bits, and the largest value to print in decimal and not in hexadecimal.
+    /// Bits, and the largest value to print in decimal. Larger values are printed in hexadecimal.
     Small,
     /// Bits that count dwords to a branch target.
     Branch,
-    /// Bits, and their names: the first in the low 16 bits, and their count above.
+    /// Bits, and the names of their values. `second` has the position of the first name in its low 16 bits,
+    /// and the number of names above them.
     Names,
     /// An operand, and how many characters from the end of `", "` go before it.
     Operand,
-    /// The position of an operand in its form, and how many registers it has. Above the low 8 bits, how many more
-    /// the parser takes; the printer then fails.
+    /// The position of an operand in its form, and how many registers it must have. The bits of `second`
+    /// above the low 8 say how many more registers the parser accepts. If they are not 0, the printer fails.
     Width,
-    /// A first child and a count: all of them, in order.
+    /// The position of the first child, and the number of children. All of them must match, in order.
     Sequence,
-    /// A first child and a count: the first that fits.
+    /// The position of the first child, and the number of children. The first one that matches is used.
     Choice,
-    /// A first child and a count: those that fit, in any order. The first two are no nodes, but a [`Test`]
-    /// that holds only if none would print (or [`NONE`]), and the separator's string.
+    /// The position of the first child, and the number of children. Those that match are used, in any order.
+    /// The first two entries are not nodes: they are a [`Test`] that holds only if no child would print (or
+    /// [`NONE`]), and the separator's string.
     List,
-    /// A `List` in which at least one must fit.
+    /// A `List` in which at least one child must match.
     NonEmptyList,
     /// The second instruction of a dual issue.
     Paired,
-    /// An operand, and a byte each for its port, for the port's number of banks (0 for a bank to each
-    /// register), and for whether both halves can name the same register.
+    /// An operand, and three bytes: its port, the port's number of banks (0 if each register is its own
+    /// bank), and whether both halves of a dual issue can name the same register.
     Bank,
     /// The code of a scalar register that is read without being named, and its width in dwords.
     ScalarRead,
@@ -74,15 +79,16 @@ pub enum Op {
     Values,
     /// As `Names`, but the parser takes an expression in which the names stand for their values. It is not printed.
     Symbolic,
-    /// An expression that says nothing, with its largest value in `second`. It is not printed.
+    /// An expression whose value is dropped. `second` is the largest value allowed. It is not printed.
     Ignored,
-    /// A node without text, and the string that says why the text is wrong if that fails. The printer ignores it.
+    /// A node that has no text, and the error message to give if that node fails. The printer ignores it.
     Demand,
     /// Bits that the text must have given. The printer ignores it.
     Given,
-    /// Two operands that are the same registers or have none in common. The printer ignores it.
+    /// Two operands that must be the same registers, or have none in common. The printer ignores it.
     Apart,
-    /// A node that the text goes on with, which the parser does not move over. The printer ignores it.
+    /// A lookahead: a node that must match the text that follows, without consuming it. The printer ignores
+    /// it.
     Peek,
 }
 
@@ -106,7 +112,7 @@ impl Test {
         Self(std::array::from_fn(|n| self.0[n] | other.0[n]), value)
     }
 
-    /// The test that the bits under `mask` are as they are here.
+    /// The part of this test that concerns the bits under `mask`.
     pub(super) fn under(self, mask: [u32; 4]) -> Self {
         Self(mask, std::array::from_fn(|n| self.1[n] & mask[n]))
     }
@@ -153,7 +159,7 @@ pub struct Operand {
     pub base: u16,
     /// The [`CLASSES`] that it can be.
     pub accepts: u16,
-    /// Its dwords in wave32 and in wave64. With 0, the decoder works them out.
+    /// Its width in dwords, in wave32 and in wave64. 0 means that the decoder computes it.
     pub dwords: [u8; 2],
     /// Its position in its form, if the decoder works out its dwords.
     pub position: u8,
@@ -165,16 +171,16 @@ pub struct Operand {
     pub negate: u8,
     /// The bit that takes its absolute value.
     pub absolute: u8,
-    /// A union of the constants of this type.
+    /// A combination of the flag constants of `Operand`, such as `COUNTED`.
     pub flags: u8,
     /// The sizes that its literal can have: 1 for one dword, 2 for two, or 3 for either.
     pub literal_sizes: u8,
-    /// Where its two bits lie in the high bits of vector register numbers, or [`NO_BIT`].
+    /// The position of its two bits among the high bits that `s_set_vgpr_msb` sets, or [`NO_BIT`].
     pub msb: u8,
 }
 
 impl Operand {
-    /// As a scalar, it counts against the limit of its format.
+    /// If it is a scalar, it counts against the `scalar_limit` of its format.
     pub const COUNTED: u8 = 1;
     /// A range of vector registers starts at an even one.
     pub const EVEN: u8 = 2;
@@ -184,7 +190,7 @@ impl Operand {
     pub const SHOWS_LOW: u8 = 8;
     /// The high half is printed as `.h`.
     pub const SHOWS_HIGH: u8 = 16;
-    /// Without bits for them, `neg` and `abs` change the value of a constant.
+    /// Where the encoding has no bits for `neg` and `abs`, they are folded into the value of a constant.
     pub const FOLDS_SIGNS: u8 = 32;
 }
 
@@ -214,7 +220,8 @@ pub struct Float(pub u16, pub u16, pub u16, pub u32, pub u64);
 pub struct Format {
     /// The node of everything after the mnemonic.
     pub body: u16,
-    /// A [`Test`] whose mask is the opcode fields, and whose value is the other bits where text is silent.
+    /// A [`Test`] whose mask covers the opcode fields. Its value gives the defaults of the other bits, for
+    /// when the text does not set them.
     pub defaults: u16,
     /// The bits of its opcode.
     pub opcode: u16,
@@ -243,7 +250,8 @@ impl<T: Hash + Eq> Default for Rows<T> {
 }
 
 impl<T: Hash + Eq> Rows<T> {
-    /// Too many rows give [`NONE`], and [`Tables::overflows`] then tells.
+    /// Adds a row and returns its position. If there are too many rows it returns [`NONE`], and
+    /// [`Tables::overflows`] reports that later.
     pub(super) fn add(&mut self, row: T) -> u16 {
         self.0.insert_full(row).0.try_into().unwrap_or(NONE)
     }
@@ -284,9 +292,9 @@ pub struct Tables {
     pub nodes: Rows<Node>,
     /// Lists of nodes.
     pub children: Runs<u16>,
-    /// Where values lie.
+    /// Where the bits of values are.
     pub pieces: Runs<Piece>,
-    /// What their conditions and defaults demand.
+    /// The tests of their conditions and defaults.
     pub tests: Rows<Test>,
     /// Their operands.
     pub operands: Rows<Operand>,

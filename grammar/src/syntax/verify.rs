@@ -20,12 +20,12 @@ pub(super) struct Shape<'a> {
     /// Whether it can have no text.
     pub can_be_empty: bool,
     pub starts: Vec<Start<'a>>,
-    /// How an optional part at its end begins. What follows must begin otherwise.
+    /// How an optional part at its end can begin. What follows it must begin differently.
     pub open_ends: Vec<Start<'a>>,
     pub ends_in_value: bool,
-    /// The bits that its text gives, with the variables that give them.
+    /// The bits that its text sets, with the variables that set them.
     pub binds: Vec<(Mask, &'a str, Span<'a>)>,
-    /// The bits of its anchors, until a group takes them.
+    /// The bits of its anchors, until an enclosing group uses them.
     pub anchors: Option<(Mask, Span<'a>)>,
     /// Whether there are instructions for which it does not print.
     pub is_conditional: bool,
@@ -64,7 +64,7 @@ impl<'a> Shape<'a> {
         Ok(())
     }
 
-    /// This followed by `next`.
+    /// The shape of this element followed by `next`.
     pub fn then(mut self, next: Self) -> Result<Self, Error> {
         self.bind_after(&next)?;
         if self.ends_in_value && next.starts.contains(&Start::Value) {
@@ -96,7 +96,7 @@ impl<'a> Shape<'a> {
         Ok(self)
     }
 
-    /// This or else `other`.
+    /// The shape of a choice between this element and `other`.
     pub fn or(mut self, other: Self) -> Self {
         self.can_be_empty |= other.can_be_empty;
         self.ends_in_value |= other.ends_in_value;

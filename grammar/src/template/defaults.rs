@@ -12,7 +12,7 @@ pub(super) struct Defaults<'a> {
     pub tested: &'a HashSet<String>,
 }
 
-/// The schemas of which a value follows one.
+/// The alternatives of a schema with `anyOf` or `oneOf`.
 fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {
     ["anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key)?.as_array()).flatten()
 }

@@ -46,7 +46,8 @@ impl Files {
         };
         places::register(&mut all.tera);
         presence::register(&mut all.tera);
-        // Included files wait, so that `add` sees only chains of imports, in which a cycle is a fault.
+        // Included files are added later, so that `add` sees only chains of imports, in which a cycle is an
+        // error.
         let mut included = all.add(&all.main.clone(), path.to_owned(), &[])?;
         while let Some(reference) = included.pop() {
             included.extend(all.follow(&reference, &[])?);
@@ -87,7 +88,8 @@ impl Files {
         if self.tera.templates.contains_key(name) {
             return Ok(Vec::new());
         }
-        // The name is checked first, so that nothing is learnt of files elsewhere. Then links are followed.
+        // The name is checked first, so that errors reveal nothing about files outside the folder. Then links
+        // are followed.
         let is_plain =
             Path::new(name).components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
         let path = self.folder.join(name);
@@ -103,7 +105,7 @@ impl Files {
         }
     }
 
-    /// A fault at the last tag of `trail`. The others led there.
+    /// An error at the last tag of `trail`. The earlier tags are the calls and includes that led there.
     pub fn error(&self, trail: &[usize], cause: impl Display) -> Error {
         let mut trail = trail.to_vec();
         trail.dedup();

@@ -19,7 +19,7 @@ const ENTER: &str = "__enter";
 const LEAVE: &str = "__leave";
 
 thread_local! {
-    /// The number of the tag being rendered, after those of the tags that called or included it.
+    /// The numbers of the tags that called or included the current one, and last that of the current tag.
     static TRAIL: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -28,7 +28,8 @@ pub(super) fn take_trail() -> Vec<usize> {
     TRAIL.take()
 }
 
-/// `__at` gives `false`, so that it can stand before `or` in a condition. The filter of that name drops any value.
+/// Registers the functions that track tags. `__at` returns `false`, so that it can be put before `or` in a
+/// condition. The filter of the same name discards its input.
 pub(super) fn register(tera: &mut Tera) {
     tera.register_function(AT, |arguments: &HashMap<String, Value>| {
         let tag = arguments.get("tag").and_then(Value::as_u64).unwrap_or(0) as usize;

@@ -1,7 +1,8 @@
 //! Lets a template ask whether a key was stated, although every key is filled in.
 //!
-//! `if a.key`, `a.key is defined` and `a.key | default(..)` are rewritten to look at a marker beside the key, and to take
-//! a key that has one for missing. So `description | default(value="none")` does not give an empty string.
+//! `if a.key`, `a.key is defined` and `a.key | default(..)` are rewritten to look at a marker beside the key,
+//! and to treat a key with such a marker as missing. So `description | default(value="none")` does not give
+//! an empty string.
 
 use std::collections::{HashMap, HashSet};
 
@@ -45,7 +46,7 @@ pub(super) struct Presence {
 }
 
 impl Presence {
-    /// For a path that ends in a key, the expression that tells whether that was filled in.
+    /// For a path that ends in a key, an expression that tells whether that key was filled in with a default.
     fn is_filled(&mut self, path: &str) -> Option<Expr> {
         let (object, key) = match path.strip_suffix(']') {
             Some(rest) => {
@@ -58,7 +59,8 @@ impl Presence {
         Some(Expr::with_filters(ExprVal::Ident(format!("{object}.{}", marker(key))), vec![or_false()]))
     }
 
-    /// With `is_condition`, only the truth of the expression counts.
+    /// Rewrites the tests of presence in an expression. `is_condition` says that only its truth value is
+    /// used.
     pub fn rewrite(&mut self, expression: &mut Expr, is_condition: bool) {
         expression.filters.iter_mut().for_each(|filter| self.rewrite_call(filter));
         let fallback = match &expression.filters[..] {

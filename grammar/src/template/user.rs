@@ -53,7 +53,8 @@ impl TemplateBackend {
             Context::from_value(self.variables(grammar)?).and_then(|context| tera.render(main, &context));
         let trail = places::take_trail();
         let text = text.map_err(|error| {
-            // The outermost error, and the end of some others, only name a template.
+            // The outermost error only names a template, as does the end of some other messages. Those parts
+            // are dropped.
             let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), with_causes);
             let cause = cause.split(" in context while rendering '").next().unwrap_or_default();
             let cause = cause.replace("Function call '__enter' failed: ", "");

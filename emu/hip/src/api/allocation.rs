@@ -56,7 +56,7 @@ entries!(
         let [width, height, depth] = extent.0;
         let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Code::OutOfMemory)?;
         memory.set(Pitched { address: 0, pitch, width, height })?;
-        // The address is the first field.
+        // The address is the first field of `hipPitchedPtr`.
         hipMalloc(memory.cast(), pitch.saturating_mul(height).saturating_mul(depth))
     }
 
@@ -83,7 +83,8 @@ entries!(
         free(address, &[MemoryKind::Pinned, MemoryKind::Managed])
     }
 
-    /// HIP gives one bit to "read only" and to "coarse grained", so the memory can always be written.
+    /// HIP uses the same flag bit for "read only" and "coarse grained", so the memory is always registered as
+    /// writable.
     fn hipHostRegister(address: Address, size: u64, flags: u32) -> Status {
         memory::register(gpu::current()?, address, size, flags)
     }

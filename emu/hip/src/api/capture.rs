@@ -48,7 +48,7 @@ entries!(
         hipStreamIsCapturing(stream, state)
     }
 
-    /// The list is good until the stream's next call.
+    /// The list is valid until the stream's next call.
     #[variant(spt)]
     fn hipStreamGetCaptureInfo_v2(
         stream: Handle,

@@ -10,7 +10,7 @@ use crate::stream::Stream;
 use crate::transfer::{ANY_DIRECTION, Extent, ON_DEVICE, Pitched, Side, TO_DEVICE, TO_HOST, Transfer};
 use crate::{binary, check, gpu, report};
 
-/// How the driver's structures name the memory of a side.
+/// How the driver API's structures describe the source or the destination of a copy.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Operand {
@@ -165,7 +165,7 @@ entries!(
         hipMemcpyAsync(to, from, size, ON_DEVICE, stream)
     }
 
-    /// It comes after the earlier work of both devices.
+    /// The copy runs after the earlier work of both devices.
     fn hipMemcpyPeer(to: Address, to_device: i32, from: Address, from_device: i32, size: u64) -> Status {
         [to_device, from_device]
             .into_iter()

@@ -22,7 +22,8 @@ fn pci_id(gpu: &Gpu) -> String {
     format!("0000:{:02x}:00.0", properties::pci_bus(gpu))
 }
 
-/// The first of the devices that meet the most wishes for a version, memory and multiprocessors.
+/// The first device among those that best meet the requested version, memory size and number of
+/// multiprocessors.
 fn choose(version: [u32; 2], memory_bytes: u64, multiprocessors: u32) -> Status<i32> {
     let misses = |gpu: &&Gpu| {
         let has = Properties::of(gpu);
@@ -183,7 +184,7 @@ entries!(
         Ok(())
     }
 
-    /// A hint, for which AMD's GPUs have no use either.
+    /// This is only a hint, which AMD's GPUs ignore too.
     fn hipDeviceSetCacheConfig(preference: u32) -> Status {
         valid(preference <= 3)
     }
@@ -192,7 +193,7 @@ entries!(
         preference.set(0)
     }
 
-    /// A hint too: the banks of LDS are four bytes wide.
+    /// This is only a hint: the banks of LDS are always four bytes wide.
     fn hipDeviceSetSharedMemConfig(bank_size: u32) -> Status {
         valid(bank_size <= 2)
     }
@@ -214,7 +215,8 @@ entries!(
         set_peer_access(gpu::numbered(peer)?, false)
     }
 
-    /// The attributes are a rank, and whether there are access, atomics and access to arrays.
+    /// The attributes are, in order: the performance rank, and whether access, atomics and access to arrays
+    /// are supported.
     fn hipDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) -> Status {
         ensure(gpu::numbered(device)?.ordinal != gpu::numbered(peer)?.ordinal, Code::InvalidDevice)?;
         value.set(*[0, 1, 1, 0].get(attribute as usize).ok_or(Code::InvalidValue)?)

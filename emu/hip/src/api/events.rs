@@ -11,7 +11,7 @@ use crate::status::{Code, Status, ensure, valid};
 use crate::stream::Stream;
 
 const NO_TIMING: u32 = 2;
-/// Those and the flags for how to wait, for sharing, and for which fences to make.
+/// All valid flags: `NO_TIMING`, and those for how to wait, for sharing between processes, and for fences.
 const ALL_FLAGS: u32 = 0xe000_0007;
 
 fn time(event: Handle) -> Status<Instant> {

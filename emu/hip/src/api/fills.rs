@@ -14,7 +14,7 @@ fn submit(fill: Fill, stream: Handle) -> Status {
     fill.submit(&*Stream::get(stream)?)
 }
 
-/// Does a fill for each slice of a box, once the last is known to fit.
+/// Calls `fill` for each slice of a 3D region, after checking that the last slice fits.
 fn slices(to: Pitched, value: i32, extent: Extent, fill: impl FnMut(Fill) -> Status) -> Status {
     let [width, height, depth] = extent.0;
     if extent.0.contains(&0) {

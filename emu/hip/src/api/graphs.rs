@@ -22,7 +22,8 @@ pub fn executable(handle: Handle) -> Status<Arc<Executable>> {
     EXECUTABLES.get(handle).or(Err(Code::InvalidValue))
 }
 
-/// Gives the count if there is no list, and else as many nodes as there is room for, with nulls after them.
+/// Returns nodes to the caller. If `list` is null, it only sets `count`. Otherwise it writes as many nodes as
+/// fit, and pads the list with nulls.
 fn give(nodes: impl IntoIterator<Item = Handle>, list: Out<Handle>, count: Out<usize>) -> Status {
     let mut nodes = Vec::from_iter(nodes);
     if list.is_null() {
@@ -34,7 +35,8 @@ fn give(nodes: impl IntoIterator<Item = Handle>, list: Out<Handle>, count: Out<u
     list.set_all(&nodes)
 }
 
-/// Why an executable cannot take the parameters of other steps, as a `hipGraphExecUpdateResult`, and at which node.
+/// Why an executable graph cannot be updated from `old` to `new`, as a `hipGraphExecUpdateResult`, and at
+/// which node.
 fn obstacle(old: &[Step], new: &[Step]) -> Option<(u32, Handle)> {
     const OTHER_SHAPE: u32 = 2;
     const OTHER_TYPE: u32 = 3;
@@ -155,7 +157,7 @@ entries!(
         EXECUTABLES.remove(handle).map(drop).or(Err(Code::InvalidValue))
     }
 
-    /// There is nowhere to upload it to.
+    /// The emulator has nothing to upload, so this only checks the handles.
     fn hipGraphUpload(handle: Handle, stream: Handle) -> Status {
         executable(handle).and(Stream::get(stream)).map(drop)
     }

@@ -67,7 +67,7 @@ impl<Size> Configuration<Size> {
     }
 }
 
-/// Launches a kernel between the records of two events, either of which may be null.
+/// Launches a kernel, and records an event before and after it. Either event may be null.
 fn launch_between(request: Request, form: Form, stream: Handle, [start, stop]: [Handle; 2]) -> Status {
     let found = Stream::get(stream)?;
     let dispatch = Dispatch::on(found.gpu, &request, form)?;
@@ -81,7 +81,7 @@ fn launch(request: Request, form: Form, stream: Handle) -> Status {
     launch_between(request, form, stream, [0, 0])
 }
 
-/// The request of a module's function, which only a handle can name.
+/// Builds the request for a module's function. Such a function must be named by a handle.
 fn in_module(
     function: Handle,
     sizes: [u32; 6],
@@ -143,7 +143,7 @@ entries!(
         launch(Request::new(function, grid, block, lds_bytes, parameters), Form::default(), stream)
     }
 
-    /// Its flag allows a kernel to start out of order, which it need not.
+    /// Its flag allows a kernel to start out of order. That is optional, so the flag is ignored.
     fn hipExtLaunchKernel(
         function: Address,
         grid: Dim3,

@@ -9,7 +9,7 @@ use crate::release::Release;
 use crate::status::{Code, valid};
 use crate::{gpu, report};
 
-/// A function that ignores its arguments, as C's calling conventions allow.
+/// Exports a stub for an unsupported function. It ignores its arguments, as C's calling conventions allow.
 macro_rules! unsupported {
     ($name:ident) => {
         export!(stringify!($name), () -> i32 { refuse(stringify!($name)) });
@@ -23,7 +23,7 @@ fn refuse(name: &'static str) -> i32 {
 
 include!(concat!(env!("OUT_DIR"), "/stubs.rs"));
 
-/// A function whose caller takes the result for a string.
+/// Exports stubs for unsupported functions that return a string.
 macro_rules! unsupported_text {
     ($($name:ident)*) => {$(
         export!(stringify!($name), () -> Text {

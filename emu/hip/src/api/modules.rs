@@ -101,7 +101,8 @@ entries!(
         load(module, image)
     }
 
-    /// It also serves `hipModuleLoadDataEx`, whose options are for a compiler, which AMD's lacks too.
+    /// It also serves `hipModuleLoadDataEx`, whose options are for a JIT compiler, which AMD's runtime lacks
+    /// too.
     fn hipModuleLoadData(module: Out<Handle>, image: In<u8>) -> Status {
         let image = match image.cast::<u32>().get()? {
             WRAPPER_MAGIC => image.cast::<Wrapper>().get()?.image,
@@ -112,7 +113,7 @@ entries!(
 
     fn hipModuleUnload(module: Handle) -> Status {
         let loaded = MODULES.remove(module)?;
-        // Its destructors must come after its kernels.
+        // The module's destructors must run after its kernels have finished.
         loaded.gpu.wait();
         loaded.unload();
         Ok(())
@@ -158,7 +159,8 @@ entries!(
         value.set(*in_order.get(attribute as usize).ok_or(Code::InvalidValue)?)
     }
 
-    /// A kernel needs no leave to use all of LDS, and has no cache to trade for it.
+    /// This only checks the value. A kernel can use all of LDS without asking, and LDS shares no space with a
+    /// cache.
     fn hipFuncSetAttribute(function: Address, attribute: u32, value: i32) -> Status {
         let function = binary::function(gpu::current()?, function)?;
         valid(match attribute {

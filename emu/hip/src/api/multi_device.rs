@@ -60,7 +60,7 @@ fn launch(parts: &[Part], flags: u32, is_cooperative: bool) -> Status {
     let barrier = Arc::new(Record::allocate(streams[0].gpu, MemoryKind::Pinned, 8, 0)?);
     let items = |parts: &[Part]| parts.iter().map(Part::items).fold(0, u64::saturating_add);
 
-    // None starts until all are known to be sound, because each waits for the others.
+    // No kernel starts until all the launches are known to be valid, because each waits for the others.
     let mut dispatches = Vec::new();
     for (index, (part, stream)) in parts.iter().zip(&streams).enumerate() {
         let multi_grid = is_cooperative.then(|| MultiGrid {

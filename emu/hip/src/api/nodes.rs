@@ -88,7 +88,7 @@ fn any(parameters: Out<AnyNode>) -> Status<Operation> {
     let (given, rest) = (parameters.get()?, parameters.next());
     match given.node_type {
         0 => kernel(rest.cast().input(), Form::default()),
-        // A copy has flags and padding of its own, in as many bytes.
+        // The parameters of a copy come after its flags and padding, which are as large as this header.
         1 => copy(rest.next().cast().get()?),
         2 => fill(rest.cast().input()),
         3 => host(rest.cast().input()),

@@ -1,4 +1,5 @@
-//! How many workgroups a device holds at once. The forms with flags or for modules are these too.
+//! How many workgroups a device holds at once. These functions also serve the variants with flags and for
+//! modules.
 
 use crate::ffi::{Address, Out};
 use crate::status::valid;

@@ -35,7 +35,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// The device that it must be.
+    /// The device that this location names. Any other kind of location is an error.
     pub fn gpu(self) -> Status<&'static Gpu> {
         valid(self.kind == 1)?;
         gpu::numbered(self.id)
@@ -108,7 +108,7 @@ fn check_id(id: i32) -> Status<i32> {
 }
 
 entries!(
-    /// Since HIP 6, a pointer that it does not know is "unregistered", and no error.
+    /// Since HIP 6, an unknown pointer is reported as "unregistered", and is not an error.
     fn hipPointerGetAttributes(attributes: Out<Attributes>, address: Address) -> Status {
         attributes.set(match describe(address) {
             Err(Code::InvalidValue) if Release::current() > Release::Five => {
@@ -189,7 +189,7 @@ entries!(
         hipMemPrefetchAsync(address, size, place.id()?, stream)
     }
 
-    /// Each piece of advice has a number that gives it, and the next takes it back.
+    /// Advice comes in pairs of numbers: one sets it, and the next unsets it.
     fn hipMemAdvise(address: Address, size: u64, number: u32, device: i32) -> Status {
         with_advice(address, size, |advice| {
             match number {

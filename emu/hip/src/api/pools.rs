@@ -54,7 +54,7 @@ entries!(
             stream.submit(Operation::Allocate(memory))
         } else {
             let address = source.allocate(pool, size)?;
-            // The memory is there at once, but on a GPU it is not until the stream has got here.
+            // The memory exists at once, but on a GPU it would only exist when the stream reaches this point.
             if check::tracker().is_some() && stream.prepare().is_ok() {
                 stream.queue.work(move |operation| operation.iter().for_each(|one| one.allocate(address)));
             }
@@ -98,7 +98,7 @@ entries!(
         Ok(())
     }
 
-    /// A pool holds nothing to give back.
+    /// A pool keeps no freed memory, so there is nothing to trim.
     fn hipMemPoolTrimTo(pool: Handle, _keep: u64) -> Status {
         Pool::get(pool).map(drop)
     }
@@ -128,7 +128,8 @@ entries!(
         Ok(())
     }
 
-    /// The emulator opens memory by the device, so a guest then reaches all of the owner's.
+    /// The emulator grants access for a whole device, so the other device can then reach all of the owner's
+    /// memory.
     fn hipMemPoolSetAccess(pool: Handle, accesses: In<Access>, count: usize) -> Status {
         let pool = Pool::get(pool)?;
         for Access { location, flags } in accesses.list(count)? {

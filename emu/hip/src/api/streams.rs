@@ -1,4 +1,4 @@
-//! Streams, and the host's part in their work.
+//! Streams, and the host functions and waits on values that run in them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -60,7 +60,7 @@ impl Word {
     }
 }
 
-/// The stream, ready for work that no graph can hold.
+/// Returns the stream, prepared for work that cannot be captured into a graph.
 fn prepared(stream: Handle) -> Status<Arc<Stream>> {
     let stream = Stream::get(stream)?;
     stream.prepare().map(|()| stream)
@@ -161,7 +161,7 @@ entries!(
         Stream::get(stream)?.synchronize()
     }
 
-    /// With the flag, a capture gets a node that waits for the event's record of the time.
+    /// With the flag, a capture gets a node that waits for the event's latest record at each launch.
     #[variant(spt)]
     fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> Status {
         let (stream, found) = (Stream::get(stream)?, EVENTS.get(event)?);

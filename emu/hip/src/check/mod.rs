@@ -49,23 +49,25 @@ fn filter() -> Result<Filter, String> {
     Ok(filter)
 }
 
-/// What follows the program's memory and streams, if it is checked.
+/// The tracker of the program's memory and streams, if the checker is on.
 pub fn tracker() -> Option<&'static Arc<Tracker>> {
     CHECKER.as_ref().map(|checker| &checker.tracker)
 }
 
-/// Puts a launch under the checker, if the program is.
+/// Turns the checker on for a launch, if it is on for the program.
 pub fn apply(launch: Launch) -> Launch {
     let Some(Checker { filter, is_strict, .. }) = &*CHECKER else { return launch };
     launch.check(true).strict(*is_strict).filter(filter.clone()).on_finding(findings::of_kernel)
 }
 
-/// Reports that the present call uses freed memory or leaves an allocation, if that is known to be so.
+/// Reports a finding if the current call is known to use freed memory or to overrun an allocation. Returns
+/// whether it did.
 pub fn refuses(usage: Usage, pointer: Address, range: Range<Address>) -> bool {
     tracker().is_some_and(|tracker| tracker.refuses(usage, pointer, range, this_call))
 }
 
-/// Reports a second free. After a reset, programs that are otherwise correct still free what they had.
+/// Reports a double free, unless a device reset freed the memory. Correct programs often still free their
+/// memory after a reset.
 pub fn refuse_free(address: Address) {
     let freed = tracker().and_then(|tracker| tracker.freed_by(address));
     if freed.is_some_and(|call| !call.function.contains("Reset")) {

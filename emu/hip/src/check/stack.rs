@@ -14,10 +14,10 @@ use isakit_emu::tracking::Call;
 use crate::handles::lock;
 use crate::thread;
 
-/// The library's own frames count towards it.
+/// The most frames to record, including the library's own.
 const DEPTH: usize = 48;
 
-/// The HIP call that this thread is in. Its stack is only put into words for a finding.
+/// The HIP call that this thread is in. Its stack is only symbolized if a finding needs it.
 pub fn this_call() -> Call {
     let mut addresses = [std::ptr::null_mut::<c_void>(); DEPTH];
     // SAFETY: It fills at most that many places.
@@ -61,7 +61,7 @@ fn file_at(address: u64) -> Option<(PathBuf, u64)> {
     let mut search: Search = (address, None);
     // SAFETY: `visit` takes a `Search`, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    // The program itself has no name there.
+    // The loader gives the main program an empty name.
     let (path, base) = search.1?;
     Some((if path.as_os_str().is_empty() { std::env::current_exe().ok()? } else { path }, base))
 }

@@ -1,4 +1,4 @@
-//! The tiles and the strips on every level, against the definitions.
+//! Compares the tiles and the strips, at every vector level, with the definitions.
 
 use fastrand::Rng;
 use isakit_emu_numeric::{Adder, Dot, Format, Mode, mode};
@@ -45,18 +45,18 @@ fn rounds() -> usize {
 /// A source of numbers of one format.
 struct Numbers {
     format: Format,
-    /// The lowest and the highest field of an exponent.
+    /// The lowest and the highest value of the exponent field.
     fields: [u64; 2],
     /// The chance of a zero, in 256ths.
     zeros: u8,
     /// Whether fractions are short, so that sums cancel and tie.
     is_coarse: bool,
-    /// Whether a few are any bits at all.
+    /// Whether a few numbers are special values or arbitrary bits.
     is_wild: bool,
 }
 
 impl Numbers {
-    /// `limits` are exponents that tame numbers stay within, and often lie at.
+    /// Unless `is_wild` is set, exponents stay within `limits`, and are often at one of them.
     fn new(format: Format, limits: [i32; 2], is_wild: bool, rng: &mut Rng) -> Self {
         let [low, high] = if is_wild { [-1100, 1100] } else { limits };
         let largest = (format.largest() >> format.fraction_bits()) as i32;
@@ -108,7 +108,8 @@ impl Numbers {
 const FACTOR_LIMITS: [i32; 2] = [-38, 29];
 const SUM_LIMITS: [i32; 2] = [-97, 63];
 
-/// The format of a float that does not take every code. `choice` is the field that chooses one.
+/// The format of an entry whose random values must be chosen with care, or `None` if any bits will do.
+/// `choice` is the field that selects a format.
 fn format_of(entry: Entry, choice: u32) -> Option<Format> {
     Some(match (entry, choice) {
         (Entry::F64, _) => Format::F64,
@@ -162,7 +163,8 @@ fn randomize(rig: &mut Rig, architecture: &str, is_wild: bool, rng: &mut Rng) {
     rig.uniforms = Vec::from_iter((!rig.product.is_sparse && rng.u8(..4) == 0).then_some(("src2", constant)));
 }
 
-/// Gives in how many of the rounds the tiles ran.
+/// Compares every way to run an instruction with the definitions. Returns in how many of the rounds the tiles
+/// ran.
 fn compare(architecture: &str, lanes: usize, mnemonic: &str, rng: &mut Rng) -> usize {
     let (mut rig, mut tiled) = (Rig::new(architecture, lanes, mnemonic, &[]), 0);
     for round in 0..rounds() {
@@ -204,7 +206,7 @@ fn tiles_and_strips_give_the_bits_of_the_definitions() {
             names.iter().flat_map(|name| wave_sizes(architecture).iter().map(move |lanes| (name, lanes)))
         {
             let tiled = compare(architecture, lanes, &format!("v_mfma_{name}"), &mut rng);
-            // CDNA 2 leaves every denormal half to the strips.
+            // On CDNA 2, any 16-bit denormal makes the instruction fall back to the strips.
             let least = if architecture == "cdna2" { 1 } else { rounds() * 3 / 4 };
             assert!(tiled >= least, "{name} of {architecture} ran as tiles only {tiled} times");
         }

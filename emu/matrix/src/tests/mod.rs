@@ -81,7 +81,7 @@ impl Rig {
         }
     }
 
-    /// Each is a register, a lane and a value.
+    /// Sets some words, each given as a register, a lane and a value.
     fn with(mut self, words: &[(u16, usize, u32)]) -> Self {
         for &(register, lane, value) in words {
             self.words(register..register + 1)[lane] = value;
@@ -107,7 +107,8 @@ impl Rig {
         self.uniforms.iter().flat_map(|uniform| uniform.1).collect()
     }
 
-    /// The words of D that are not zero, by register from its first and by lane.
+    /// Runs the instruction. Returns the words of D that are not zero, each with its register (counted from
+    /// D's first) and its lane.
     fn run(&self) -> Vec<(u16, usize, u32)> {
         let (plan, mut after) = (self.plan().unwrap(), self.clone());
         plan.run(&mut after.registers, &self.uniform_words(), Mode::DEFAULT, Level::best());

@@ -1,8 +1,9 @@
 //! The measured adders of `isakit_emu_numeric::Dot` in the host's `f32`s, for numbers in the tiles' range.
 //!
 //! A product of two factors is exact in an `f32`. Scaling it by a power of two and converting it to an
-//! integer then cuts it to a grid. A *top* is the power of two that sets a grid: that of the largest
-//! term. It is 0 when all terms are zeros, which makes the unit of the grid 0, and so the result too.
+//! integer then rounds it to a fixed-point *grid*. The *top* of a grid is the power of two of the largest
+//! term, and sets its scale. It is 0 when all terms are zeros, which makes the unit of the grid 0, and so the
+//! result too.
 
 use isakit_emu_numeric::Adder;
 
@@ -15,7 +16,7 @@ const EXPONENT: u32 = 0x7f80_0000;
 #[derive(Clone, Copy)]
 pub(crate) struct Terms<V, const PAIRS: usize> {
     pub values: [[V; 2]; PAIRS],
-    /// As [`super::Decoding`] gives them.
+    /// The exponents, in the form that [`super::Decoding`] gives them.
     pub exponents: [V; PAIRS],
 }
 
@@ -30,7 +31,8 @@ impl<V: Vector, const PAIRS: usize> Terms<V, PAIRS> {
         self.values[pair][half].fmul(other.values[pair][half])
     }
 
-    /// The tops of the first products and of the second products of `count` pairs, as halves.
+    /// The tops of the first products and of the second products of `count` pairs, as the two 16-bit halves
+    /// of each lane.
     #[inline(always)]
     fn tops(&self, other: &Self, first: usize, count: usize) -> V {
         let mut tops = V::splat(0);
@@ -41,7 +43,7 @@ impl<V: Vector, const PAIRS: usize> Terms<V, PAIRS> {
     }
 }
 
-/// The greater half, as the high one. The low half is left over.
+/// Puts the greater of the two halves in the high half. The low half of the result is garbage.
 #[inline(always)]
 fn greater_half<V: Vector>(halves: V) -> V {
     halves.max(halves.shl(16))
@@ -85,7 +87,7 @@ pub(crate) fn step<V: Vector, const PAIRS: usize>(
 
 #[inline(always)]
 fn truncating<V: Vector, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, PAIRS>, c: V) -> V {
-    // With the sign of `c` in the scale, the terms to complement are the negative ones.
+    // The scale has the sign of `c`, so the terms that must be complemented are the negative ones.
     let top = c.at_least(greater_half(a.tops(b, 0, PAIRS))).mask(SIGN | EXPONENT);
     let scale = scale(top, 26);
     let mut total = c.fmul(scale).truncate();
@@ -124,8 +126,8 @@ fn flooring<V: Vector, const PAIRS: usize>(
     total.to_float().fmul(top.fmul(V::splat(power(-26))))
 }
 
-/// The larger product of a pair is exact on the pair's own grid. So what counts is only the exact sum of
-/// the pair, rounded down to the common grid.
+/// RDNA 4's adder, for a host that can round down. The larger product of a pair is exact on the pair's own
+/// grid. So the result depends only on the exact sum of the pair, rounded down to the common grid.
 ///
 /// That grid is too fine for one `f32`, so there are two sums. Each starts from a large constant that
 /// fixes its last place. The coarse one takes each term to the nearest 128 units. The fine one counts in
@@ -169,7 +171,7 @@ fn guarded<V: Vector, const PAIRS: usize>(
     let top = c.mask(EXPONENT).max(products);
     let addend = c.fmul(scale(top, 24)).floor();
     let addend = if has_bytes { addend.unless(is_lost(c, top, 25)) } else { addend };
-    // From 31 bits below the addend on, the products no longer change it.
+    // Products that are 31 or more bits below the addend all have the same effect, so the distance is capped.
     let below = distance(top, products).min(V::splat(31));
     let whole = dot.sar_each(below).add(addend);
     let guard = dot.shl_each(V::splat(32).sub(below)).shr(24);

@@ -24,13 +24,14 @@ fn twice<V: Vector>(half: u32) -> V {
 
 /// How to decode the elements of A or of B.
 ///
-/// Exponents come in pairs of halves, each in the place of a `bf16`'s exponent. A's is `OFFSET` too high,
-/// and B's is taken from `OFFSET`. So [`Vector::excess_halves`] of the two is a power of two with the
-/// exponent of the product. A zero in A has 0, and one in B has all ones, which both make that 0.
+/// Exponents come in pairs of 16-bit halves, each in the position of a `bf16`'s exponent field. A's exponent
+/// has `OFFSET` added, and B's is subtracted from `OFFSET`. So [`Vector::excess_halves`] of the two is a
+/// power of two with the exponent of the product. A zero is given 0 in A and all ones in B, and either makes
+/// that difference 0.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Decoding {
     format: Format,
-    /// The codes of the least and of the greatest size that the tiles take.
+    /// The codes of the smallest and the largest magnitude that the tiles can handle.
     least: u32,
     greatest: u32,
     is_a: bool,
@@ -39,7 +40,8 @@ pub(crate) struct Decoding {
 }
 
 impl Decoding {
-    /// `side` is 0 for A and 1 for B. A denormal that `flushes` is left to the strips.
+    /// `side` is 0 for A and 1 for B. With `flushes`, denormals count as out of range, so the strips handle
+    /// them.
     #[inline(always)]
     pub fn new(format: Format, flushes: bool, side: usize, adder: Option<Adder>) -> Self {
         let code = |exponent: i32| (exponent - format.min_exponent() + 1) << format.fraction_bits();
@@ -116,7 +118,7 @@ impl Decoding {
 
 /// The extremes of some `f32` addends.
 pub(crate) struct SumRange<V> {
-    /// One less than the least size. A zero wraps around, and so does not count.
+    /// One less than the smallest magnitude. A zero wraps around, and so does not count.
     least: V,
     greatest: V,
 }

@@ -32,7 +32,7 @@ impl Row {
 }
 
 impl<'a> Work<'a> {
-    /// The tile's part of some chunks of a side, of which each stands for `elements` along the depth.
+    /// The chunks of the tile's panel of A or B. Each chunk holds `elements` steps along the depth.
     #[inline(always)]
     fn panel<T>(&self, side: usize, chunks: &'a [T], elements: usize) -> &'a [T] {
         &chunks[self.tile.panels[side] / elements..][..self.depth / elements]

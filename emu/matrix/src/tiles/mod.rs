@@ -52,9 +52,9 @@ struct Place {
 #[derive(Debug, Clone)]
 struct Side {
     packing: Packing,
-    /// The first line of each panel.
+    /// The position of the first row or column of each panel.
     starts: Vec<usize>,
-    /// For each panel in turn, each step along the depth.
+    /// The place of each step along the depth, panel by panel.
     places: Vec<Place>,
     /// How to decode it, if it has floats of fewer than 32 bits.
     decoding: Option<Decoding>,
@@ -100,7 +100,8 @@ pub(crate) struct Tiles {
     /// The chunks of D.
     d: Range<usize>,
     tiles: Vec<Tile>,
-    /// On RDNA 3, the same with only the first copy of A and B, for when all copies agree, as they should.
+    /// On RDNA 3, a version that reads only the first copy of A and B. It is used when all copies agree, as
+    /// they should.
     merged: Option<Box<Self>>,
 }
 
@@ -154,7 +155,7 @@ impl Side {
         Some(self.places.len() - offsets.len())
     }
 
-    /// Whether it fits in its panels, and each two 16-bit floats along the depth share a word.
+    /// Whether it fits in its panels, and each pair of 16-bit floats along the depth shares a word.
     fn is_regular(&self) -> bool {
         let is_word =
             |[low, high]: &[Place; 2]| low.chunks == high.chunks && [low.shift, high.shift] == [0, 16];
@@ -164,13 +165,13 @@ impl Side {
 }
 
 impl Tiles {
-    /// Gives nothing for an instruction that only the strips can run.
+    /// Returns `None` for an instruction that only the strips can run.
     pub fn new(matrices: &Matrices) -> Option<Self> {
         let merged = matrices.has_copies.then(|| Self::from_lanes(matrices, WIDTH)).flatten().map(Box::new);
         Some(Self { merged, ..Self::from_lanes(matrices, matrices.lanes)? })
     }
 
-    /// It reads A and B from the first `read` lanes.
+    /// Builds tiles that read A and B from the first `read` lanes.
     fn from_lanes(matrices: &Matrices, read: usize) -> Option<Self> {
         let Matrices { lanes, c, d, offsets, scales, .. } = matrices;
         let (kernel, depth) = (Kernel::new(matrices.arithmetic)?, offsets[0].len());

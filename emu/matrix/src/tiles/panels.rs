@@ -32,7 +32,7 @@ impl Panels {
 }
 
 impl Place {
-    /// The element, in the low bits of each lane. The bits above it are left over.
+    /// The element, in the low bits of each lane. The bits above it are garbage.
     #[inline(always)]
     fn load<V: Vector>(self, registers: &[Chunk], first: usize) -> V {
         let low = V::load(&registers[self.chunks[0] as usize][first..]).shr(self.shift);

@@ -53,7 +53,7 @@ impl Job for Run<'_, '_> {
 }
 
 impl Run<'_, '_> {
-    /// Whether every 16 lanes hold the same A and B.
+    /// Whether each group of 16 lanes holds the same A and B.
     #[inline(always)]
     fn copies_agree<V: Vector>(&self) -> bool {
         let (lanes, mut differences) = (self.wave.lanes, V::splat(0));
@@ -71,7 +71,7 @@ impl Run<'_, '_> {
         differences.is_zero()
     }
 
-    /// Fills the panels, and gives whether the tiles can go on.
+    /// Fills the panels, and returns whether the tiles can handle these inputs.
     #[inline(always)]
     fn decode<V: Vector>(&mut self) -> bool {
         let (mode, mut outside) = (self.wave.mode, V::splat(0));

@@ -7,7 +7,7 @@ mod x86;
 /// The sign of an `f32`.
 pub(crate) const SIGN: u32 = 1 << 31;
 
-/// The vector instructions to use. One can only be had on a host that has them.
+/// The vector instructions to use. A `Level` can only be created on a host that has its instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Level(Kind);
 
@@ -51,8 +51,8 @@ impl Level {
     }
 }
 
-/// Code that is compiled once for each level. All that it calls must be `#[inline(always)]` to share in
-/// the level's instructions.
+/// Code that is compiled once for each level. Every function that it calls must be `#[inline(always)]`, to be
+/// compiled with the level's target features.
 pub(crate) trait Job {
     type Output;
 
@@ -63,7 +63,7 @@ pub(crate) trait Job {
 /// the name starts with `f`, as `f32`s.
 pub(crate) trait Vector: Copy {
     const LANES: usize;
-    /// Whether [`Vector::fadd_down`] is there.
+    /// Whether [`Vector::fadd_down`] is available.
     const ROUNDS_DOWN: bool = false;
     /// Half as many lanes of `f64`.
     type Wide: Wide;
@@ -128,13 +128,14 @@ pub(crate) trait Vector: Copy {
         self.fma(factor, addend)
     }
 
-    /// The greater in size of a finite `f32` and a positive one, with the sign of the first.
+    /// The greater magnitude of a finite `f32` and a positive one, with the sign of the first.
     #[inline(always)]
     fn at_least(self, size: Self) -> Self {
         self.mask(!SIGN).max(size).or(self.mask(SIGN))
     }
 
-    /// As many low bits as each positive lane has bits above its lowest 24.
+    /// For each positive lane, a mask of low bits with as many ones as the lane has significant bits above
+    /// its lowest 24.
     #[inline(always)]
     fn bits_above_24(self) -> Self {
         let high = self.shr(24);

@@ -1,4 +1,4 @@
-//! Vectors as arrays, which the compiler turns into whatever vectors every host of its target has.
+//! Vectors as arrays, which the compiler turns into the baseline vector instructions of its target.
 
 use std::array::from_fn;
 

@@ -153,7 +153,7 @@ impl Wide for WideAvx2 {
 }
 
 const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
-/// Asks `vrangeps` for the operand of greater size, with the sign of the first.
+/// Asks `vrangeps` for the operand of greater magnitude, with the sign of the first.
 const GREATER_SIZE: i32 = 0b0011;
 
 #[derive(Clone, Copy)]

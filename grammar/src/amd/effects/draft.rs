@@ -1,4 +1,4 @@
-//! What the rules have said of one form so far, and the effects that follow from that.
+//! Collects the facts that rules state about one form, and turns them into the form's effects.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -24,9 +24,9 @@ pub(super) struct Draft<'r> {
     raises: IndexMap<&'r str, RaiseFacts>,
     waits: IndexMap<&'r str, WaitFacts>,
     properties: IndexMap<Property, &'r Amount>,
-    /// By the operand's position, and whether they are writes.
+    /// The uses of operands, keyed by the operand's position and by whether they are writes.
     parts: HashMap<(usize, bool), Vec<UseFacts>>,
-    /// The uses of registers that are no operand: by name, and whether they are writes.
+    /// The uses of registers that are not operands, keyed by name and by whether they are writes.
     others: IndexMap<(&'r str, bool), UseFacts>,
 }
 
@@ -60,7 +60,7 @@ impl<'r> Draft<'r> {
         }
     }
 
-    /// An error says what the rules need and the form lacks.
+    /// Builds the form's effects. The error names something that the rules need and the form lacks.
     pub fn finish(
         &self,
         isa: &Isa,
@@ -108,7 +108,8 @@ impl<'r> Draft<'r> {
         Ok(effects)
     }
 
-    /// The uses of an operand, or none where they are the plain ones.
+    /// The uses of an operand. The list is empty if they are just the whole reads and writes that its
+    /// `access` implies.
     fn uses(&self, position: usize, operand: &Operand, scope: &Scope<'_>) -> Result<Vec<Use>, String> {
         let (plain, mut uses) = (Use::plain(operand), Vec::new());
         for one in &plain {
@@ -124,7 +125,7 @@ impl<'r> Draft<'r> {
         uses.retain(|one| one.when != NEVER && one.count != NEVER);
         Ok(match uses {
             _ if uses == plain => Vec::new(),
-            // An operand that is not listed would count as plainly used.
+            // An operand that is not listed counts as used whole, so list a use that never happens.
             _ if uses.is_empty() => {
                 vec![Use { operand: operand.name.clone(), when: NEVER, ..Use::default() }]
             }

@@ -20,7 +20,7 @@ use crate::source::Source;
 use crate::summary::{Summary, abridged};
 use crate::{Error, ErrorKind, Library};
 
-/// A rule that is for this architecture.
+/// A rule that applies to this architecture.
 struct Active<'a> {
     rule: Rule,
     source: Source<'a>,
@@ -51,7 +51,8 @@ impl Active<'_> {
             && self.rule.with_form.as_ref().map_or(Ok(true), |names| names.matches_any(encodings))?)
     }
 
-    /// The positions of the operands that it selects, or `None` if it asks for some and finds none.
+    /// The positions of the operands that the rule selects, or `None` if it has an operand filter that
+    /// matches nothing.
     fn selected_operands(&self, operands: &[&Operand]) -> Result<Option<Vec<usize>>, String> {
         let Some(filter) = &self.rule.operand else { return Ok(Some(Vec::new())) };
         let mut positions = Vec::new();
@@ -148,7 +149,7 @@ pub(super) fn attachment(
     Ok(Attachment { attach: Box::new(attach), idle: idle.collect() })
 }
 
-/// Tells of the forms that have no effects.
+/// A warning that lists the forms without effects, if there are any.
 fn gaps(isa: &Isa, outcomes: &[Outcome], spec: Source<'_>) -> Option<Error> {
     let mut by_cause = IndexMap::<&str, Vec<&str>>::new();
     for (instruction, (_, all)) in isa.instructions.iter().zip(outcomes) {
@@ -162,7 +163,7 @@ fn gaps(isa: &Isa, outcomes: &[Outcome], spec: Source<'_>) -> Option<Error> {
     summary.warning(spec.name, "these instructions have forms without effects", advice)
 }
 
-/// Everything that the effects of a form name must exist.
+/// Checks that everything that a form's effects name exists.
 fn check(effects: &Effects, isa: &Isa, encoding: &Encoding, operands: &[&Operand]) -> Result<(), String> {
     let named = effects.uses.iter().filter_map(|one| one.field.as_deref());
     let mut fields = effects.formulas().flat_map(|formula| formula.fields()).chain(named);
@@ -202,7 +203,7 @@ pub(super) fn validate(isa: &Isa, source: Source<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-/// Tells that canonical JSON has no effects at all, as that of earlier releases has not.
+/// A note for canonical JSON that has no effects at all, like the files that earlier releases wrote.
 pub(crate) fn note_of_absence(isa: &Isa, source: Source<'_>) -> Option<Error> {
     let cause = "it has no effects, so tables made from it know no class, memory access or counter, and their reads \
                  and writes follow the operands alone. Import AMD's XML again to get them.";

@@ -16,7 +16,8 @@ pub(super) struct RuleFile {
     pub rule: Vec<Spanned<Rule>>,
 }
 
-/// Some forms, and facts about them. Each fact replaces what an earlier rule said of the same thing.
+/// A selection of forms, and facts about them. Each fact replaces what an earlier rule said about the same
+/// thing.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rule {
@@ -27,18 +28,19 @@ pub(super) struct Rule {
     instructions: Option<Pattern>,
     except: Option<Pattern>,
     pub encodings: Option<Pattern>,
-    /// The instruction has a form in one of these encodings, though this form may be another.
+    /// Selects instructions that have a form in one of these encodings. The rule then applies to their other
+    /// forms too.
     pub with_form: Option<Pattern>,
-    /// The encoding has one of these fields.
+    /// Selects encodings that have one of these fields.
     pub has: Option<Pattern>,
-    /// The form has such operands. They are those that `read`, `write` and the parts are about.
+    /// Selects forms that have matching operands. `read`, `write` and their parts apply to those operands.
     pub operand: Option<Filter>,
 
     pub class: Option<InstructionClass>,
     pub flow: Option<Flow>,
     #[serde(default, rename = "let")]
     pub variables: IndexMap<String, Amount>,
-    /// Names that stand for another counter in each generation.
+    /// Aliases for counters, so that one name can mean a different counter in each generation.
     #[serde(default)]
     pub counters: IndexMap<String, Counter>,
     #[serde(default)]
@@ -54,7 +56,7 @@ pub(super) struct Rule {
     /// These split a read or a write into several, each of which starts as a copy of it.
     pub read_parts: Option<Vec<UseFacts>>,
     pub write_parts: Option<Vec<UseFacts>>,
-    /// Registers that are no operand, by the name that they are to have.
+    /// Uses of registers that are not operands, keyed by the name to give each.
     #[serde(default)]
     pub also_reads: IndexMap<String, UseFacts>,
     #[serde(default)]
@@ -66,7 +68,8 @@ impl Rule {
         Selection { instructions: &self.instructions, except: &self.except, encodings: &self.encodings }
     }
 
-    /// What it looks for. This stays the same when lines move.
+    /// Describes what the rule selects. Unlike a line number, this does not change when the file is edited
+    /// elsewhere.
     pub fn sought(&self) -> String {
         let mut text = format!("effects of {}", self.selection());
         text.extend(self.with_form.iter().map(|names| format!(" with a form in `{names}`")));
@@ -90,7 +93,7 @@ impl Rule {
     }
 }
 
-/// A formula, which TOML may also give as a number or a truth.
+/// A formula, which TOML may also give as a number or a boolean.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub(super) struct Amount(pub Formula);
@@ -110,7 +113,8 @@ impl TryFrom<toml::Value> for Amount {
     }
 }
 
-/// Declares facts that a rule may each leave out, with `overlay` to put later ones over them.
+/// Declares structs of optional facts, each with an `overlay` method that applies a later rule's facts on
+/// top.
 macro_rules! facts {
     ($($(#[$doc:meta])* $Facts:ident { $($(#[$meta:meta])* $key:ident: $Type:ty,)* })*) => {$(
         $(#[$doc])*
@@ -145,7 +149,7 @@ facts! {
         indexed: bool,
     }
     AccessFacts {
-        /// The access whose facts hold where this one has none.
+        /// Another access, which supplies the facts that this one leaves out.
         like: String,
         #[serde(rename = "if")]
         when: Amount,

@@ -7,10 +7,10 @@ use super::rule::Amount;
 use crate::amd::Formula::Number;
 use crate::amd::{Encoding, Formula, Isa, Operand, Operator, Piece, SubField};
 
-/// Bounds the work for one form, and so stops a variable that is defined by itself.
+/// Limits how often variables are expanded for one form, which stops a variable that refers to itself.
 const MAX_EXPANSIONS: u32 = 200;
 
-/// What names mean for one form.
+/// Resolves the names in a rule's formulas for one form.
 pub(super) struct Scope<'a> {
     pub isa: &'a Isa,
     pub encoding: &'a Encoding,
@@ -24,7 +24,7 @@ impl Scope<'_> {
         self.resolve(&amount.0)
     }
 
-    /// Nothing, where the amount is left out or works out as `usual`.
+    /// The amount as a formula, or `None` if it is left out or equals `usual`.
     pub fn unless_usual(&self, amount: &Option<Amount>, usual: u32) -> Result<Option<Formula>, String> {
         let formula = amount.as_ref().map(|amount| self.formula(amount)).transpose()?;
         Ok(formula.filter(|formula| *formula != Number(usual)))
@@ -60,7 +60,8 @@ impl Scope<'_> {
         found.ok_or_else(|| format!("there is no {name} in {}", self.encoding.name))
     }
 
-    /// `bits`, `written`, or a part of a structured immediate, such as `VM` or its largest value `VM.most`.
+    /// Resolves `operand.member`. The member is `bits`, `written`, or a part of a structured immediate, such
+    /// as `VM` or its largest value `VM.most`.
     fn member(&self, operand: &Operand, member: &str) -> Option<Formula> {
         let detail = &operand.detail;
         let bits = || detail.actual_bits.clone().unwrap_or(Number(detail.bits));

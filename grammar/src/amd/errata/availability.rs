@@ -19,7 +19,7 @@ pub(super) struct Rule {
 impl super::Rule for Rule {
     fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String> {
         let (set, encodings) = (&isa.set, selection!(self).encodings(&isa.set.encodings)?);
-        // What every processor has tells a reader of the grammar nothing.
+        // A feature that every processor has restricts nothing, so it is not recorded.
         let is_telling = |feature: &&String| !set.processors.iter().all(|one| set.has_feature(one, feature));
         let telling: Vec<_> = self.requires.iter().filter(is_telling).collect();
         if telling.is_empty() {

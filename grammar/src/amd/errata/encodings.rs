@@ -15,7 +15,8 @@ pub(super) struct Rule {
     literal: Option<Literal>,
     #[serde(default)]
     fields: IndexMap<String, Vec<Piece>>,
-    /// Each is a list of parts, low bits first: `FIELD`, `FIELD[bit]`, either after `!`, or `0` or `1`.
+    /// Each view is a list of parts, low bits first. A part is `FIELD` or `FIELD[bit]`, inverted if it starts
+    /// with `!`, or a constant `0` or `1`.
     #[serde(default)]
     views: IndexMap<String, Vec<String>>,
 }

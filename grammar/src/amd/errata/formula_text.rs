@@ -5,12 +5,12 @@ use serde::Deserialize;
 use crate::amd::formula::WAVE_SIZE;
 use crate::amd::{Formula, Operator};
 
-/// Stands for the nominal width of the operand that a formula is given to.
+/// The name by which a formula refers to the nominal width of its operand.
 const NOMINAL_BITS: &str = "bits";
 /// Bounds the parser's recursion.
 const MAX_TOKENS: usize = 500;
 
-/// From the loosest binding to the tightest.
+/// The binary operators, from the lowest precedence to the highest.
 const BINARY: [&[(&str, Operator)]; 5] = [
     &[("|", Operator::Or)],
     &[("&", Operator::And)],

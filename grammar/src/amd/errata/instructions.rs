@@ -8,13 +8,14 @@ use crate::amd::pattern::Pattern;
 use crate::amd::{Flag, Form, Instruction, InstructionDetail, Isa};
 use crate::sort;
 
-/// Adds instructions in the shape of one that the file has.
+/// Adds instructions by copying the forms of one that the file has.
 #[derive(Debug, Deserialize)]
 pub(super) struct AddInstructions {
-    /// Each name with the opcode of its first form. Its other forms keep their distance from that.
+    /// Maps each new name to the opcode of its first form. The opcodes of its other forms are shifted by the
+    /// same amount.
     add: IndexMap<String, u32>,
     like: String,
-    /// The operands to take over, implicit ones included; all by default.
+    /// The operands to copy, implicit ones included; all by default.
     keep: Option<Vec<String>>,
     /// Take only the first form, and put it in this encoding.
     encoding: Option<String>,

@@ -10,9 +10,9 @@ use crate::{Enumerant, sort};
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Rule {
-    /// One kind, which is made if the file lacks it.
+    /// The name of one kind, which is created if the file lacks it.
     name: Option<String>,
-    /// Or any number of kinds that exist.
+    /// An alternative to `name`: a pattern that selects any number of existing kinds.
     names: Option<Pattern>,
     #[serde(default)]
     values: IndexMap<String, u32>,

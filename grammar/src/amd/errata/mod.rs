@@ -1,7 +1,8 @@
 //! Corrections to AMD's files, kept as data in `errata/*.toml`. `docs/errata.md` has the format.
 //!
-//! A rule states the result that it wants. Where that already holds it does nothing. Where the file says a
-//! third thing of an instruction, that instruction is lost. A rule that finds nothing to work on is reported.
+//! A rule states the result that it wants, and does nothing where that already holds. If an instruction has
+//! neither the expected wrong value nor the right one, it is left out. A rule that matches nothing is
+//! reported.
 
 mod availability;
 mod encodings;
@@ -76,19 +77,20 @@ struct Narrowed<R> {
     optional: bool,
     #[serde(flatten)]
     rule: R,
-    /// `deny_unknown_fields` does not work beside `flatten`.
+    /// Collects unknown keys, because `deny_unknown_fields` does not work together with `flatten`.
     #[serde(flatten)]
     unknown: toml::Table,
 }
 
 trait Rule {
-    /// An error is a fault in the rule, or a conflict with the file that no one instruction is to blame for.
+    /// Applies the rule. An error means that the rule is faulty, or that it conflicts with the file in a way
+    /// that concerns no single instruction.
     fn apply(&self, isa: &mut Isa, outcome: &mut Outcome) -> Result<(), String>;
 
-    /// What it looks for, to follow "there is no".
+    /// Describes what the rule looks for, in words that can follow "there is no".
     fn sought(&self) -> String;
 
-    /// The features that it asks of processors.
+    /// The processor features that the rule requires.
     fn requirements(&self) -> &[String] {
         &[]
     }
@@ -97,10 +99,10 @@ trait Rule {
 /// What one rule did.
 #[derive(Debug, Default)]
 struct Outcome {
-    /// It found something to work on, though that may have been right already.
+    /// Whether the rule selected anything, even something that was already right.
     matched: bool,
     changed: bool,
-    /// The first thing that it needed and the file lacks, as an excerpt may.
+    /// The first thing that the rule needed and the file lacks, as can happen with an excerpt of a file.
     lacking: Option<String>,
     /// Each instruction that it has left out, with the cause.
     conflicts: Vec<(String, String)>,
@@ -117,7 +119,7 @@ impl Outcome {
     }
 }
 
-/// One erratum at work on one file.
+/// The state for applying one erratum to one file.
 struct Application<'a> {
     erratum: &'a Erratum,
     /// The erratum's file.
@@ -163,7 +165,7 @@ impl Application<'_> {
         self.targets.selects(&self.imported.isa, on, unless).map_err(|cause| self.fault(offset, cause))
     }
 
-    /// Tells whether anything changed.
+    /// Applies the rules, and returns whether anything changed.
     fn apply<R: Rule>(&mut self, rules: &Rules<R>) -> Result<bool, Error> {
         let (id, source, mut changed) = (self.erratum.id.get_ref(), self.source, false);
         for spanned in rules {

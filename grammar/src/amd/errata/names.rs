@@ -9,16 +9,16 @@ use crate::amd::{Instruction, Isa};
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Rule {
-    /// Each name with the one that takes its place. The old one stays as an alias.
+    /// Maps an old name to its new one. The old name stays as an alias.
     #[serde(default)]
     rename: IndexMap<String, String>,
-    /// Each name with further ones.
+    /// Maps a name to the aliases to add.
     #[serde(default)]
     aliases: IndexMap<String, Vec<String>>,
-    /// Aliases that no instruction is to have.
+    /// Aliases to remove from every instruction.
     #[serde(default)]
     remove_aliases: Vec<String>,
-    /// Aliases that assembly text is not to use.
+    /// Aliases that assembly text cannot use.
     hide_aliases: Option<Pattern>,
 }
 

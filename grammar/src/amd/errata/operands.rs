@@ -9,7 +9,7 @@ use crate::amd::pattern::Pattern;
 use crate::amd::validate::dangling_reference;
 use crate::amd::{Access, Encoding, Formula, Half, InstructionDetail, Isa, Operand};
 
-/// Demands on an operand. Those that are left out always hold.
+/// Conditions on an operand. A condition that is left out always holds.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(in crate::amd) struct Filter {
@@ -49,7 +49,7 @@ impl std::fmt::Display for Filter {
     }
 }
 
-/// What an operand should be. What is left out stays.
+/// New values for an operand. A key that is left out keeps its value.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Wanted {
@@ -108,7 +108,8 @@ pub(super) struct Rule {
     encodings: Option<Pattern>,
     #[serde(default, rename = "where")]
     filter: Filter,
-    /// What the faulty operand is like. One that is neither this nor already right is a conflict.
+    /// Describes the faulty operand. It is a conflict if an operand neither matches this nor is already
+    /// right.
     #[serde(default)]
     was: Filter,
     set: Option<Wanted>,
@@ -152,7 +153,7 @@ impl super::Rule for Rule {
 }
 
 impl Rule {
-    /// Gives the cause of a conflict, if there is one.
+    /// Applies the rule to a list of operands. Returns the cause of a conflict, if there is one.
     fn change(
         &self,
         operands: &mut Vec<Operand>,

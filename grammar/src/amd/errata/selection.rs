@@ -10,7 +10,8 @@ pub(in crate::amd) struct Selection<'r> {
     pub encodings: &'r Option<Pattern>,
 }
 
-/// The selection of a rule. Each rule has these keys itself, as serde cannot flatten them twice.
+/// Builds the `Selection` of a rule. Each rule declares these keys itself, as serde cannot flatten them
+/// twice.
 macro_rules! selection {
     ($rule:expr) => {
         $crate::amd::errata::selection::Selection {

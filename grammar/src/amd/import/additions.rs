@@ -17,7 +17,7 @@ pub(crate) fn base(additions: Source<'_>, targets: &Targets) -> Result<String, E
     Ok(targets.titled(&title).map_or_else(|| spelling::architecture(&title), str::to_owned))
 }
 
-/// Appends the instructions of `additions`. Their identifiers say nothing that their opcodes do not.
+/// Appends the instructions of `additions`. Their encoding identifiers are redundant with their opcodes.
 pub(super) fn apply(
     additions: Source<'_>,
     frame: instructions::Frame<'_>,
@@ -32,7 +32,7 @@ pub(super) fn apply(
     for added in resolver.resolve(&records.instructions, losses) {
         match isa.instructions.iter().find(|known| known.name == added.name) {
             None => isa.instructions.push(added),
-            // A later release of AMD's file has it.
+            // AMD's file already has the instruction, as a later release may.
             Some(known) if opcodes(&added).all(|one| opcodes(known).any(|other| other == one)) => {}
             Some(_) => {
                 let cause = "AMD's file has that name for other opcodes, and keeps it".to_owned();

@@ -149,7 +149,8 @@ impl Condition {
         }
     }
 
-    /// For each field that is tested, the first value of every run that the tests cannot tell apart.
+    /// For each tested field, collects the values at which the result of some test can change. The values
+    /// between two such cuts all behave alike.
     fn cuts<'s>(&'s self, cuts: &mut BTreeMap<&'s str, BTreeSet<u32>>) {
         match self {
             Self::Always(_) => {}
@@ -162,7 +163,7 @@ impl Condition {
         }
     }
 
-    /// The same condition as independent demands on single fields, sorted by field.
+    /// Rewrites the condition as independent constraints on single fields, sorted by field.
     pub fn constraints(&self, fields: &[Field]) -> Result<Vec<Constraint>, String> {
         let mut cuts = BTreeMap::new();
         self.cuts(&mut cuts);

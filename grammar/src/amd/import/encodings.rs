@@ -16,11 +16,12 @@ pub(super) struct Declared {
     name: String,
     /// It declares only one half of a dual issue.
     is_half: bool,
-    /// AMD's name began with `ENC_`, which marks those that are not variants.
+    /// Whether AMD's name began with `ENC_`, which marks the encodings that are not variants of another.
     is_root: bool,
     offset: usize,
     conditions: Vec<(String, Condition)>,
-    /// With a `LITERAL` among its fields if it is a literal form.
+    /// The encoding. If it is a literal form (a variant that only adds a literal), its fields include
+    /// `LITERAL`.
     encoding: Encoding,
 }
 
@@ -87,7 +88,7 @@ fn read_identifier(record: &Element<'_>, encoding: &mut Encoding) -> Result<(), 
     Ok(())
 }
 
-/// What a row needs to know of the encoding that it names.
+/// What an instruction's row needs to know about the encoding that it names.
 #[derive(Debug)]
 pub(super) struct Layout {
     /// The index of the canonical encoding. A literal form has its parent's.
@@ -113,7 +114,7 @@ impl Declared {
         self.encoding.field(Literal::FIELD).is_some()
     }
 
-    /// Takes in `other` if that is the other half of the same layout, and tells whether it was.
+    /// Merges `other` into this if the two are the halves of one dual-issue encoding. Returns whether it did.
     fn join_half(&mut self, other: &Self) -> bool {
         let layout = |one: &Self| {
             let fields = one.encoding.fields.iter().map(|field| (field.name.clone(), field.pieces.clone()));
@@ -138,7 +139,7 @@ impl Declared {
         true
     }
 
-    /// What holds of every instruction in it.
+    /// The condition that every instruction in this encoding meets.
     fn condition(&self) -> Condition {
         if self.conditions.is_empty() {
             return Condition::Always(true);
@@ -146,8 +147,8 @@ impl Declared {
         Condition::Any(self.conditions.iter().map(|(_, condition)| condition.clone()).collect())
     }
 
-    /// Among the encodings whose names begin this one's, the longest name of a shorter encoding; or,
-    /// for another layout of the same length, simply the longest name.
+    /// The encoding that this is a variant of: one whose name is a prefix of this one's. An encoding with
+    /// fewer bits is preferred, and then the longest name.
     fn parent<'d>(&self, all: &'d [Self]) -> Option<&'d Self> {
         let begins =
             |other: &&Self| self.name.strip_prefix(&other.name).is_some_and(|rest| rest.starts_with('_'));
@@ -160,7 +161,7 @@ impl Declared {
         let bits = self.encoding.field(Literal::FIELD).map_or(0, Field::width);
         let mut literal = Literal { bits, selector: 0, fields: Vec::new() };
         for (_, condition) in &self.conditions {
-            // One that ties fields together, as "either source is 255" does, is taken apart.
+            // A condition on several fields, such as "either source is 255", is split into its alternatives.
             for alternative in condition.alternatives() {
                 let constraints =
                     alternative.constraints(&self.encoding.fields).map_err(|e| self.error(source, e))?;
@@ -189,7 +190,7 @@ impl Layouts {
             let cause = format!("there are more than {} encodings", Self::MAX_ENCODINGS);
             return Err(source.error_at(ErrorKind::Limit, extra.offset, cause));
         }
-        // By name, a parent comes before its variants; literal forms come last.
+        // Sorting by name puts a parent before its variants. Literal forms come last.
         sort::by_key(&mut declared, |one| (one.is_literal_form(), one.encoding.name.clone()));
         declared.dedup_by(|later, earlier| earlier.join_half(later));
         let mut layouts = Self { canonical: Vec::new(), by_amd_name: HashMap::new() };
@@ -218,8 +219,9 @@ impl Layouts {
         Ok(layouts)
     }
 
-    /// Conditions rule a literal's selector out so that the literal form can take it. Here they are one
-    /// encoding, and whether a variant repeats its parent's exclusions differs between releases.
+    /// Removes the literal's selector from the values that conditions exclude. AMD excludes it so that the
+    /// literal form can match instead, but here the two are one encoding. AMD's releases also differ in
+    /// whether a variant repeats its parent's exclusions.
     fn forget_literal_selectors(&mut self) {
         let literals: HashMap<_, _> =
             self.canonical.iter().map(|e| (e.name.clone(), e.literals.clone())).collect();

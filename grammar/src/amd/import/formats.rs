@@ -7,7 +7,7 @@ use crate::Error;
 use crate::amd::{DataFormat, DataType, FormatField, Isa};
 use crate::xml::Element;
 
-/// A data format; or if its type is unknown, its name and that type.
+/// Reads a data format. If its type is unknown, the inner error has the format's name and that type.
 pub(super) fn read(record: &Element<'_>) -> Result<Result<DataFormat, (String, String)>, Error> {
     let name = spelling::format(record.get("DataFormatName")?.text()).to_owned();
     let data_type = match record.get("DataType")?.text().to_ascii_lowercase().as_str() {
@@ -36,12 +36,12 @@ pub(super) fn read(record: &Element<'_>) -> Result<Result<DataFormat, (String, S
     }))
 }
 
-/// `F16`, for `F16`, `PK_F16` and `PK2_F16`.
+/// The element of a packed format: `F16` for each of `F16`, `PK_F16` and `PK2_F16`.
 fn element_name(format: &str) -> &str {
     format.strip_prefix("PK").and_then(|rest| rest.split_once('_')).map_or(format, |(_, element)| element)
 }
 
-/// Calls every packed format `PKn_X`, whichever of its three spellings an operand has, and keeps only
+/// Renames every packed format to `PKn_X`, whichever of its three spellings an operand has, and keeps only
 /// the formats in use.
 pub(in crate::amd) fn normalize(isa: &mut Isa) {
     let (mut declared, mut used) = (BTreeMap::new(), BTreeMap::new());

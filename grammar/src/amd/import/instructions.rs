@@ -1,4 +1,4 @@
-//! Instructions: AMD's rows, and the forms that they come down to.
+//! Instructions: reads AMD's rows (`InstructionEncoding` elements), and merges them into forms.
 
 use std::collections::HashMap;
 
@@ -127,7 +127,7 @@ impl Table {
     }
 }
 
-/// What rows can name.
+/// The encodings, operand kinds and data formats that rows can refer to.
 #[derive(Clone, Copy)]
 pub(super) struct Frame<'r> {
     pub layouts: &'r Layouts,
@@ -217,7 +217,8 @@ impl<'r> Resolver<'r> {
                 .map_err(|cause| (operand.offset, cause))?;
         }
 
-        // In a literal form, a row is a form of its own only if its literal is a constant of the opcode.
+        // A row in a literal form only becomes a separate form if the instruction always has a literal
+        // operand.
         let is_constant =
             |operand: &RowOperand| layout.is_literal_form && names.is_constant(operand, encoding);
         let places_literal =
@@ -283,7 +284,7 @@ impl Names<'_> {
         operand.field.map(|field| spelling::field(&encoding.name, &self.text[field]))
     }
 
-    /// Whether the operand is a plain number that has no field, or the literal's.
+    /// Whether the operand is a plain number with no field, or with the field `LITERAL`.
     fn is_constant(&self, operand: &RowOperand, encoding: &Encoding) -> bool {
         let is_number = self.text[operand.kind].starts_with("SIMM");
         is_number

@@ -8,7 +8,7 @@ use crate::amd::{KindDetail, OperandKind, Piece, SubField, ValueRange};
 use crate::xml::Element;
 use crate::{Enumerant, Error, sort};
 
-/// A lone sub-field with one of these names only repeats that the operand is a number.
+/// A kind's only sub-field adds no information if it has one of these names: it covers the whole number.
 const WHOLE_VALUE: [&str; 2] = ["VALUE", "TARGET"];
 
 pub(super) fn read(record: &Element<'_>) -> Result<OperandKind, Error> {
@@ -51,13 +51,14 @@ fn values(parent: &Element<'_>, list: &str) -> Result<Vec<Enumerant>, Error> {
     Ok(values)
 }
 
-/// `ttmp` and 3, for `ttmp3`; nothing and -3, for `-3`.
+/// Splits a name into a prefix and a number: `ttmp3` gives `ttmp` and 3, and `-3` gives an empty prefix and
+/// -3.
 fn numbered(name: &str) -> Option<(&str, i32)> {
     let (prefix, number) = name.split_at(name.find(|c: char| !c.is_ascii_lowercase() && c != '_')?);
     Some((prefix, number.parse().ok()?))
 }
 
-/// Turns runs into ranges, and leaves the rest.
+/// Turns runs of consecutively numbered values into ranges. Returns the ranges and the remaining values.
 fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
     let mut ranges: Vec<ValueRange> = Vec::new();
     for Enumerant { name, value, .. } in &values {
@@ -67,7 +68,8 @@ fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
             let next_value = range.value.checked_add(range.first.abs_diff(number));
             range.prefix == prefix && next == Some(number) && next_value == Some(*value)
         };
-        // Runs interleave only where two register maps were merged, so the recent ones are enough.
+        // Runs interleave only where two register maps were merged, so it is enough to search the last few
+        // ranges.
         match ranges.iter_mut().rev().take(8).find(continues) {
             Some(range) => range.last = number,
             None => ranges.push(ValueRange {
@@ -78,7 +80,8 @@ fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
             }),
         }
     }
-    // `m0` and `p10` are names, but one register or integer is still a range of them.
+    // A lone value such as `m0` or `p10` stays a name. A lone register or integer stays a range of length
+    // one.
     ranges.retain(|range| {
         range.first != range.last || ValueRange::OPERAND_PREFIXES.contains(&range.prefix.as_str())
     });
@@ -91,8 +94,8 @@ fn collapse(mut values: Vec<Enumerant>) -> (Vec<ValueRange>, Vec<Enumerant>) {
     (ranges, values)
 }
 
-/// Sorts the kinds and relates them by their values. AMD's own `Subtypes` say no more than the values
-/// do, and only some releases have them.
+/// Sorts the kinds and derives their subtypes from their values. AMD's own `Subtypes` say no more than the
+/// values do, and only some releases have them.
 pub(in crate::amd) fn derive_subtypes(kinds: &mut [OperandKind]) {
     sort::by(kinds, |a, b| a.name.cmp(&b.name));
     let covers = |outer: &KindDetail, inner: &KindDetail| {

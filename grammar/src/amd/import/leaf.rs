@@ -1,4 +1,4 @@
-//! The values that several kinds of record hold: numbers, truths, text and bit layouts.
+//! The values that several kinds of record hold: numbers, booleans, text and bit layouts.
 
 use crate::amd::Piece;
 use crate::xml::Element;

@@ -58,7 +58,7 @@ struct Records {
     offsets: HashMap<String, usize>,
 }
 
-/// The text of `source` with the words changed that its architecture has in `renamed`.
+/// The text of `source`, with the replacements that its architecture lists in `renamed`.
 pub(super) fn respelled<'a>(source: Source<'a>, targets: &Targets) -> Result<Cow<'a, str>, Error> {
     if targets.architectures.values().all(|target| target.renamed.is_empty()) {
         return Ok(source.text.into());
@@ -139,7 +139,7 @@ type Held<'a> = (&'a str, Element<'a>);
 
 struct Stream<'a> {
     reader: Reader<'a>,
-    /// The containers around the reader's place, the outermost first.
+    /// The elements that enclose the reader's position, the outermost first.
     open: Vec<Element<'a>>,
 }
 

@@ -100,7 +100,7 @@ pub(super) struct Unknown {
 }
 
 impl Unknown {
-    /// Finding a warning's line takes a pass over the file, so there is a bound on their number.
+    /// Finding a warning's line takes a pass over the file, so the number of warnings is limited.
     const MAX_WARNINGS: usize = 100;
 
     /// Whether `child` belongs inside `parent`.

@@ -87,7 +87,8 @@ pub(super) fn implicit_operand(kind: &str) -> String {
     renamed(&IMPLICIT_NAMES, kind).to_ascii_lowercase()
 }
 
-/// An explicit operand's name. It tells its role, and so is the same in every form of an instruction.
+/// An explicit operand's name. It describes the operand's role, and so is the same in every form of an
+/// instruction.
 pub(super) fn operand(field: Option<&str>, kind: &str, format: &str, access: Access) -> String {
     let name = match (field, format) {
         (_, "M64") if access.writes() => "SDST",

@@ -1,4 +1,4 @@
-//! The decoder's way from bits to a form.
+//! The tables that take the decoder from an instruction's bits to its form.
 //!
 //! The top nine bits pick a key, which is a run of lower bits, and the key picks a slot. The slot has the
 //! first of a chain of forms that begin alike, such as an instruction's plain, DPP and SDWA forms.
@@ -49,7 +49,8 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// For each form, another in its chain, down to the one that stands for the chain.
+/// A union-find structure that groups forms into chains. Each form points to another of its chain, and the
+/// chain's leader points to itself.
 struct Chains(Vec<usize>);
 
 impl Chains {
@@ -87,7 +88,7 @@ impl Lowering<'_> {
         for encoding in &self.isa.set.encodings {
             let halves: Vec<_> =
                 seconds.iter().copied().filter(|each| each.encoding.name == encoding.name).collect();
-            // The first half has compared the identifier.
+            // The identifier was already checked when the first half was decoded.
             let identifier = encoding.identifier.keys().filter_map(|name| encoding.field(name));
             let offsets = identifier.flat_map(|field| field.bits_of(0)).map(|(offset, _)| offset);
             let known = offsets.filter_map(|offset| 1u32.checked_shl(offset)).sum();
@@ -103,7 +104,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Adds a key that tells `candidates` apart, given that the bits in `known` suit them all.
+    /// Adds a key that tells `candidates` apart, given that the bits in `known` have already been matched.
     fn key(&mut self, candidates: &[&Candidate<'_>], known: u32, chains: &mut Chains) -> usize {
         let telling = candidates.iter().fold(0, |all, each| all | each.mask) & !known;
         let end = u32::BITS - telling.leading_zeros();
@@ -117,7 +118,8 @@ impl Lowering<'_> {
             possible.for_each(|other| chains.join(form, other.index));
             if let Some(first) = first {
                 let is_certain = first.reach == 0 && first.mask & !(known | mask << shift) == 0;
-                // A shortcut holds wherever its form comes first, so one doubt rules it out.
+                // A form's shortcut is used in every slot where the form comes first. So the form gets none
+                // if any such slot leaves some of its fixed bits unchecked.
                 if !is_certain {
                     self.shortcut_of.insert(form, NO_SHORTCUT);
                 } else if !self.shortcut_of.contains_key(&form) {

@@ -8,7 +8,7 @@ use crate::amd::{
     Access, Effects, Encoding, Form, Formula, Instruction, Operand, OperandDetail, Operator, Role, Use,
 };
 
-/// How many of the last tables are those of the effects.
+/// The number of tables for effects. They come last in the list of all tables.
 pub(super) const TABLES: usize = 7;
 const ALL_BYTES: u32 = 0b1111;
 
@@ -17,7 +17,8 @@ fn member(owner: &'static str, word: impl Debug) -> Cell {
 }
 
 impl Lowering<'_> {
-    /// A form without effects gets the class `Unknown`, and what its operands and flags say.
+    /// Adds the effects of a form. If it has none, it gets the class `Unknown` and the effects that its
+    /// operands and flags imply.
     pub(super) fn add_effects(
         &mut self,
         instruction: &Instruction,

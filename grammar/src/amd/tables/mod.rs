@@ -40,9 +40,9 @@ macro_rules! lowering {
         struct Lowering<'a> {
             isa: &'a Isa,
             codes: Sources,
-            /// For each form that some slot has first, its shortcut.
+            /// The shortcut of each form that comes first in some slot.
             shortcut_of: HashMap<usize, usize>,
-            /// For each form, how far on the one to try next is, modulo 2^16; or 0 for none.
+            /// For each form, the distance to the next form to try, modulo 2^16, or 0 if there is none.
             steps: Vec<u16>,
             $($name: Table,)*
         }

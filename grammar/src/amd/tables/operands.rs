@@ -1,10 +1,11 @@
-//! Where each operand's value comes from, and which operands can bring a literal.
+//! Where each operand's value comes from, and which operands can select a literal.
 
 use super::pool::{NONE, row};
 use super::{Cell, Lowered, Lowering, sources};
 use crate::amd::{Encoding, Form, Formula, Half, Isa, Literal, Operand};
 
-/// In the column of halves, what stands for none and for the top bit. Others are bits of `OP_SEL`.
+/// The values in the column `half` for "no half" and for "the top bit of the register number". Any other
+/// value is a bit of `OP_SEL`.
 const NO_HALF: u32 = 255;
 const TOP_BIT: u32 = 254;
 
@@ -74,7 +75,7 @@ impl Lowering<'_> {
         Ok(self.operands.index_of(row))
     }
 
-    /// A field selects a literal only where the form has a source in it.
+    /// The fields that can select a literal. A field can only do so if the form has a source operand in it.
     pub(super) fn selecting_fields<'e>(
         &self,
         form: &Form,

@@ -12,7 +12,7 @@ pub(super) enum Cell {
     Number(usize),
     /// A pattern of bits.
     Bits(u64),
-    /// A truth.
+    /// A boolean.
     Flag(bool),
     /// A string, which the backend must quote.
     Text(String),

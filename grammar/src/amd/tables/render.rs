@@ -11,18 +11,18 @@ use crate::{Error, Provenance};
 
 const NUMBERS_A_LINE: usize = 24;
 
-/// How a language spells what differs between Rust and C.
+/// How to write the constructs that differ between Rust and C.
 #[derive(Debug)]
 pub struct Language {
-    /// A string literal.
+    /// Writes a string literal.
     pub string: fn(&str) -> String,
-    /// Two numbers with a comma between them, as one value.
+    /// Makes one value from two comma-separated numbers.
     pub pair: fn(&str) -> String,
-    /// A row, from its type and its cells with commas between them.
+    /// Writes a row, given its type and its comma-separated cells.
     pub row: fn(&str, &str) -> String,
-    /// A member of an enum, from the names of both.
+    /// Writes a member of an enum, given the names of the enum and the member.
     pub member: fn(&str, &str) -> String,
-    /// What stands for no row in a list of numbers.
+    /// The spelling of "no row" in a list of numbers.
     pub none: &'static str,
     /// What precedes each line of an enum.
     pub indent: &'static str,
@@ -45,9 +45,9 @@ pub struct Rendered<'a> {
     opcodes: String,
     encodings: String,
     kinds: String,
-    /// Further names for members of the first.
+    /// Aliases for members of the enum of opcodes.
     aliases: Vec<(String, String)>,
-    /// The tables of the decoder, those of the printer, and those that the parser needs besides.
+    /// The tables of the decoder, those of the printer, and the extra ones that the parser needs.
     tables: Vec<Rows>,
     printer: Vec<Rows>,
     parser: Vec<Rows>,
@@ -87,7 +87,7 @@ impl Language {
         })
     }
 
-    /// Each alias that no member is called already, with the member that it stands for.
+    /// Each alias whose identifier is not already taken, with the member that it stands for.
     fn aliases(&self, isa: &Isa) -> Vec<(String, String)> {
         let member = |name: &String| (self.identifier)(&name.to_upper_camel_case());
         let mut taken: HashSet<_> = isa.instructions.iter().map(|it| member(&it.name)).collect();
@@ -106,7 +106,7 @@ impl Language {
         }
     }
 
-    /// One row a line, or many plain numbers.
+    /// Renders a table with one row on each line, or many on a line if the rows are plain numbers.
     fn rows(&self, table: &Table) -> Rows {
         let cell = |cell: &Cell| match cell {
             Cell::Number(NONE) if matches!(table.row_type, None | Some("Use")) => self.none.to_owned(),

@@ -1,4 +1,5 @@
-//! A form's condition and literal as a few masks over its first two dwords, where they are that simple.
+//! Shortcuts for the decoder: a form's condition and literal selectors as a few masks over its first two
+//! dwords. Only forms that are simple enough get one.
 
 use super::fields::ones;
 use super::operands::literal_dwords;
@@ -19,7 +20,8 @@ fn run(encoding: &Encoding, field: &str) -> Option<(u32, u32)> {
     }
 }
 
-/// The encoding's condition, and that no field selects a 64-bit literal, which is left to the search.
+/// The encoding's condition, plus the condition that no field selects a 64-bit literal. The decoder handles
+/// those literals by searching the chain of forms.
 fn plain_condition(encoding: &Encoding, long_literals: &[(&str, &Literal)]) -> Vec<Constraint> {
     let mut condition = encoding.condition.clone();
     for &(field, literal) in long_literals {
@@ -33,10 +35,12 @@ fn plain_condition(encoding: &Encoding, long_literals: &[(&str, &Literal)]) -> V
     condition
 }
 
-/// A mask and a value that tell when to consult the set of excluded values; its shift; and the set.
+/// Returns a mask and a value that tell when to consult the set of excluded values, then the offset of the
+/// bits that index that set, and the set itself.
 fn exclusion(form: &Form, encoding: &Encoding, condition: &[Constraint]) -> Option<([u64; 2], u32, u64)> {
     let constraint = match condition {
-        // A half of a dual issue always takes the longer way, and other forms never do.
+        // With no condition, a half of a dual issue always takes the decoder's slow path, and other forms
+        // never do.
         [] => return Some(([0, form.slot.is_none().into()], 0, 0)),
         [constraint] if form.slot.is_none() => constraint,
         _ => return None,

@@ -32,7 +32,7 @@ struct Source {
     count: u32,
     meaning: &'static str,
     name: String,
-    /// The number in the first name, or the bits of a float.
+    /// The number in the first name of a run, such as 0 for `s0`, or the bits of a float.
     number: u64,
 }
 
@@ -72,7 +72,7 @@ impl Source {
     }
 }
 
-/// Runs of codes, by their first.
+/// Runs of codes, keyed by their first code.
 pub(super) struct Sources(BTreeMap<u32, Source>);
 
 fn operand_ranges(kind: &OperandKind) -> impl Iterator<Item = &ValueRange> {
@@ -97,7 +97,8 @@ impl Sources {
                 sources.add(code, Source { count: 256, meaning, name: name.to_owned(), number: 0 });
             }
         }
-        // The richest kind has the last word on a code, because narrow ones reuse codes for other things.
+        // The kind with the most values decides what a code means, because narrow kinds reuse codes for other
+        // things.
         let has_scalars = |kind: &&OperandKind| kind.detail.ranges.iter().any(|range| range.prefix == "s");
         let mut kinds: Vec<_> = isa.operand_kinds.iter().filter(has_scalars).collect();
         sort::by_key(&mut kinds, |kind| Reverse(kind.detail.ranges.len() + kind.detail.enumerants.len()));

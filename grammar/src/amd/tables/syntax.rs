@@ -10,7 +10,7 @@ use crate::syntax::{self, tables::Test};
 pub(super) struct SyntaxTables {
     /// Those that a printer needs.
     pub printer: Vec<Table>,
-    /// Those that a parser needs besides.
+    /// The extra tables that a parser needs.
     pub parser: Vec<Table>,
 }
 

@@ -7,7 +7,7 @@ const SYMBOLS: [&str; 33] = [
     "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "..", "+", "-", "*", "/", "%", "&", "|", "^", "~", "!",
     "<", ">", "=", "?", ":", ",", ";", ".", "(", ")", "[", "]", "{", "}",
 ];
-/// A line that ends in any other symbol goes on.
+/// A line that ends in any other symbol continues on the next line.
 const ENDS_LINE: [&str; 4] = [")", "]", "}", "*"];
 /// A line that starts with one of these continues the one before.
 const CONTINUES_LINE: [&str; 8] = ["?", ":", "|", "||", "&&", "+", "=", "else"];

@@ -26,7 +26,7 @@ pub(super) struct Lowerer<'i, 'a> {
     /// What a packed definition has assigned to `vdst`, half by half.
     halves: Vec<Node>,
     statements: Vec<Statement>,
-    /// Numbers both variables and loops.
+    /// The next number for a variable or a loop label.
     counter: u16,
     terms: usize,
     depth: usize,
@@ -149,7 +149,8 @@ impl<'i, 'a> Lowerer<'i, 'a> {
         Value::Variable(number, ty)
     }
 
-    /// `value` in a form that is cheap to repeat, and that later assignments leave alone.
+    /// Returns `value` in a form that is cheap to use several times, and that later assignments do not
+    /// change.
     pub fn settle(&mut self, value: Value<'a>, span: Span) -> Lowered<Value<'a>> {
         let node = match value {
             Value::Node(ref node) if !matches!(node.expression(), Expression::Apply(..)) => return Ok(value),

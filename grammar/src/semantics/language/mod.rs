@@ -75,21 +75,21 @@ struct Member<'a> {
     bindings: Vec<(&'a str, Word<'a>)>,
 }
 
-/// The definitions of some files, as they hold for one architecture.
+/// The definitions of some files, as they apply to one architecture.
 pub(super) struct Definitions<'a> {
     sources: &'a [Source<'a>],
     features: &'a HashMap<&'a str, bool>,
     items: Items<'a>,
-    /// By name, and by whether the family has a condition.
+    /// Keyed by name, and by whether the family has a condition.
     members: HashMap<(String, bool), Member<'a>>,
-    /// Each glob with its part of the hardware.
+    /// Each glob of instructions that are out of scope, with the part of the hardware that they belong to.
     out_of_scope: Vec<(String, &'a str)>,
     /// Every intrinsic that the files declare.
     pub intrinsics: Vec<Intrinsic>,
 }
 
 impl<'a> Definitions<'a> {
-    /// The files before `first` only lend their declarations.
+    /// Parses the files. Those before `first` only provide declarations for the others to use.
     pub fn parse(
         sources: &'a [Source<'a>],
         features: &'a HashMap<&'a str, bool>,
@@ -151,9 +151,10 @@ impl<'a> Definitions<'a> {
         Ok(())
     }
 
-    /// The first name of each family that has no instruction of `isa`, with its place.
+    /// The first name of each family that matches no instruction of `isa`, with its place.
     fn unused_families(&self, isa: &Isa) -> Vec<(&str, Span)> {
-        // An alias counts only where it brings the definition, as AMD's releases differ in their aliases.
+        // An alias counts only if the instruction gets its definition through it, as AMD's releases differ in
+        // their aliases.
         let is_defined = |name: &String| {
             [true, false].iter().any(|&rank| self.members.contains_key(&(name.clone(), rank)))
         };
@@ -170,7 +171,7 @@ impl<'a> Definitions<'a> {
         firsts.into_iter().filter(|(family, _)| !used.contains(family)).map(|(_, first)| first).collect()
     }
 
-    /// A warning for each family that has no instruction of `isa`.
+    /// A warning for each family that matches no instruction of `isa`.
     pub fn unused(&self, isa: &Isa) -> Vec<Error> {
         let warn = |(_, span): (_, Span)| {
             span.fault(format!("{} has no such instruction", isa.name)).report(self.sources)

@@ -191,7 +191,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The pieces of a name touch one another, which tells a choice from a block.
+    /// The pieces of a name have no space between them. That is how `{` as a choice is told from `{` as a
+    /// block.
     fn pattern(&mut self) -> Parsed<Pattern<'a>> {
         let start = self.peek().span;
         let mut pieces = Vec::new();

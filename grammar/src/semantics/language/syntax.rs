@@ -26,7 +26,7 @@ pub(super) type EnumMember<'a> = (Word<'a>, Option<&'a str>);
 #[derive(Debug)]
 pub(super) struct Declaration<'a> {
     pub name: Word<'a>,
-    /// The name and the type of each.
+    /// The name and the type of each parameter.
     pub parameters: Vec<(Word<'a>, Word<'a>)>,
 }
 
@@ -55,11 +55,11 @@ pub(super) struct Family<'a> {
     pub steps: Vec<Step<'a>>,
 }
 
-/// A `rule`: a computation that is no instruction, under each name that its patterns spell.
+/// A `rule`: a computation that is not an instruction, under each name that its patterns spell.
 #[derive(Debug)]
 pub(super) struct Rule<'a> {
     pub patterns: Vec<Pattern<'a>>,
-    /// The name and the type of each.
+    /// The name and the type of each parameter.
     pub parameters: Vec<(Word<'a>, Word<'a>)>,
     pub results: Vec<Word<'a>>,
     pub steps: Vec<Step<'a>>,

@@ -110,7 +110,7 @@ impl<'i, 'a> Lowerer<'i, 'a> {
         }
     }
 
-    /// A type such as `Tx2`, whose element is a name of ours.
+    /// Parses a vector type such as `Tx2`, whose element type is a name in scope.
     fn vector_type(&mut self, word: Word<'a>) -> Lowered<Value<'a>> {
         if let Some((element, count)) = word.text.rsplit_once('x')
             && let Ok(count) = count.parse()
@@ -168,7 +168,8 @@ impl<'i, 'a> Lowerer<'i, 'a> {
         span.locate(apply(Op::Select, None, vec![Value::Node(condition), then, otherwise]))
     }
 
-    /// The type of the elements of `ty` (its bits, if it is no vector), and the position of one.
+    /// The element type of `ty` (a bit, if it is not a vector), and the bit position of the element at
+    /// `index`.
     pub fn element(&mut self, ty: Type, index: &'i Term<'a>) -> Lowered<(Type, Value<'a>)> {
         let element = if ty.count() == 1 { Type::BOOL } else { Type::single(ty.element()) };
         let position = match self.value(index)? {

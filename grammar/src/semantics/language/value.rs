@@ -8,7 +8,7 @@ pub(super) enum Value<'a> {
     Node(Node),
     /// A variable, which may change after it is read.
     Variable(u16, Type),
-    /// A number that will take the type of its neighbour.
+    /// A number that will take the type of the value that it is combined with.
     Integer(i128),
     Real(f64),
     /// A choice between two values that have no type yet.
@@ -26,7 +26,7 @@ impl Value<'_> {
         Self::Node(Node::constant(Type::BOOL, value.into()))
     }
 
-    /// Its truth, if that is known now.
+    /// Its value as a boolean, if that is known at compile time.
     pub fn as_truth(&self) -> Option<bool> {
         match self {
             Self::Node(node) if node.ty() == Type::BOOL => node.as_constant().map(|bits| bits != 0),
@@ -42,7 +42,7 @@ impl Value<'_> {
         }
     }
 
-    /// It as a node. A number takes the type `wanted`; a node keeps its own.
+    /// Converts it to a node. A number takes the type `wanted`; a node keeps its own.
     pub fn node(self, wanted: Option<Type>) -> Result<Node, String> {
         match (self, wanted) {
             (Self::Node(node), _) => Ok(node),

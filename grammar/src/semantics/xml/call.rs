@@ -46,7 +46,8 @@ impl<'a> Translator<'a> {
         self.enter(frame, body)?.result.map(|result| result.read()).transpose()
     }
 
-    /// The arguments are its sources, and its first destination is the result. Its flags are dropped.
+    /// Calls another instruction as a function. The arguments become its sources, and its first destination
+    /// is the result. Its writes to SCC are dropped.
     fn other_instruction(
         &mut self,
         name: &str,
@@ -71,7 +72,8 @@ impl<'a> Translator<'a> {
         result.read()
     }
 
-    /// The sum of the registers and the offset, each at its true width. LDS has its offset in two bytes.
+    /// Computes an address as the sum of the registers and the offset, each at its real width. An LDS offset
+    /// is split over two fields of one byte.
     fn address(&mut self, is_lds: bool, terms: &'a [Term]) -> Built {
         let mut sum = Node::constant(Type::U64, 0);
         for (index, term) in terms.iter().map(Term::bare).enumerate() {
@@ -128,7 +130,8 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// The nearest value of `ty` to an integer; any other conversion is the tree's own.
+/// Converts an integer to the nearest value of the integer type `ty`. Any other conversion is the tree's
+/// ordinary one.
 fn saturated(value: Node, ty: Type) -> Built {
     let Some(wide) = Type::integer(true, 128)
         .filter(|_| value.ty().is_integer() && ty.is_integer() && ty.bits() < value.ty().bits())
@@ -143,7 +146,7 @@ fn saturated(value: Node, ty: Type) -> Built {
     Node::apply(Op::Min, [above, Node::constant(wide, highest)])?.convert(ty)
 }
 
-/// 1.0 becomes the highest 16-bit value.
+/// Converts a float to a normalized 16-bit integer, in which 1.0 is the highest value.
 fn normalized(value: Node, is_signed: bool) -> Built {
     let ty = Type::integer(is_signed, 16).unwrap_or(Type::U32);
     let highest = ty.mask() >> u32::from(is_signed);

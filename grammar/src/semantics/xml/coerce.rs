@@ -77,7 +77,7 @@ pub(super) fn cast(node: Node, ty: Type) -> Built {
     if keeps_bits { reinterpret(node, ty) } else { convert(node, ty) }
 }
 
-/// `node` as something that arithmetic takes.
+/// Converts `node` to a type that has arithmetic.
 pub(super) fn number(node: Node) -> Built {
     match node.ty().float() {
         Some(format) if !format.has_arithmetic() => node.convert(Type::F32),
@@ -97,10 +97,11 @@ pub(super) fn bits_of(node: Node) -> Built {
     if node.ty().is_integer() { Ok(node) } else { node.clone().reinterpret(raw(node.ty().bits())?) }
 }
 
-/// `nodes` in one type: the widest float, or else the widest integer, counting the `declared` result.
+/// Converts `nodes` to one common type: the widest float, or else the widest integer, including the
+/// `declared` type of the result.
 pub(super) fn unify(nodes: Vec<Node>, declared: Option<Type>) -> Result<Vec<Node>, String> {
     let nodes = nodes.into_iter().map(number).collect::<Result<Vec<_>, _>>()?;
-    // A constant follows its neighbour, and otherwise unsigned beats signed.
+    // At equal widths, a constant takes the type of the other value. Otherwise unsigned wins over signed.
     let rank = |node: &&Node| {
         (node.ty().float().is_some(), node.ty().bits(), node.as_constant().is_none(), !node.ty().is_signed())
     };

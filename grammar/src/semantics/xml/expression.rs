@@ -42,7 +42,7 @@ fn literal(term: &Term) -> Built {
     }
 }
 
-/// `node` as something plus a constant.
+/// Splits `node` into a base and a constant that is added to it.
 fn split_constant(node: &Node) -> (Option<&Node>, i128) {
     if let Expression::Apply(op @ (Op::Add | Op::Sub), arguments) = node.expression()
         && let Some(constant) = coerce::integer_constant(&arguments[1])
@@ -87,7 +87,8 @@ impl<'a> Translator<'a> {
         self.at(term, |this| {
             let node = this.plain_value(term)?;
             match term.ty {
-                // A mask of which only the lane's bit is known stays that bit, and an array keeps its length.
+                // A lane mask, which is represented by the lane's own bit, stays that bit. An array keeps its
+                // length.
                 Some(ty) if node.ty() != Type::BOOL && ty.count() == 1 => coerce::cast(node, ty),
                 _ => Ok(node),
             }
@@ -367,7 +368,8 @@ impl<'a> Translator<'a> {
             .try_fold(terms[0].clone(), |all, term| self.keep(Node::apply(op, [all, term.clone()])?))
     }
 
-    /// Of floats, through the logarithm, which is exact for a base of 2. Of integers, by squaring.
+    /// `base` to the power of `exponent`. Floats go through the logarithm, which is exact for a base of 2.
+    /// Integers use repeated squaring.
     fn power(&mut self, base: Node, exponent: Node, declared: Option<Type>) -> Built {
         let pair = coerce::unify(vec![base, exponent], declared)?;
         let (base, exponent, ty) = (pair[0].clone(), pair[1].clone(), pair[0].ty());

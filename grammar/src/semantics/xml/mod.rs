@@ -21,7 +21,8 @@ const OPS: &str = "+ - * / % ** += -= *= /= == != < > <= >= <> & | ^ << >> ~ .bi
     .call .lambda :seq :if :for :while :break :continue :return :switch :case :default \
     :declare :comment :eval :pragma = ?: .sum .prod .within .notwithin";
 
-/// Stubs are left out. So, with a warning, is whatever asks for state or helpers that we do not know.
+/// Imports a semantics file. Stubs are left out. So is any instruction that uses unknown state or helpers,
+/// with a warning.
 pub(super) fn import(isa: &Isa, source: Source<'_>) -> Result<Overrides, Error> {
     let is_fnuz = isa.set.features.iter().any(|feature| feature == "fp8_fnuz");
     let small = if is_fnuz {

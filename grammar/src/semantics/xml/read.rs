@@ -11,7 +11,7 @@ pub(super) struct Term {
     /// The type of an `<op>`, or the value of the others.
     pub text: String,
     pub offset: usize,
-    /// What its `<ty>` says, where that is a type of values or a function that gives one.
+    /// The type in its `<ty>`, if that is a value type. For a function, the type of its result.
     pub ty: Option<Type>,
     /// What its `<type>` says.
     pub target: Option<Type>,
@@ -34,7 +34,7 @@ impl Term {
         (self.kind == Kind::Id).then_some(&self.text)
     }
 
-    /// What lies inside any casts.
+    /// The term without any casts around it.
     pub fn bare(&self) -> &Self {
         match self.children.as_slice() {
             [inner] if self.op() == Some(".cast") => inner.bare(),
@@ -76,7 +76,7 @@ pub(super) fn entries(source: Source<'_>, small: [FloatFormat; 2]) -> Result<Vec
     Ok(entries)
 }
 
-/// A stub gives nothing, and any other element gives what is inside it.
+/// Reads an element as a term. A stub gives `None`, and an unknown element gives the term inside it.
 fn term(element: &xml::Element<'_>, small: [FloatFormat; 2]) -> Result<Option<Term>, Error> {
     let inner = element.children.iter().filter(|child| !matches!(child.name, "ty" | "type"));
     let mut children =

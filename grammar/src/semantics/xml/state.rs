@@ -44,7 +44,8 @@ impl Variable {
 pub(super) enum Binding<'a> {
     Variable(Variable),
     Lambda(&'a Term),
-    /// A copy of ROUND_MODE, kept to restore it. The tree does that by itself.
+    /// A copy of ROUND_MODE that the pseudocode keeps in order to restore it. The tree restores the mode by
+    /// itself.
     SavedRounding,
 }
 
@@ -54,10 +55,10 @@ pub(super) struct Frame<'a> {
     pub names: HashMap<String, Binding<'a>>,
     /// Whether the names of the frame before it are visible, as they are in a lambda.
     pub is_open: bool,
-    /// The block that `:return` leaves, and the value that it leaves behind.
+    /// The label of the block that `:return` exits, and the variable that holds the returned value.
     pub label: u16,
     pub result: Option<Variable>,
-    /// What `:break` and `:continue` leave.
+    /// For each enclosing loop, the labels that `:break` and `:continue` exit.
     pub loops: Vec<(u16, u16)>,
 }
 
@@ -76,7 +77,7 @@ pub(super) struct Translator<'a> {
     pub scope: Scope,
     pub frames: Vec<Frame<'a>>,
     pub statements: Vec<Statement>,
-    /// Whether the statements so far always run, each once.
+    /// Whether the current statements run exactly once, outside any condition or loop.
     pub is_straight: bool,
     /// The innermost term that failed.
     pub failed_at: Option<usize>,
@@ -197,7 +198,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// The type that an operand's data format gives it. Modifiers go by that.
+    /// The type that an operand's data format gives it. That type decides how modifiers apply.
     pub fn type_of(&self, operand: &Operand) -> Result<Type, String> {
         let bits = operand.detail.bits;
         let element =

@@ -32,7 +32,7 @@ impl<'a> Translator<'a> {
         Ok(self.frames.pop().unwrap_or_default())
     }
 
-    /// The statements that `translate` makes, which may not run.
+    /// Collects the statements that `translate` makes into a separate list, for code that may not run.
     fn apart(&mut self, translate: impl FnOnce(&mut Self) -> Done) -> Result<Vec<Statement>, String> {
         let outer = (std::mem::take(&mut self.statements), std::mem::replace(&mut self.is_straight, false));
         translate(self)?;
