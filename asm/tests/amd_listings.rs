@@ -139,7 +139,7 @@ fn a_listing_of_random_code_assembles_to_that_code() {
 
 #[test]
 fn functions_stay_in_order_when_threads_print_them() {
-    // The long one is more than threads take at a time, and so are the short ones before it.
+    // The long function is larger than a thread's batch, and so are the short ones before it together.
     let lengths = (0..700).map(|function| if function == 600 { 33_000 } else { 1 + function % 130 });
     let (mut source, mut plain, mut next) = (String::new(), String::new(), 0x100..);
     for (function, length) in lengths.enumerate() {

@@ -296,7 +296,7 @@ fn damaged_sources_are_assembled_or_refused() {
     assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
 }
 
-/// `isakit-hsaco` has a list of its own, since it must also name processors that have no specification.
+/// `isakit-hsaco` has its own list of processors, since it must also name those that have no specification.
 #[test]
 fn code_objects_have_the_elf_numbers_of_the_specifications() {
     const E_FLAGS: usize = 48;

@@ -37,7 +37,7 @@ fn assembles(text: &str, instructions: &[&[u32]]) {
     assert_eq!(Assembler::new().assemble(text.as_bytes()).unwrap()[20..], module(instructions)[20..]);
 }
 
-/// Each line is the text of its words, both ways.
+/// Checks that each line assembles to its words, and that those words disassemble to the line.
 #[track_caller]
 fn agrees(lines: &[(&str, &[u32])]) {
     let text: String = lines.iter().map(|(line, _)| format!("{line}\n")).collect();

@@ -17,7 +17,7 @@ const SET: &str =
     r#"{"revision": 1, "copyright": ["Ours"], "instructions": [{"opname": "Only", "opcode": 1}]}"#;
 const BACKENDS: &str = "--backend rust,cpp,c,json,html,khronos-headers";
 
-/// Tries to leave every sort of string, comment, tag and folder, and to be code behind each.
+/// Tries to break out of every sort of string, comment, tag and folder, and to inject code after each.
 const HOSTILE: &str = "../../x\" ESCAPED ' */ ESCAPED ]] }} {{ 191 * 7 }} --></title></pre>\
     <script>ESCAPED</script>\u{1b}[2J\r\nESCAPED\n#error ESCAPED\n\u{202e}\\u000a ESCAPED ??/ \\";
 
@@ -198,7 +198,7 @@ fn a_name_that_is_a_path_or_code_is_refused_before_anything_is_written() {
         );
         assert!(!folder.path("out").exists());
     }
-    // Without --strict, the name costs its instruction.
+    // Without --strict, the instruction with the bad name is left out.
     folder.run(&format!("isakit gen path.xml {BACKENDS} --out out"));
     assert!(!folder.read("out/toy1.json").contains("S_NOT"));
 }

@@ -1,4 +1,4 @@
-//! No command loses what a file held, and none hides that it could not write.
+//! No command destroys a file's old content when it fails, and every failure to write is reported.
 
 #![cfg(unix)]
 

@@ -10,7 +10,7 @@ use crate::{Page, amd, spirv};
 const MOST_SUGGESTIONS: usize = 5;
 /// The longest suffix is `_e64_dpp`.
 const MOST_SUFFIX_WORDS: usize = 2;
-/// No name is near anything longer, and comparing would take long.
+/// A longer input cannot be close to any name, and comparing it would be slow.
 const LONGEST_NAME: usize = 200;
 
 /// A grammar has no instruction of some name.
@@ -68,8 +68,8 @@ fn with_suffix(isa: &Isa, typed: &str) -> Option<Page> {
     })
 }
 
-/// The instruction with either lower-case spelling, or else the nearest names: first those a slip or
-/// two away, then those that contain what was typed, then the less similar ones.
+/// The instruction with either lower-case spelling, or else the nearest names: first those within one or two
+/// typos, then those that contain what was typed, then the less similar ones.
 fn search<'a, Set, Kind, Detail>(
     isa: &'a Spec<Set, Kind, Detail>,
     typed: &str,

@@ -158,7 +158,7 @@ impl Enum {
     }
 }
 
-/// A C++ array whose runs of items are shared by everything that needs the same run.
+/// A C++ array in which equal runs of items are stored once.
 #[derive(Serialize)]
 struct Array {
     declaration: String,

@@ -1,4 +1,4 @@
-//! Gathers the instructions of grammars that share their names.
+//! Groups the instructions of several grammars by name.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -36,14 +36,14 @@ impl<'a> Target<'a> {
     }
 }
 
-/// An instruction's name, with what each grammar means by it.
+/// An instruction's name, with its page in each grammar.
 #[derive(Default)]
 pub(crate) struct Entry<'a> {
     /// Never empty.
     pub variants: Vec<Variant<'a>>,
 }
 
-/// A page with the grammars that agree on all of it.
+/// A page, with all the grammars in which it is identical.
 pub(crate) struct Variant<'a> {
     pub page: Page,
     pub grammars: Vec<&'a Grammar>,

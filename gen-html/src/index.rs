@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::book::{Book, Entry, Target};
 use crate::kinds_path;
 
-/// What stands in the place of a class for an operand kind. `search.js` knows it too.
+/// The value that an operand kind has in place of a class. `search.js` uses it too.
 const KIND_CLASS: &str = "operand_kind";
 /// A summary is cut after this many characters.
 const LONGEST_SUMMARY: usize = 120;
@@ -42,7 +42,7 @@ struct Dot<'a> {
     renamed: Option<&'a str>,
 }
 
-/// The variables of the template. `kinds` has those of each grammar, by its name.
+/// The variables of the template. `kinds` has the operand kinds of each grammar, by the grammar's name.
 pub(crate) fn context(books: &[Book<'_>], kinds: &BTreeMap<&str, Vec<KindPage>>) -> Value {
     let grammars = || books.iter().flat_map(|book| book.grammars.iter().copied());
     let targets: Vec<_> = grammars().flat_map(Target::all).collect();

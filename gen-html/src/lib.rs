@@ -32,7 +32,7 @@ const TEMPLATES: [(&str, &str); 5] = [
     ("kinds", include_str!("../templates/kinds.html.tera")),
 ];
 
-/// It has a page for each grammar.
+/// The folder for operand kinds, which has a page for each grammar.
 const KINDS_FOLDER: &str = "operand-kinds";
 
 const ASSETS: [(&str, &str); 5] = [
@@ -95,7 +95,7 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// No template sees text that is not escaped, so none can forget to escape it.
+    /// Renders a template. All text is escaped beforehand, so no template can forget to do so.
     fn render(&self, template: &str, path: String, mut context: Value) -> Result<OutputFile, Error> {
         escape(&mut context);
         context["root"] = "../".repeat(path.matches('/').count()).into();
@@ -104,7 +104,7 @@ impl Site<'_> {
 
     fn instruction(&self, book: &Book<'_>, name: &str, entry: &Entry<'_>) -> Result<OutputFile, Error> {
         let variants = entry.variants.iter().map(|variant| {
-            // Only `matrix.js` reads the matrices, so they stay one text.
+            // Only `matrix.js` reads the matrices, so they are passed as one JSON string.
             let matrices = &variant.page.matrices;
             let matrices = (!matrices.is_empty()).then(|| serde_json::to_string(matrices).ok()).flatten();
             let mut page: Page = variant.page.clone();

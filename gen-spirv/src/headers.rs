@@ -89,7 +89,7 @@ struct Constant {
     flat: String,
     value: String,
     is_max: bool,
-    /// Whether an earlier member has the same value, so that it cannot be a `case`.
+    /// Whether an earlier member has the same value, so that this one cannot be a `case` label.
     is_repeat: bool,
 }
 
@@ -103,7 +103,7 @@ impl Constant {
     }
 }
 
-/// Two names that one identifier would stand for are an error.
+/// Fails if two names would map to the same identifier.
 fn check_identifiers(isa: &Isa, enums: &[Enum<'_>]) -> Result<(), Error> {
     let members = enums.iter().flat_map(|each| &each.members);
     let repeat = first_repeat(members.map(|member| &member.flat))

@@ -1,4 +1,4 @@
-//! Stand-ins for Khronos's generators, driven by the canonical grammar.
+//! Replacements for Khronos's generators, driven by the canonical grammar.
 //!
 //! [`KhronosHeaders`] writes the headers of SPIRV-Headers, and [`tables`] the C++ info tables of
 //! SPIRV-Tools.

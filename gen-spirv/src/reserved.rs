@@ -1,4 +1,4 @@
-//! The words that each header's language keeps for itself, and how a name gets past them.
+//! The reserved words of each header's language, and how a name that collides with one is escaped.
 
 const CPP: &str = "NULL alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t \
     char32_t char8_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit \
@@ -10,7 +10,7 @@ const CPP: &str = "NULL alignas alignof and and_eq asm auto bitand bitor bool br
 
 const LUA: &str = "and break do else elseif end false for function goto if in local nil not or repeat return then true until while";
 
-/// With the field that each enum has, and the class around them.
+/// Java's keywords, plus the name of the field that each enum has, and that of the class around them.
 const JAVA: &str = "Spv _ abstract assert boolean break byte case catch char class const continue default do double \
     else enum extends false final finally float for goto if implements import instanceof int interface long native \
     new null package permits private protected public record return sealed short static strictfp super switch \
@@ -27,7 +27,7 @@ const BEEF: &str = "alignof alloctype append asm box comptype concrete decltype 
     function implement inline isconst let mixin mut nameof not nullable offsetof repeat rettype scope strideof \
     typealias var when where yield";
 
-/// With the properties that no member may hide.
+/// D's keywords, plus the properties that no member may hide.
 const D: &str = "abstract alias align alignof asm assert auto body bool break byte case cast catch cdouble cent \
     cfloat char class const continue creal dchar debug default delegate delete deprecated do double else enum export \
     extern false final finally float for foreach foreach_reverse function goto idouble if ifloat immutable import in \

@@ -1,4 +1,4 @@
-//! Canonical JSON that a release wrote opens, whole, in this one.
+//! Canonical JSON that an earlier release wrote opens without loss in this one.
 
 use std::io::Read;
 

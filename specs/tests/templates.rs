@@ -53,7 +53,7 @@ fn a_key_that_is_filled_in_can_be_printed_and_still_tests_as_missing() {
     for (template, expected) in [
         ("{{ source.bits }} {{ source.access }} {{ form.requires | length }} [{{ form.slot }}]", "32 r 0 []"),
         ("{{ form.operands | filter(attribute='access', value='r') | length }}", "1"),
-        // What templates had to write while such keys were missing.
+        // The idiom that templates needed before such keys were filled in.
         (
             "{{ source.bits | default(value=32) }} {{ source.access | default(value='in') | upper }} {{ source.access }}",
             "32 IN r",

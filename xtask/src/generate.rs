@@ -20,7 +20,7 @@ const HAZARDS: &str = "analysis/src/generated";
 /// The folder of the emulator's definitions, which need the library's rules too.
 const DEFINITIONS: &str = "emu/ir/src/generated";
 const SPECS: &str = "specs";
-/// The folder of the records that other files are held against.
+/// The folder of the records that other files are compared with.
 const EXPECTED: &str = "specs/expected";
 
 /// Regenerate the tables, definitions, headers and JSON from specs/.
@@ -82,7 +82,8 @@ impl Gen {
     /// The built-in grammars, with those of `--specs` in their place; and the records of the built-in ones.
     fn load(&self, library: &mut Library) -> anyhow::Result<Loaded> {
         let mut all = library.load_built_ins()?;
-        // The built-in files are what is expected, so a change in them is a change of the records and no drift.
+        // The built-in files define what is expected, so a change in them updates the records and gives no
+        // warning.
         let records = all.records.clone();
         if !all.warnings.is_empty() && !output::check(&crate::root().join(SPECS), &records, &[])?.is_empty() {
             records.iter().for_each(|file| library.insert(&file.path, file.text.clone().into_bytes()));

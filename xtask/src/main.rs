@@ -1,4 +1,5 @@
-//! `cargo xtask`: development tasks. It never depends on generated code, so it can always mend it.
+//! `cargo xtask`: development tasks. It never depends on generated code, so it still builds when that code is
+//! broken.
 
 mod generate;
 mod install;

@@ -1,4 +1,4 @@
-//! The one primitive that reaches memory, and what a profile can guess about it.
+//! The one IR operation that accesses memory, and what a profile can predict about it.
 
 use std::sync::Arc;
 
@@ -12,12 +12,12 @@ use crate::{Function, IntegerOp, Op, Site, Value};
 pub enum Space {
     /// The 64-bit base, plus the unsigned index and the offset.
     Global,
-    /// The same, unless the base's high word is an aperture. Then its low word and the offset point into
-    /// LDS or scratch.
+    /// The same, unless the base's high word is an aperture. Then its low word plus the offset is an address
+    /// in LDS or scratch.
     Flat,
-    /// The index and the offset, which wrap, in the workgroup's LDS.
+    /// The index plus the offset, with wrap-around, in the workgroup's LDS.
     Lds,
-    /// The index and the offset, which wrap, in the lane's own scratch.
+    /// The index plus the offset, with wrap-around, in the lane's own scratch.
     Scratch,
 }
 
@@ -34,7 +34,7 @@ pub struct Address<T> {
     pub index: T,
     /// How many of its bytes a lane moves. The rest are out of a buffer's range, and read as zeros.
     pub length: T,
-    /// For an interleaved buffer, the size of the pieces that stay together. It is 0 for any other.
+    /// For an interleaved buffer, the size of its contiguous pieces. It is 0 for any other.
     pub piece: T,
     /// The distance from one such piece to the next.
     pub pitch: T,
@@ -57,7 +57,7 @@ impl<T: Copy> Address<T> {
     }
 }
 
-/// What an atomic makes of the value in memory.
+/// How an atomic computes the new value in memory.
 #[derive(Debug)]
 pub struct Update {
     /// Its name in the definition.
@@ -70,7 +70,8 @@ pub struct Update {
 }
 
 impl Update {
-    /// The operation, if the new value is one word that a single operation makes of the old one and the data.
+    /// The operation, if the new value is one word that a single integer operation computes from the old
+    /// value and the data.
     pub fn as_one_operation(&self) -> Option<IntegerOp> {
         let &[result] = &self.results[..] else { return None };
         let node = &self.function[result];
@@ -91,21 +92,21 @@ pub struct Access {
     pub bytes: u32,
     /// The constant part of its address.
     pub offset: i32,
-    /// Whether it gives what it finds in memory.
+    /// Whether it returns the value that it finds in memory.
     pub has_result: bool,
     /// Whether it happens once for the wave.
     pub is_scalar: bool,
     /// Whether it asks for coherence, so that it must stay in order with other loads too.
     pub is_ordered: bool,
-    /// Whether a wave may be repeating it to wait for another workgroup.
+    /// Whether a wave may be polling with it, to wait for another workgroup.
     pub polls: bool,
     /// What an atomic computes.
     pub update: Option<Arc<Update>>,
-    /// The first register of its data and how that sits in it, if the data moves unchanged.
+    /// The first register of its data and the data's layout in it, if the data moves unchanged.
     pub register: Option<(u16, Element)>,
     /// Its [`Address`], and then the words that it stores.
     pub arguments: Vec<Value>,
-    /// Where its profile is kept.
+    /// The site under which its profile is kept.
     pub site: Site,
     /// What compiled code may assume of it.
     pub shape: Shape,
@@ -122,12 +123,13 @@ impl Access {
         &self.arguments[Address::<Value>::COUNT..]
     }
 
-    /// Whether compiled code can do it by itself, if it has this shape.
+    /// Whether compiled code can do the access inline, if it has this shape.
     pub(crate) fn can_have(&self, shape: &Shape) -> bool {
         match (&self.update, shape.reach()) {
             _ if self.is_scalar => self.direction == Direction::Read && matches!(shape, Shape::Regular(..)),
             (None, _) => true,
-            // Other threads have global memory too, and every host can add atomically.
+            // Other host threads share global memory, so this needs a real atomic. Every host has an atomic
+            // add.
             (Some(update), Some(Reach::Region)) => update.as_one_operation() == Some(IntegerOp::Add),
             (Some(update), _) => update.as_one_operation().is_some(),
         }
@@ -168,20 +170,20 @@ impl Pattern {
     }
 }
 
-/// What an access has been seen to do.
+/// The pattern of addresses that the profile has seen for an access.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Shape {
-    /// Anything. It is left to the interpreter's code.
+    /// Any addresses. The access is done by the interpreter's code.
     #[default]
     General,
-    /// Its lanes are whole and within bounds, in any places.
+    /// Each lane moves all its bytes and stays within bounds, but the addresses follow no pattern.
     Scattered(Reach),
-    /// They also always keep the same distances.
+    /// As `Scattered`, and the lanes' addresses are always the same distances apart.
     Regular(Reach, Arc<Pattern>),
 }
 
 impl Shape {
-    /// The memory that it keeps to, if it does.
+    /// The memory that all its lanes stay within, if there is one.
     pub fn reach(&self) -> Option<Reach> {
         match self {
             Self::General => None,

@@ -41,7 +41,8 @@ pub struct Env {
     pub lane: u32,
     /// Whether the instruction's CLAMP bit is set.
     pub clamp: bool,
-    /// The MODE register. Where a generation has dropped a bit, it has the value that it acts as.
+    /// The MODE register. A bit that the generation lacks has the value that matches the hardware's fixed
+    /// behavior.
     pub mode: u32,
 }
 

@@ -52,10 +52,10 @@ impl Type {
     }
 }
 
-/// An irregular way to reach an operand.
+/// How an operand is accessed, where its type alone does not say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum View {
-    /// As its type suggests.
+    /// The ordinary access for its type.
     Plain,
     /// An `f32` source that OP_SEL_HI may turn into a widened `f16`.
     Mix,
@@ -72,7 +72,7 @@ pub enum View {
 pub enum Place<'a> {
     /// The operand of this name, or a rule's parameter or result. An output that a form lacks is dropped.
     Operand(&'a str, View),
-    /// The raw value of a field, or 0 where the form lacks it. The field then acts as no modifier.
+    /// The raw value of a field, or 0 where the form lacks it. The field is then not applied as a modifier.
     Field(&'a str),
     /// The scalar condition code.
     Scc,
@@ -82,7 +82,7 @@ pub enum Place<'a> {
     Exec,
     /// The register M0.
     M0,
-    /// The instruction's address; as an output, where to go on.
+    /// As an input, the instruction's address. As an output, the address of the next instruction to run.
     Pc,
 }
 
@@ -158,7 +158,8 @@ pub(crate) enum Primitive {
     Steady,
 }
 
-/// A piece of a definition's body. Each comes before the expressions and statements that belong to it.
+/// A token of a definition's body, which is in prefix order: each token comes before its own expressions and
+/// statements.
 #[derive(Debug, Clone, Copy)]
 #[allow(dead_code, reason = "definitions from AMD's XML use some that the built-in ones do not")]
 pub(crate) enum Token {
@@ -206,7 +207,7 @@ pub(crate) enum Definition {
 pub(crate) struct Definitions {
     /// For each instruction, its position in the list of all definitions.
     pub instructions: &'static [u16],
-    /// By name, in order.
+    /// The rules, sorted by name.
     pub rules: &'static [(&'static str, &'static Program)],
 }
 

@@ -105,7 +105,8 @@ pub fn lane(op: Op, [a, b, c]: [u64; 3]) -> Option<u64> {
     })
 }
 
-/// The host adds much faster, as float atomics need. Which NaN it gives is its own choice.
+/// Adds with the host's floating point, which is much faster and matters for float atomics. It returns `None`
+/// for a NaN, since hosts differ in which NaN they give.
 #[inline]
 fn quick_sum(op: FloatOp, precision: Precision, rounding: Rounding, a: u64, b: u64) -> Option<u64> {
     match (op, precision, rounding) {

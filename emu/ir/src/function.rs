@@ -9,7 +9,7 @@ use crate::{Access, Helper, Kind, LaneValues, Op, Register, Site};
 pub struct Value(pub(crate) u32);
 
 impl Value {
-    /// Its position among the function's nodes, for lists that run beside them.
+    /// Its position among the function's nodes, for indexing side tables.
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -60,9 +60,9 @@ impl Node {
 pub struct Start {
     /// Where the instruction is.
     pub address: u64,
-    /// The MODE register as it finds it.
+    /// The MODE register before the instruction runs.
     pub mode: u32,
-    /// The mask of active lanes as it finds it.
+    /// The mask of active lanes before the instruction runs.
     pub exec: Value,
 }
 
@@ -77,7 +77,7 @@ pub struct Call {
     pub results: Vec<Kind>,
 }
 
-/// Where a wave goes on after an exit.
+/// Where a wave continues after an exit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
     /// At this address.
@@ -89,20 +89,20 @@ pub enum Destination {
 /// Why a function is left.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ending {
-    /// The wave goes on.
+    /// The wave continues at the destination.
     Jump,
-    /// It goes on at the start of this function.
+    /// The wave loops back to the start of this function.
     Repeat,
     /// A guess was wrong, so the interpreter must run the instructions from the destination on.
     WrongGuess,
-    /// It goes on after the other waves have had a turn, since it may be waiting for one.
+    /// The wave yields to the other waves before it continues, since it may be waiting for one of them.
     Sleep,
     /// It waits for the workgroup's barrier, which it signals first if `arrives`.
     Barrier {
         /// Whether it signals the barrier.
         arrives: bool,
     },
-    /// It goes on unless it is held at a named barrier, or at that of its cluster.
+    /// The wave continues, unless it must wait at a named barrier or at that of its cluster.
     OtherBarrier,
     /// It has ended.
     End,
@@ -113,9 +113,9 @@ pub enum Ending {
 /// A way out of a function.
 #[derive(Debug, Clone)]
 pub struct Exit {
-    /// Why.
+    /// Why the function is left.
     pub ending: Ending,
-    /// Where to.
+    /// Where the wave continues.
     pub destination: Destination,
     /// How many instructions of the function have run by then.
     pub steps: u32,
@@ -125,7 +125,7 @@ pub struct Exit {
     pub mode: Option<u32>,
     /// The mask of active lanes there.
     pub exec: Value,
-    /// The registers that do not yet hold their values, and get them on the way out.
+    /// The register writes that are still pending, and are done when this exit is taken.
     pub writes: Vec<(Register, Value)>,
 }
 
@@ -148,7 +148,8 @@ pub struct Function {
     pub exits: Vec<Exit>,
     /// The entries of [`Op::Watch`].
     pub sites: Vec<Site>,
-    /// The registers that go round a loop without being stored, each with its value at the start of a round.
+    /// The registers that are carried from one iteration of a loop to the next without being stored, each
+    /// with its value at the start of an iteration.
     pub carried: Vec<(Register, Value)>,
     pub(crate) nodes: Vec<Node>,
 }

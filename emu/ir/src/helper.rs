@@ -16,7 +16,7 @@ use crate::custom::Behavior;
 /// unspecified. A double is two words.
 #[derive(Debug, Clone)]
 pub enum Helper {
-    /// Arithmetic in integers, for formats and modes that the primitives leave out.
+    /// Floating-point arithmetic in software, for formats and modes that the IR's own operations lack.
     Soft(SoftOp, Format, Mode),
     /// `c` plus the products of the floats in `a` and `b`, as a measured adder sums them.
     Dot(Dot, Mode),
@@ -25,13 +25,14 @@ pub enum Helper {
         /// Whether they are signed.
         is_signed: bool,
     },
-    /// The 64 bits of 2/π that follow the first `a`.
+    /// The 64 bits of 2/π that follow the first `a` bits after the point.
     TwoOverPi,
-    /// How many bytes the buffer format `a` has: 0 if it stands for no buffer, and -1 if it is none.
+    /// The size in bytes of the buffer format `a`: 0 if it marks an unbound buffer, and -1 if it is not a
+    /// valid format.
     FormatSize(BufferFormats),
-    /// From a format, its selectors and four words of memory to the components of a load.
+    /// Takes a format, its selectors and four words of memory, and gives the components of a load.
     Unpack(Formatted),
-    /// From a format, its selectors and the components of a store to four words of memory.
+    /// Takes a format, its selectors and the components of a store, and gives four words of memory.
     Pack(Formatted),
     /// Each lane sends `a` to the lane `b`. The highest sender wins, and a lane that gets nothing has 0.
     PushLanes,
@@ -51,9 +52,10 @@ pub enum Helper {
     ReadScalar,
     /// Sets the scalar register `a` to `b`.
     WriteScalar,
-    /// Notes a call from the first address that returns to the second, for the stack of a fault.
+    /// Records a call from the first address that returns to the second, for the call stack in a fault's
+    /// report.
     EnterFunction(u64, u64),
-    /// Notes a jump to `a` and `b`, which may be a return.
+    /// Records a jump to the address whose words are `a` and `b`, which may be a return.
     MayReturn,
     /// Signals the workgroup's barrier, and tells whether this wave was the first.
     Arrive,
@@ -69,7 +71,8 @@ pub enum Helper {
     },
     /// The wave's position in its workgroup.
     WaveIndex,
-    /// The two words of the count of the wave's instructions, this many after the function's start.
+    /// The number of instructions that the wave has run, as two words, at this many instructions after the
+    /// function's start.
     Clock(u32),
     /// Sets the counter of the global wave sync unit's resource `a` to `b`.
     InitializeGridBarrier,
@@ -92,9 +95,10 @@ pub enum Helper {
 /// An operation of [`Helper::OtherBarrier`]. `isakit_emu_machine::barriers` says what each does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BarrierOp {
-    /// Gives its signals, its members, whether it exists, and how many named barriers there are.
+    /// Gives the barrier's count of signals, its count of members, whether it exists, and how many named
+    /// barriers there are.
     Read,
-    /// Gives the first three of those, and then signals it. `b` is a count of members.
+    /// Gives the first three results of `Read`, and then signals the barrier. `b` is a count of members.
     Signal,
     /// Begins to wait for it.
     Wait,
@@ -146,7 +150,7 @@ pub struct Formatted {
 }
 
 impl Helper {
-    /// Whether its results follow from its arguments, and it does nothing else.
+    /// Whether its results depend only on its arguments, and it has no side effects.
     pub fn is_pure(&self) -> bool {
         use Helper::*;
         matches!(

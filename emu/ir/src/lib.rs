@@ -1,8 +1,8 @@
 //! The wave IR: the one form that the interpreter, the JIT and the checker all run.
 //!
-//! A [`Function`] is a straight run of instructions in static single assignment form, with exits to the
-//! side. A [`Lowering`] makes one from decoded instructions and their definitions in `specs/semantics`, and
-//! [`passes`] tidy it. It prints as text. `docs/jit.md` follows an instruction through all of this.
+//! A [`Function`] is a straight run of instructions in static single assignment form, with side exits. A
+//! [`Lowering`] makes one from decoded instructions and their definitions in `specs/semantics`, and
+//! [`passes`] optimize it. It prints as text. `docs/jit.md` follows an instruction through all of this.
 //!
 //! This crate is a part of `isakit-emu`, which is the crate to depend on.
 

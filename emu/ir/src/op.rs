@@ -17,7 +17,8 @@ pub enum Kind {
     Double,
 }
 
-/// An operation. Those that hold a number find the rest of their description in the function's lists.
+/// An operation. Where a variant holds an index, the rest of its description is in one of the function's
+/// lists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
     /// The same bits in every lane.
@@ -54,7 +55,7 @@ pub enum Op {
     Mask,
     /// The bits of a mask in one half of the wave, as a uniform word.
     Ballot(u8),
-    /// `a` as the lane `b` has it. The lane's number wraps around the wave.
+    /// The value of `a` in the lane `b`. The lane's number wraps around the wave.
     Shuffle,
 
     /// Reaches memory, as an entry of [`Function::accesses`](crate::Function::accesses) says.
@@ -68,9 +69,10 @@ pub enum Op {
     Start(u32),
     /// If the uniform `a` holds, leaves by an entry of [`Function::exits`](crate::Function::exits).
     Exit(u32),
-    /// Tells the profile of a value, for an entry of [`Function::sites`](crate::Function::sites).
+    /// Reports a value to the profile, for an entry of [`Function::sites`](crate::Function::sites).
     Watch(u32),
-    /// What follows is only right if `a` holds in the lanes of `b`. If not, the last checkpoint is taken.
+    /// A speculation: the code that follows is only right if `a` holds in the lanes of `b`. If it does not,
+    /// the wave exits by the last checkpoint.
     Assume,
     /// The exit to take when an assumption, or the guess about an access, turns out wrong. Everything from
     /// here to the next checkpoint is tested before any of it has an effect.
@@ -118,7 +120,8 @@ pub enum Comparison {
 }
 
 impl Comparison {
-    /// The one that holds for `b` and `a` when this does not for `a` and `b`.
+    /// Its negation with the arguments swapped: that holds for `b` and `a` exactly when this does not for `a`
+    /// and `b`.
     pub fn opposite(self) -> Self {
         match self {
             Self::Equal => Self::NotEqual,
@@ -151,7 +154,7 @@ impl Precision {
         if self == Self::Single { Kind::Word } else { Kind::Double }
     }
 
-    /// The one that it is not.
+    /// The other precision.
     pub fn other(self) -> Self {
         if self == Self::Single { Self::Double } else { Self::Single }
     }
@@ -169,7 +172,7 @@ pub enum FloatOp {
     Mul,
     /// `a / b`.
     Div,
-    /// `a * b + c`, rounded once. An invalid product comes before a NaN in `c`.
+    /// `a * b + c`, rounded once. The NaN of an invalid product takes precedence over a NaN in `c`.
     Fma,
     /// The same, but it may give either NaN for an invalid product and a NaN in `c`.
     QuickFma,
@@ -181,7 +184,7 @@ pub enum FloatOp {
     Max,
     /// Rounds to a whole number, in the operation's direction.
     Whole,
-    /// `a * 2^b` of doubles, for `a` between 1/2 and 2 and a whole number `b` of at most 2,000 in size.
+    /// `a * 2^b` of doubles, for `a` between 1/2 and 2 and a whole number `b` of at most 2,000 in magnitude.
     Scale,
     /// Zero in place of a denormal, with its sign. Any other bits stay.
     Flush,
@@ -242,7 +245,7 @@ impl Relations {
         Self(self.0 & 0b1010 | (self.0 & 1) << 2 | self.0 >> 2 & 1)
     }
 
-    /// Whether it only asks for NaNs.
+    /// Whether it only tests for NaNs.
     pub fn ignores_sizes(self) -> bool {
         self == Self::ORDERED || self == Self::UNORDERED
     }

@@ -21,7 +21,7 @@ fn snake_case(name: impl fmt::Debug) -> String {
 
 struct Printer<'a> {
     function: &'a Function,
-    /// By the value's index: its number in the text.
+    /// The number that each value has in the text, by the value's index.
     numbers: Vec<usize>,
 }
 

@@ -138,18 +138,19 @@ pub enum ExecChange {
 /// The registers that one instruction uses, whatever their values are.
 #[derive(Debug, Clone, Default)]
 pub struct Footprint {
-    /// Each that it reads, and whether that includes inactive lanes, as it does for any scalar.
+    /// Each register that it reads, and whether that includes inactive lanes, as it does for any scalar.
     pub reads: Vec<(Register, bool)>,
-    /// Each that it always replaces in the active lanes, and whether in the inactive ones too.
+    /// Each register that it always overwrites in the active lanes, and whether it overwrites the inactive
+    /// ones too.
     pub replaces: Vec<(Register, bool)>,
     /// What it does to EXEC.
     pub exec_change: ExecChange,
 }
 
-/// The registers whose values are still to be read at some point of a program.
+/// Liveness: the registers whose values may still be read after some point of a program.
 ///
-/// A vector instruction leaves its inactive lanes alone, so it never replaces a whole register. Following the
-/// lanes that are now active apart from the others shows that most temporaries are dead all the same.
+/// A vector instruction leaves its inactive lanes alone, so it never replaces a whole register. Tracking the
+/// active and the inactive lanes separately shows that most temporaries are dead anyway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Live {
     /// In the lanes that are active at that point. Scalars are in both sets.
@@ -164,7 +165,7 @@ impl Live {
     /// Where nothing is known of what follows.
     pub const ALL: Self = Self { active: RegisterSet::ALL, inactive: RegisterSet::ALL };
 
-    /// What is live before an instruction, if this is after it.
+    /// What is live before an instruction, given that `self` is live after it.
     pub fn before(mut self, footprint: &Footprint) -> Self {
         match footprint.exec_change {
             ExecChange::None => {}

@@ -27,7 +27,7 @@ impl Layout {
     }
 }
 
-/// A processor's features, in a form that is quick to ask. `specs/targets.toml` gives them.
+/// A processor's features, in a form that is quick to query. `specs/targets.toml` gives them.
 #[derive(Debug, Clone, Copy)]
 pub struct Features {
     bits: [u64; 4],
@@ -55,7 +55,8 @@ impl Features {
         self.bits[feature as usize / 64] >> (feature as usize % 64) & 1 != 0
     }
 
-    /// The high bits of vector register numbers in a MODE, which has the destination's first and not last.
+    /// The high bits of vector register numbers, from a MODE. MODE has the destination's two bits lowest, and
+    /// `Msbs` has them highest.
     pub fn register_msbs(&self, mode: u32) -> Msbs {
         let bits = if self.has(Feature::VgprMsbs) { (mode >> mode::REGISTER_MSBS_SHIFT) as u8 } else { 0 };
         Msbs::new(bits.rotate_right(2))
@@ -70,7 +71,8 @@ impl Features {
 /// What stays the same for all the instructions of a launch.
 #[derive(Clone)]
 pub struct Target {
-    /// The processor, which may lack instructions of its architecture, or read their bits as others.
+    /// The processor, which may lack instructions of its architecture, or decode their bits as other
+    /// instructions.
     pub processor: Processor,
     /// The size of a wave.
     pub wave_size: WaveSize,

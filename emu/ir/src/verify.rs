@@ -4,8 +4,8 @@ use crate::Kind::{Bit, Double, Nothing, Word};
 use crate::{Destination, FloatOp, Function, IntegerOp, Kind, Op, Register, Value};
 
 impl Function {
-    /// Says what is wrong, if a value is used before it is made or as another kind than it has, or if the
-    /// function does not end in an exit.
+    /// Returns an error if a value is used before it is defined or with the wrong kind, or if the function
+    /// does not end in an exit.
     pub fn verify(&self) -> Result<(), String> {
         let mut is_made = vec![false; self.value_count()];
         for (position, &value) in self.order.iter().enumerate() {

@@ -19,7 +19,7 @@ pub struct Case {
     pub registers: u8,
 }
 
-/// One instruction of each form, from the vectors that LLVM has vouched for.
+/// One instruction of each form, from the vectors recorded from LLVM.
 pub fn seeds(architecture: &'static Architecture) -> Vec<Instruction> {
     let path = format!("{}/../isa/tests/vectors/{}.txt", env!("CARGO_MANIFEST_DIR"), architecture.name());
     let (vectors, mut seen) = (std::fs::read_to_string(path).unwrap(), BTreeSet::new());
@@ -39,7 +39,7 @@ pub fn seeds(architecture: &'static Architecture) -> Vec<Instruction> {
     seeds
 }
 
-/// A zero in a source field is a scalar register, which a matrix cannot be.
+/// A zero in a source field means a scalar register, which is not valid for a matrix operand.
 fn from_zeros(mut instruction: Instruction) -> Instruction {
     let is_matrix = instruction.class() == isakit_isa::amd::InstructionClass::Matrix;
     for operand in instruction
@@ -92,8 +92,8 @@ fn has_text(instruction: &Instruction) -> bool {
     !line.as_str().is_empty()
 }
 
-/// Gives an access small offsets, and the scalar registers in which the state has an address for it.
-/// What a form does not have, or cannot be given, stays as it is.
+/// Gives an access small offsets, and points its address operands at the scalar registers where the state has
+/// a valid address. A field or operand that the form lacks, or that cannot take the value, is left alone.
 fn aim(instruction: &mut Instruction, rng: &mut Rng) {
     let is_pair = instruction.memory().count() == 2 && instruction.field("OFFSET1").is_some();
     for (field, values) in OFFSETS {
@@ -112,8 +112,8 @@ fn aim(instruction: &mut Instruction, rng: &mut Rng) {
     }
 }
 
-/// Text allows what the hardware does not: a result in `src_vccz`, a second result in EXEC, and a constant where M0
-/// picks a register. Each becomes a scalar register.
+/// Replaces operands that the syntax allows but the hardware does not: a result in `src_vccz`, a second
+/// result in EXEC, and a constant where M0 picks a register. Each becomes a scalar register.
 fn mend(instruction: &mut Instruction) -> Option<()> {
     for operand in instruction.operands().filter(|operand| !operand.is_implicit()) {
         let is_wrong = match operand.value() {

@@ -44,7 +44,7 @@ fn trial(rig: &mut Rig<'_>, case: &Case, rng: &mut Rng) -> Result<Option<String>
     Ok(fault.filter(|_| rig.run(case, &first).is_ok_and(|again| again == after_first)))
 }
 
-/// Tries each case once. Gives each form that ran `None`, and each other one its last error.
+/// Tries each case once. Records `None` for each form that ran, and the last error for each other form.
 fn round(
     processor: Processor,
     cases: &[Case],
@@ -124,7 +124,7 @@ fn prove(name: &str) {
     }
     println!("{name}: {proved} forms proved, {} not run", refused.len());
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
-    // A fault of the test's own making must not pass as a refusal.
+    // Few forms may be skipped, so that a bug in this test cannot pass as the emulator refusing them.
     refused.retain(|form| !LEFT_OUT.contains(&form.opcode().class()));
     assert!(refused.len() < proved / 50, "{refused:?}");
 }

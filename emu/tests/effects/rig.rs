@@ -146,7 +146,7 @@ impl<'a> Rig<'a> {
         self.each_register(before.shape, |position, register| {
             debugger.set(0, register, before.words[position].into())
         })?;
-        // The debugger keeps the bits of MODE set that the processor has no switch for.
+        // The debugger keeps set the bits of MODE that are fixed on this processor.
         let implied = debugger.get(0, Register::Mode)? as u32 ^ before.words[MODE];
         debugger.set(0, Register::Pc, wave.start + self.program.offsets[&case.instruction])?;
         assert_eq!(debugger.instruction(0).map(|it| it.form()), Some(case.instruction.form()));
@@ -201,7 +201,7 @@ impl<'a> Rig<'a> {
     }
 }
 
-/// The debugger does not reach scratch, so instructions move it.
+/// The debugger cannot access scratch, so the wave runs instructions that copy it to and from registers.
 impl Wave<'_> {
     fn move_scratch(&mut self, program: &Program, number: usize) -> Result<(), Error> {
         let pc = self.start + number as u64 * program.scratch_step;

@@ -153,7 +153,8 @@ impl State {
 
 /// For each word of a state, a mask of bits.
 pub struct Claims {
-    /// What is only kept is not among these, so the proof also shows that it is not looked at.
+    /// The bits that are read. Bits that a write only preserves are not included, so the test also shows that
+    /// they do not affect the result.
     read: Vec<u32>,
     written: Vec<u32>,
     /// Those of the written bits that may stay as they were.

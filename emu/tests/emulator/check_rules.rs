@@ -48,7 +48,7 @@ fn findings(processor: &str, code: &str, groups: u32, strict: bool) -> Vec<Strin
     compiled
 }
 
-/// What is in braces mends the bug.
+/// Checks that the code has the expected finding, and that adding the code in braces fixes it.
 #[track_caller]
 fn finds(processor: &str, code: &str, expected: &str) {
     let (before, rest) = code.split_once('{').unwrap();

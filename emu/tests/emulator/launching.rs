@@ -47,7 +47,7 @@ fn adds_vectors_with_a_partial_wave_and_a_partial_workgroup() {
     });
 }
 
-/// The checker starts such a launch again, and must first undo what it wrote.
+/// The checker runs such a launch a second time, and must first undo what it wrote.
 #[test]
 fn adds_in_place() {
     let a = [reals(1000, 5), vec![0.0; 2000]].concat();

@@ -71,7 +71,8 @@ fn registered_memory_is_reached_in_place_and_checked_to_the_byte() {
             (register(&device, &mut bytes[3..643], false), register(&device, &mut bytes[701..1340], true));
         let copy =
             |count, from: &Registration, to: &Registration| groups(count).arg(from.buffer()).arg(to.buffer());
-        // Compiled code has checked the first workgroups itself by the time that the last one misses.
+        // By the time the last workgroup goes out of bounds, compiled code has done the bounds checks of the
+        // first ones itself.
         assert_eq!(
             cause(&device, &kernel, &copy(10, &from, &to)),
             "bad address: 1-byte write at offset 639 of argument 1 (to), which has 639 bytes, ends 1 byte past its end"

@@ -128,7 +128,8 @@ fn the_launching_thread_is_asked_whether_to_stop() {
     }
 }
 
-/// What it waits for depends on the host's scheduler, so it bounds the spinning only on one thread.
+/// How long a workgroup spins depends on the host's scheduler, so the test bounds the spinning only on one
+/// thread.
 #[test]
 fn a_chain_of_workgroups_ends_on_any_number_of_threads() {
     let (device, kernel) = load(BUILDS[1], "chain");

@@ -28,7 +28,7 @@ pub fn instrument(file: &[u8]) -> Result<Vec<u8>, Error> {
                  global_atomic_add {zero}, {one}, {pair}
                  s_cmp_lg_u32 {saved}, 0"
             );
-            // Finding an address changes SCC, so that is saved and restored.
+            // Computing the variable's address changes SCC, so SCC is saved and restored.
             let code = Code::parse(function, &format!("s_cselect_b32 {saved}, 1, 0"))?
                 .then(Code::address_of(function, counter, pair)?)
                 .then(Code::parse(function, &add)?);

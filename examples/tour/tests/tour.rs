@@ -1,4 +1,4 @@
-//! The Rust code of the manual. `xtask/manual/check.py` demands that each block still stands here.
+//! The Rust code of the manual. `xtask/manual/check.py` checks that each of its blocks still appears here.
 
 use std::error::Error;
 

@@ -1,5 +1,6 @@
-//! The C and C++ files of AMD architectures. One library, written in what C99 and C++17 share, reads the tables in
-//! both languages. C gets it as `amd.c`. Each C++ header carries it in a namespace, with classes around it.
+//! The C and C++ files of AMD architectures. One library, written in the common subset of C99 and C++17,
+//! reads the tables in both languages. C gets it as `amd.c`. Each C++ header carries it in a namespace, with
+//! classes around it.
 
 mod plain;
 mod words;

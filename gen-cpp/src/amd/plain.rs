@@ -14,7 +14,7 @@ pub(super) struct Header<'a> {
     enums: Vec<Enum>,
     /// The indices of rows in the tables.
     indices: Vec<Enum>,
-    /// C has one scope for all members, and one for all tags.
+    /// The names in use. C has one scope for all enum members, and one for all tags.
     #[serde(skip)]
     taken: HashSet<String>,
 }

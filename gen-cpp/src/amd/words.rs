@@ -1,4 +1,5 @@
-//! The closed sets of words in which effects are told, as the templates need them for enums.
+//! The fixed vocabularies of the effects, such as counters and classes, in the form that the templates need
+//! for enums.
 
 use isakit_grammar::amd::{Counter, Direction, Flow, InstructionClass, Property, Role, Space};
 use serde::Serialize;
@@ -19,7 +20,7 @@ pub(super) fn all() -> Vec<Words> {
             $Enum::ALL.iter().map(|word| (word.name(), word.about())).collect::<Vec<_>>()
         };
     }
-    // No grammar states these two words.
+    // These two members exist only in generated code, and never in a grammar.
     let unknown = ("unknown", "The grammar has no effects for it.");
     let kept = (
         "kept",

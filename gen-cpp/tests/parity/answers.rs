@@ -7,7 +7,7 @@ use isakit_isa::amd::{
     self, Architecture, DecodeError, EncodeError, Half, Instruction, Processor, Property, Value, WaveSize,
 };
 
-/// Where each branch is sent, in bytes. Only some can be reached.
+/// The offsets, in bytes, that each branch is set to. Only some are in range.
 const BRANCH_OFFSETS: [i64; 6] = [-8, 2, 131_072, 131_076, -131_068, i64::MIN];
 
 #[derive(Debug)]
@@ -88,7 +88,7 @@ pub struct Answerer {
     architecture: &'static Architecture,
     processor: Option<Processor>,
     msbs: Msbs,
-    /// The last instruction, whose values are tried in the next.
+    /// The previous instruction, whose operand values are tried in the next one.
     last: Option<Instruction>,
 }
 

@@ -1,5 +1,5 @@
-//! C and C++ give what Rust gives, on every architecture. The tests of `isakit-isa` hold Rust to LLVM's answers for the
-//! same vectors.
+//! C and C++ give what Rust gives, on every architecture. The tests of `isakit-isa` compare Rust with LLVM's
+//! answers for the same vectors.
 
 mod answers;
 // A link to a file of isa's tests.
@@ -21,7 +21,7 @@ use self::drivers::Drivers;
 /// Random byte strings and edited texts for each architecture, unless `ISAKIT_RANDOM_INPUTS` gives another number.
 const RANDOM_INPUTS: usize = 1000;
 
-/// Instructions with an operand of each type, where `%` stands. Each architecture has some of them.
+/// Instructions with an operand of each type, marked by `%`. Each architecture has some of them.
 const PLACES: [&str; 12] = [
     "v_mov_b32 v0, %",
     "v_add_f32_e32 v0, %, v1",
@@ -43,7 +43,7 @@ fn rows(path: &str) -> Vec<String> {
     text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect()
 }
 
-/// A row of lanes, bytes and text. LLVM refuses the text of one without bytes.
+/// Parses a row of lanes, bytes and text. A row without bytes is a text that LLVM refuses.
 fn vector(row: &str) -> Vector {
     let [lanes, bytes, text] = row.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{row}") };
     let bytes = hex::decode(bytes.trim_start_matches('-')).unwrap();
@@ -90,12 +90,13 @@ fn odd_operands(architecture: &Architecture) -> Vec<Request> {
     let long = [
         "(-".repeat(5000),
         format!("max(1{})", ",2".repeat(32)),
-        // Only its last digit takes it past the middle between two doubles.
+        // Only its last digit puts this number above the midpoint between two doubles.
         format!("9007199254740993.{}1", "0".repeat(900)),
         format!("0.{}1e1001", "0".repeat(1000)),
         "x".repeat(100),
     ];
-    // These differ in their literals and registers. The others get one place, to save time.
+    // These architectures differ in their literals and registers. The others get only one instruction, to
+    // save time.
     let places =
         if ["cdna2", "cdna5", "rdna3"].contains(&architecture.name()) { &PLACES[..] } else { &PLACES[..1] };
     let texts =
@@ -151,7 +152,8 @@ fn c_and_cpp_answer_as_rust_does() {
     assert!(total > 80_000);
 }
 
-/// The programs state facts of AMD's manuals and LLVM's text, and use the checked-in headers as the manual shows.
+/// The test programs assert facts from AMD's manuals and LLVM's text, and use the checked-in headers as the
+/// manual shows.
 #[test]
 fn the_checked_in_headers_work_by_themselves() {
     let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());

@@ -1,4 +1,4 @@
-//! Turning the names in a rule into Rust. A name that stands for nothing is an error.
+//! Translates the names in a rule into Rust. An unknown name is an error.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use super::model::Selector;
 
 pub(super) type Outcome<T> = Result<T, String>;
 
-/// Conditions that are no feature of a processor, but of how code was built for it.
+/// Conditions that are not features of a processor, but settings that code was built with.
 const SETTINGS: [&str; 2] = ["replays", "wave64"];
 
 pub(super) struct Names<'a> {
@@ -42,7 +42,7 @@ fn list(names: BTreeSet<String>, what: &str, text: &str) -> Outcome<String> {
     })
 }
 
-/// A test of bits, which are the constants of these names.
+/// Translates a list of words into a test of bits. Each bit is the constant that has the word's name.
 fn test(text: &str, known: &[&str], prefix: &str, what: &str) -> Outcome<String> {
     let mut sides = [Vec::new(), Vec::new()];
     for (word, holds) in words(text) {

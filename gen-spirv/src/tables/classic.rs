@@ -149,7 +149,8 @@ fn enumerant_rows(
         0 => enumerant.value.to_string(),
         digits => format!("0x{:0digits$x}", enumerant.value),
     };
-    // The script drops the quantifiers of parameters, and gives every row the extensions of all.
+    // The script drops the quantifiers of parameters, and gives each row of an enumerant the extensions of
+    // all its rows.
     let parameters: Vec<_> =
         detail.parameters.iter().map(|each| operand_type(&each.kind, Quantifier::One)).collect();
     let all_extensions = Vec::from_iter(BTreeSet::from_iter(detail.availability.extensions.iter().cloned()));

@@ -31,7 +31,7 @@ const RENAMED_KINDS: [(&str, &str); 19] = [
 const RENAMED_SETS: [(&str, &str); 2] =
     [("nonsemantic_shader_debuginfo", "nonsemantic_shader_debuginfo_100"), ("opencl_std_100", "opencl_std")];
 
-/// The kinds that had an optional twin in v2025.2, in the order in which `ggt.py` lists them.
+/// The kinds that had an optional variant in v2025.2, in the order in which `ggt.py` lists them.
 pub const OPTIONAL_KINDS: [&str; 8] = [
     "ImageOperands",
     "AccessQualifier",
@@ -43,7 +43,7 @@ pub const OPTIONAL_KINDS: [&str; 8] = [
     "FPEncoding",
 ];
 
-/// Those that gained one later.
+/// The kinds that gained an optional variant later.
 pub const LATER_OPTIONAL_KINDS: [&str; 2] = ["TensorOperands", "Capability"];
 
 /// The extensions that it knows although no grammar names them.
@@ -55,10 +55,10 @@ pub const EXTENSIONS_WITHOUT_GRAMMAR: [&str; 5] = [
     "SPV_VALIDATOR_ignore_type_decl_unique",
 ];
 
-/// The extensions that only grammars which the classic script did not read name.
+/// The extensions that are only named by grammars that the classic script did not read.
 pub const CLASSIC_EXTENSIONS: [&str; 2] = ["SPV_AMD_gcn_shader", "SPV_AMD_shader_trinary_minmax"];
 
-/// The instruction whose trailing ids it leaves out, to take them from the extended set instead.
+/// The instruction whose trailing ids SPIRV-Tools leaves out, because it takes them from the extended set.
 const WITHOUT_TRAILING_IDS: &str = "OpExtInst";
 
 fn renamed<'a>(renames: &[(&str, &'a str)], name: &'a str) -> &'a str {

@@ -84,7 +84,7 @@ struct Body {
 type PooledNames = (Vec<String>, HashMap<Vec<String>, Range>);
 
 impl Body {
-    /// A string's range counts its closing zero.
+    /// Adds a string to the pool. Its range includes the terminating zero.
     fn string(&mut self, text: &str) -> Range {
         let first = self.strings.last().map_or(0, |(_, last)| last.first + last.count);
         *self.strings.entry(text.to_owned()).or_insert(Range { first, count: text.len() + 1 })
@@ -191,8 +191,8 @@ impl Body {
         names.iter().enumerate().map(row).collect()
     }
 
-    /// The optional twin of a kind has the kind's range. Beyond those that SPIRV-Tools has today,
-    /// a kind gets one when the core makes it optional.
+    /// The optional variant of a kind has the same range as the kind. Besides the variants that SPIRV-Tools
+    /// has today, a kind gets one when the core grammar makes it optional.
     fn ranges_by_kind(
         &mut self,
         function: &str,

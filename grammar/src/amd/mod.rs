@@ -39,8 +39,8 @@ use crate::input::Input;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Library, Loaded, Provenance};
 
-/// Formats, semantics or effects, ready to be attached to an architecture. The three are computed in
-/// parallel.
+/// Formats, semantics or effects, ready to be attached to an architecture. Attaching is a separate step, so
+/// that they can be computed in parallel.
 pub(crate) struct Attachment {
     pub attach: Box<dyn FnOnce(&mut Isa) + Send>,
     pub idle: Vec<IdleRule>,

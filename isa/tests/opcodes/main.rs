@@ -59,7 +59,7 @@ fn every_vector_decodes_and_encodes() {
             }
             seen.extend(halves);
         }
-        // The rest are AMD's alone, and `cargo xtask conform syntax` names them.
+        // The remaining opcodes are only in AMD's files, and `cargo xtask conform syntax` names them.
         assert!(
             seen.len() * 100 > architecture.opcodes().len() * 95,
             "{architecture:?} has {} opcodes",

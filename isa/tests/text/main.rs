@@ -18,7 +18,7 @@ fn rows(path: &str) -> Vec<String> {
     text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect()
 }
 
-/// A row of lanes, bytes and text. LLVM refuses the text of one without bytes.
+/// Parses a row of lanes, bytes and text. A row without bytes is a text that LLVM refuses.
 fn vector(row: &str) -> Vector {
     let [lanes, bytes, text] = row.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{row}") };
     let bytes = hex::decode(bytes.trim_start_matches('-')).unwrap();

@@ -1,4 +1,5 @@
-//! No name of a file can change or go without a message, unless nothing depends on it.
+//! Renaming or removing any name in one of AMD's files must give a message, unless nothing depends on that
+//! name.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -9,7 +10,7 @@ use regex::Regex;
 
 use crate::{messages, stand_in, without_provenance};
 
-/// AMD's names for which the grammar, and so a message, has another.
+/// AMD's names that the grammar, and so a message, spells differently.
 const CANONICAL: [(&str, &str); 12] = [
     ("ATTRCHAN", "ATTR_CHAN"),
     ("IOFFSET", "OFFSET"),
@@ -98,8 +99,8 @@ fn renaming_field(encoding: &str, field: &str) -> Mutant {
     (field.to_owned(), Box::new(rename))
 }
 
-/// One mutant for each encoding, operand kind and name of a field. The seed picks the encoding of the field, and
-/// whether the name changes or goes.
+/// One mutant for each encoding, operand kind and name of a field. The seed picks the encoding of the field,
+/// and whether the name is renamed or removed.
 fn mutants(text: &str, rng: &mut fastrand::Rng) -> Vec<Mutant> {
     let (mut mutants, mut fields) = (Vec::new(), Vec::new());
     for span in spans(text, "<Encoding Order.*?</Encoding>") {

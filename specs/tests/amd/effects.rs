@@ -1,4 +1,4 @@
-//! Rules for effects: what they make of a form, and what is said of those that do not fit.
+//! Rules for effects: the effects that they give a form, and the warnings about rules that do not fit.
 
 use isakit_grammar::amd::{Counter, Effects, Formula, InstructionClass};
 use isakit_grammar::{Error, Loaded, json};

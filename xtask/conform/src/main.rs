@@ -90,7 +90,7 @@ enum OtherTask {
     BenchLaunch(bench::launch::Options),
 }
 
-/// With any other name the suites would compare nothing, and pass.
+/// The valid values of `--arch`. With any other name the suites would compare nothing, and pass.
 fn architectures() -> PossibleValuesParser {
     ARCHITECTURES.iter().map(|architecture| architecture.name()).chain([CORE_NAME]).into()
 }

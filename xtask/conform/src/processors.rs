@@ -73,8 +73,8 @@ struct Outcome {
     disagreements: BTreeSet<String>,
 }
 
-/// A line of the processor's own architecture must get LLVM's verdict. A line of another must be refused if LLVM
-/// calls it unsupported; any other fault in it is one of spelling, which the suite `text` judges.
+/// A line of the processor's own architecture must get LLVM's verdict. A line of another must be refused if
+/// LLVM calls it unsupported; any other error in it concerns spelling, which the suite `text` checks.
 fn compare(processor: Processor, lines: &[&Line]) -> anyhow::Result<Outcome> {
     let (architecture, errors) = (processor.architecture(), llvm_errors(processor, "", lines)?);
     // LLVM knows the instructions on halves of registers, such as `v_swap_b16`, only in this mode.

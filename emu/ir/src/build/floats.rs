@@ -41,7 +41,7 @@ impl Builder<'_> {
             {
                 return first;
             }
-            // A denormal comes out as zero anyway.
+            // A denormal gives zero anyway, so the flush can be skipped.
             ToInteger => all[0] = self.unflushed(first),
             Convert if !is_single && rounding == Rounding::NearestEven => all[0] = self.unflushed(first),
             FromHalf
@@ -106,7 +106,7 @@ impl Builder<'_> {
     pub fn join(&self, low: Value, high: Value) -> Value {
         match (self.parts(low), self.parts(high)) {
             ((Op::Low, [double, ..]), (Op::High, [same, ..])) if double == same => double,
-            // A change of sign need not take a double apart.
+            // Change the sign on the whole double, so that it need not be split into words.
             (_, (Op::Integer(op @ (IntegerOp::And | IntegerOp::Xor)), [plain, mask, _]))
                 if let Some(mask @ (0x7fff_ffff | 0x8000_0000)) = self.constant(mask) =>
             {

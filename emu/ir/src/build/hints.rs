@@ -1,4 +1,5 @@
-//! What a definition expects to be the usual case. The interpreter watches it, and compiled code assumes it.
+//! Hints: the cases that a definition expects to be usual. The interpreter profiles them, and compiled code
+//! speculates on them.
 
 use isakit_emu_numeric::Rounding;
 
@@ -25,7 +26,7 @@ pub struct Site {
     pub address: u64,
     /// What is watched.
     pub kind: SiteKind,
-    /// Tells it from the instruction's other sites.
+    /// Distinguishes it from the instruction's other sites.
     pub ordinal: u32,
 }
 
@@ -39,10 +40,10 @@ pub trait Guesses {
     fn shape(&self, site: Site) -> Shape;
 }
 
-/// What becomes of the hints in definitions.
+/// How the hints in definitions are lowered.
 #[derive(Clone, Copy)]
 pub enum Hints<'a> {
-    /// Nothing.
+    /// They are dropped.
     Ignored,
     /// They become [`Op::Watch`].
     Watched,
@@ -63,7 +64,8 @@ impl Builder<'_> {
         self.effect(Op::Start(index), &[]);
     }
 
-    /// Numbers the next sites by a place in a definition, since how much of that is lowered varies.
+    /// Numbers the following sites by their position in a definition. A plain count would not be stable,
+    /// because how much of a definition is lowered varies.
     pub fn locate(&self, place: u32) {
         self.state.borrow_mut().next_hint = place << 4;
     }
@@ -75,7 +77,8 @@ impl Builder<'_> {
         Site { address: state.function.starts.last().map_or(0, |start| start.address), kind, ordinal: *next }
     }
 
-    /// A checkpoint lies between instructions, so a guess must come before its instruction's first effect.
+    /// Stops speculation for the rest of this instruction. A checkpoint lies between instructions, so a guess
+    /// must come before its instruction's first effect.
     pub fn stop_guessing(&self) {
         self.state.borrow_mut().has_had_effect = true;
     }
@@ -95,7 +98,7 @@ impl Builder<'_> {
         self.effect(Op::Watch(index), &[value]);
     }
 
-    /// Gives whether the condition is assumed.
+    /// Watches or assumes a condition, as the hints say. Returns whether it is assumed.
     fn expect(&self, site: Site, condition: impl FnOnce() -> Value, lanes: Value) -> bool {
         match self.hints() {
             Hints::Watched => {
@@ -137,7 +140,8 @@ impl Builder<'_> {
         value
     }
 
-    /// `a * b + c` in `lanes`. Hosts differ in which NaN they give, so it is quicker where there is none.
+    /// `a * b + c` in `lanes`. Hosts differ in which NaN they give, so the fast form is only used where that
+    /// cannot matter, or where no NaN is assumed.
     pub fn fma(
         &self,
         precision: Precision,

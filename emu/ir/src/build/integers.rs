@@ -17,7 +17,8 @@ fn up_to(bits: u32) -> u32 {
     u32::MAX.unbounded_shr(bits.leading_zeros())
 }
 
-/// The bits that a result may have, if its arguments may have these. `shift` is a constant second argument.
+/// The bits that may be set in a result, given those that may be set in its arguments. `shift` is the second
+/// argument, if that is a constant.
 fn possible(op: IntegerOp, a: u32, b: u32, shift: Option<u32>) -> u32 {
     let from_bit = |zeros: u32| u32::MAX.unbounded_shl(zeros);
     match (op, shift) {
@@ -54,7 +55,7 @@ impl Builder<'_> {
     }
 
     pub fn integer(&self, op: IntegerOp, mut a: Value, mut b: Value) -> Value {
-        // Constants go last, and before them what the lanes share.
+        // Put the arguments in a canonical order: per-lane values first, then uniform ones, then constants.
         let rank = |value: Value| (self.constant(value).is_some(), self.is_uniform(value), value);
         if op.commutes() && rank(a) > rank(b) {
             (a, b) = (b, a);
@@ -145,7 +146,7 @@ impl Builder<'_> {
             (Sub | Xor, ..) if a == b => self.word(0),
             (And | Or | MinUnsigned | MinSigned | MaxUnsigned | MaxSigned, ..) if a == b => a,
             (MulHighSigned, ..) if is_positive => self.integer(MulHighUnsigned, a, b),
-            // What the lanes share is added once for the wave.
+            // Add the uniform terms together first, so that this is done once for the wave.
             (Add, (Op::Integer(Add), [x, shared, _]), _)
                 if !self.is_uniform(x) && self.is_uniform(shared) && self.is_uniform(b) =>
             {
@@ -178,7 +179,7 @@ impl Builder<'_> {
         self.and(self.shr(a, low), u32::MAX >> (32 - size))
     }
 
-    /// The low `size` bits, with their sign above them.
+    /// Sign-extends the low `size` bits.
     pub fn extend_sign(&self, a: Value, size: u32) -> Value {
         self.sar(self.shl(a, 32 - size), 32 - size)
     }

@@ -4,7 +4,7 @@ use super::Builder;
 use crate::IntegerOp::{And, Or, Xor};
 use crate::{FloatOp, IntegerOp, Kind, Node, Op, Relations, Value};
 
-/// How many operations are looked through to show that one mask lies within another.
+/// How deep to search through operations when proving that one mask is a subset of another.
 const MAX_DEPTH: u32 = 4;
 
 impl Builder<'_> {
@@ -85,7 +85,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether a word is sure to be within the ballot of `mask` in one half.
+    /// Whether the bits of a word are sure to be a subset of the ballot of `mask` in one half of the wave.
     fn word_implies(&self, word: Value, half: usize, mask: Value, depth: u32) -> bool {
         match self.parts(word) {
             (Op::Ballot(own), [bit, ..]) => usize::from(own) == half && self.implies_within(bit, mask, depth),
@@ -100,7 +100,7 @@ impl Builder<'_> {
         self.mask(self.word(bits as u32), self.word((bits >> 32) as u32))
     }
 
-    /// A mask from two uniform words. A narrow wave ignores the second.
+    /// A mask from two uniform words. A wave of 32 lanes ignores the second.
     pub fn mask(&self, low: Value, high: Value) -> Value {
         let is_narrow = self.lanes == 32;
         let is_repeated = is_narrow || low == high;
@@ -160,7 +160,8 @@ impl Builder<'_> {
         self.select(self.equal(low, 0), upper, self.trailing_zeros(low))
     }
 
-    /// A word or a bit as the lane `source` has it. With a uniform `source`, the result is uniform.
+    /// The value that a word or a bit has in the lane `source`. With a uniform `source`, the result is
+    /// uniform.
     pub fn shuffle(&self, value: Value, source: Value) -> Value {
         let node = self.node(value);
         if node.is_uniform {
@@ -173,7 +174,7 @@ impl Builder<'_> {
         match (self.constant_lanes(value), self.constant_lanes(source), node.op) {
             (Some(values), Some(sources), _) => self.table(|lane| values[sources[lane] as usize]),
             _ if source == self.lane() => value,
-            // A scalar that was put in a lane, as compilers do to spill one.
+            // This reads back a scalar that was written to one lane, which is how compilers spill scalars.
             (_, Some(sources), Op::Select)
                 if let (Some(chosen), true) =
                     (self.constant_lanes(node.arguments[0]), self.is_uniform(source)) =>

@@ -41,7 +41,7 @@ struct State {
     /// The ordinals of the current instruction's next access, and of its next site of another kind.
     next_access: u32,
     next_hint: u32,
-    /// Whether the current instruction has had an effect, after which it can guess nothing more.
+    /// Whether the current instruction has had an effect, after which it cannot speculate.
     has_had_effect: bool,
 }
 
@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Adds a node that is never shared, as one with an effect is not.
+    /// Adds a node without sharing it with equal ones, as a node with an effect requires.
     pub fn push(&self, node: Node) -> Value {
         self.edit(|function| {
             let value = function.add(node);
@@ -125,8 +125,8 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// A node that works lane by lane, or its value if its arguments are constants. `describe` adds what is
-    /// known of it.
+    /// Adds a pure lane-wise node, or folds it if its arguments are constants. `describe` fills in what is
+    /// known about its value.
     fn pure(&self, op: Op, kind: Kind, arguments: &[Value], describe: impl FnOnce(&mut Node)) -> Value {
         let (mut is_uniform, mut is_known, mut bits) = (true, true, [0; 3]);
         for (&argument, bits) in arguments.iter().zip(&mut bits) {
@@ -255,7 +255,7 @@ impl<'a> Builder<'a> {
         (0..).zip(results).map(|(position, &kind)| self.result(call, position, kind, u32::MAX)).collect()
     }
 
-    /// One of the values of an access or a call. They follow it at once.
+    /// One of the values of an access or a call. These nodes come directly after that one.
     pub fn result(&self, of: Value, position: u8, kind: Kind, possible: u32) -> Value {
         self.push(Node { possible, ..Node::new(Op::Result(position), kind, self.is_uniform(of), &[of]) })
     }

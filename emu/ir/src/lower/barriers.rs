@@ -13,7 +13,7 @@ const WORKGROUP_BARRIER: i16 = -1;
 /// The barrier that an instruction names.
 enum Chosen {
     Workgroup,
-    /// Its number, and the count of members to give it or 0.
+    /// Any other barrier: its number, and the count of members to give it, or 0.
     Other([Value; 2]),
 }
 

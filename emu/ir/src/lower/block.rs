@@ -6,7 +6,7 @@ use crate::{ExecChange, Footprint, Function, Hints, Live, Target, passes};
 /// The instructions from an address up to the next that branches or changes EXEC.
 #[derive(Debug, Clone)]
 pub struct Block {
-    /// What they do. A conditional branch gives it two last exits, of which the first is to the label.
+    /// What they do. After a conditional branch it ends in two exits, of which the first is the taken branch.
     pub function: Function,
     /// The registers that each of them uses.
     pub footprints: Vec<Footprint>,

@@ -1,4 +1,4 @@
-//! One instruction while it is lowered: the registers that it reads, and those that it is to write.
+//! The state for lowering one instruction: the registers that it reads, and its pending writes.
 
 use std::cell::{Cell, RefCell};
 
@@ -13,18 +13,18 @@ use crate::build::Builder;
 use crate::definition::Definition;
 use crate::{Destination, Ending, Footprint, Helper, Kind, Op, Register, Value, generated};
 
-/// What follows an instruction, once it has written its registers.
+/// Where control goes after an instruction has written its registers.
 #[derive(Debug, Clone)]
 pub(super) enum Onward {
     Next,
-    /// The label, if the condition holds.
+    /// To the label, if the condition holds.
     Branch(Value, u64),
-    /// The address in these words.
+    /// To the address in these two words.
     To([Value; 2]),
     Leave(Ending),
 }
 
-/// The vector registers of an operand.
+/// The vector registers of an operand. A *row* is one vector register or accumulator in the wave's state.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rows {
     pub first: u16,
@@ -44,7 +44,8 @@ enum Write {
     Vector(Rows, Value, Placement, Value),
 }
 
-/// All reads come before all writes, also across the halves of a dual issue, so writes are held back.
+/// The state for lowering one instruction. All reads come before all writes, also across the halves of a dual
+/// issue, so writes are held back until the end.
 pub(super) struct Context<'a> {
     pub lowering: &'a Lowering<'a>,
     pub ir: &'a Builder<'a>,
@@ -87,7 +88,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Gives what follows, the address after the instruction, and its footprint.
+    /// Lowers the instruction. Returns where control goes, the address after the instruction, and its
+    /// footprint.
     pub fn lower(mut self) -> Lowered<(Onward, u64, Footprint)> {
         let next = self.next_address();
         let is_vector = |operand: isakit_isa::amd::Operand| matches!(operand.value(), OperandValue::Register(register) if register.file != RegisterFile::Scalar);
@@ -157,7 +159,7 @@ impl<'a> Context<'a> {
         self.ir.call(helper, mask, arguments, results)
     }
 
-    /// Calls a helper once for the wave, for words.
+    /// Calls a helper once for the whole wave. Its results are words.
     pub fn call_once(&self, helper: Helper, arguments: &[Value], results: usize) -> Vec<Value> {
         self.call(helper, self.ir.truth(true), arguments, &vec![Kind::Word; results])
     }
@@ -175,12 +177,12 @@ impl<'a> Context<'a> {
         self.ir.not_equal(self.scalar(scalar::SCC), 0)
     }
 
-    /// The words of the lane mask at a place. The second is 0 in a narrow wave.
+    /// The words of the lane mask at a place. The second is 0 in a wave of 32 lanes.
     pub fn mask_words(&self, place: u8) -> [Value; 2] {
         [self.scalar(place), if self.ir.lanes == 64 { self.scalar(place + 1) } else { self.ir.word(0) }]
     }
 
-    /// A vector register, for what it holds in any lane.
+    /// Reads a vector register whose inactive lanes matter too.
     pub fn all_lanes(&self, rows: Rows) -> Value {
         if rows.indexing.is_none() {
             self.footprint.borrow_mut().reads.push((Register::Vector(rows.first), true));
@@ -188,7 +190,7 @@ impl<'a> Context<'a> {
         self.current(rows)
     }
 
-    /// A vector register, for what it holds in the active lanes. The others are unspecified.
+    /// Reads a vector register for its active lanes only. The others are unspecified.
     pub fn active_lanes(&self, rows: Rows) -> Value {
         if self.reads_all_lanes.get() {
             return self.all_lanes(rows);
@@ -207,7 +209,7 @@ impl<'a> Context<'a> {
         result
     }
 
-    /// Looks through the merges that kept the inactive lanes of earlier results.
+    /// Skips the selects that only preserved the inactive lanes of earlier results.
     fn within_exec(&self, mut value: Value) -> Value {
         while let (Op::Select, [written, new, _]) = self.ir.parts(value)
             && self.ir.implies(self.exec, written)
@@ -230,7 +232,7 @@ impl<'a> Context<'a> {
         self.writes.borrow_mut().push(Write::Scalar(place, value));
     }
 
-    /// Writes consecutive scalar registers, or with no place nothing.
+    /// Writes consecutive scalar registers. It writes nothing if `first` is `None`.
     pub fn write_scalars(&self, first: Option<u8>, words: &[Value]) {
         let places = first.into_iter().flat_map(|first| first..scalar::CODES);
         places.zip(words).for_each(|(place, &word)| self.write_scalar(place, word));

@@ -18,7 +18,7 @@ impl Context<'_> {
         Ok(self.next_address().wrapping_add_signed(4 * i64::from(self.immediate("simm16")? as i16)))
     }
 
-    /// Where the label, or else a pair of registers, points.
+    /// The target address: that of the label if there is one, or else the value of a pair of registers.
     fn destination(&self, register: &str) -> Lowered<[Value; 2]> {
         if self.has_operand("simm16") {
             Ok(self.words_of(self.label()?))
@@ -68,7 +68,8 @@ impl Context<'_> {
         (mode >> mode::BRANCH_DEPTH_SHIFT) as u8 * 4
     }
 
-    /// Splits the active lanes by a mask. The smaller party runs first, and the other waits on the branch stack.
+    /// Splits the active lanes by a mask. The smaller group runs first, and the other waits on the branch
+    /// stack.
     pub(super) fn fork(&self) -> Lowered {
         let ir = self.ir;
         let [low, high] = self.uniform_pair(if self.has_operand("simm16") { "sdst" } else { "src0" })?;

@@ -9,7 +9,8 @@ use super::operands::WORD;
 use crate::definition::{Shuffle, Type};
 use crate::{Helper, Kind, Value};
 
-/// DPP8 has two markers in the place of its first source. This is the one that reads inactive lanes.
+/// DPP8 is selected by one of two special values in the field of the first source. This is the one that reads
+/// inactive lanes.
 const DPP8_FETCHING_INACTIVE: u32 = 234;
 
 /// Where each lane takes its value from.
@@ -23,7 +24,8 @@ pub(super) struct Moves {
 }
 
 impl Context<'_> {
-    /// A lane that finds no value is written only with `writes_zero`.
+    /// Works out the moves for these source lanes. A lane whose source is invalid is only written, with 0, if
+    /// `writes_zero` is set.
     fn moves(&self, sources: Value, is_inside: Value, fetches_inactive: bool, writes_zero: bool) -> Moves {
         let ir = self.ir;
         let found =
@@ -107,7 +109,8 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// The choices are the nibbles of two scalars, or each lane's own in a vector register.
+    /// Permutes lanes within or across rows. Each lane's selector is a nibble of two scalars, or its own
+    /// value in a vector register.
     pub(super) fn permute_rows(&self, crosses: bool) -> Lowered {
         let (ir, mut choice) = (self.ir, self.source("src1", WORD)?[0]);
         if self.has_operand("src2") {
@@ -137,7 +140,7 @@ impl Context<'_> {
         self.write_moved("src0", &self.moves(sources, ir.truth(true), true, true))
     }
 
-    /// A narrow wave does nothing.
+    /// Swaps the two halves of the wave. It does nothing in a wave of 32 lanes.
     pub(super) fn swap_halves(&self) -> Lowered {
         let ir = self.ir;
         if ir.lanes == 32 {

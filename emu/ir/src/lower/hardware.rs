@@ -8,7 +8,7 @@ use super::Lowered;
 use super::context::Context;
 use crate::{Helper, Value};
 
-/// The hardware registers that the emulator gives a purpose. The others hold what was written to them.
+/// The hardware registers that the emulator models. The others hold what was written to them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Mode,
@@ -17,11 +17,11 @@ enum Purpose {
     /// The low or the high word of the clock.
     Cycles(usize),
     WaveId,
-    /// Its scalar place.
+    /// A register that only holds what was written to it, at this scalar place.
     Plain(u8),
 }
 
-/// By how the specification's name for a register ends.
+/// The modelled registers, by the ending of their name in the specification.
 const PURPOSES: [(&str, Purpose); 10] = [
     ("reg_mode", Purpose::Mode),
     ("wave_mode", Purpose::Mode),
@@ -119,7 +119,7 @@ impl Context<'_> {
         )
     }
 
-    /// The immediate has the destination's bits last, and MODE has them first.
+    /// The immediate has the destination's two bits highest, and MODE has them lowest.
     pub(super) fn set_register_msbs(&self) -> Lowered {
         let (bits, shift) = ((self.immediate("simm16")? as u8).rotate_left(2), mode::REGISTER_MSBS_SHIFT);
         self.write_register(
@@ -136,7 +136,7 @@ impl Context<'_> {
         )
     }
 
-    /// Writes as many of two words as the operand has.
+    /// Writes the first word to a scalar operand, and the second too if the operand has 64 bits.
     pub(super) fn answer(&self, name: &str, words: &[Value]) -> Lowered {
         self.write_scalars(
             self.scalar_place(name)?,
@@ -145,7 +145,8 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// A message with an answer. All but the clock ask about a queue or a trap handler, which are absent: 0.
+    /// A message that returns a value. All but the clock ask about a queue or a trap handler, which the
+    /// emulator lacks, so they give 0.
     pub(super) fn query(&self) -> Lowered {
         let name = self.named_part("src0", "MSG").and_then(|(_, name)| name);
         let is_clock = name.is_some_and(|name| name.ends_with("realtime"));

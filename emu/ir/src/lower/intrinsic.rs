@@ -70,7 +70,7 @@ impl Context<'_> {
             }
             Widen(from, to) => self.widen(from, to),
 
-            // Memory is coherent and answers at once here.
+            // In the emulator, memory is coherent and accesses complete at once.
             Nothing | MaintainCaches | Wait | SendMessage => Ok(()),
             Illegal => Err(self.illegal("is there to stop a wave that runs into it")),
             Branch(condition) => self.branch(condition),

@@ -1,4 +1,5 @@
-//! Matrix instructions, which stay one call of a helper, and the conversions that share their scales.
+//! Matrix instructions, which become one call of a helper, and the conversions in which several elements
+//! share a scale.
 
 use std::sync::Arc;
 

@@ -107,25 +107,25 @@ impl<'a> Lowering<'a> {
         self.ir.constant(self.exec()) == Some(1)
     }
 
-    /// Goes on as if all lanes were active, which the caller must make sure of.
+    /// Continues lowering as if all lanes were active. The caller must make sure that they are.
     pub fn assume_full_exec(&self) {
         EXEC[..self.ir.lanes / 32]
             .iter()
             .for_each(|&register| self.ir.know(register, self.ir.word(u32::MAX)));
     }
 
-    /// Leaves for `address` unless all lanes are active.
+    /// Adds an exit to `address` that is taken unless all lanes are active.
     pub fn require_full_exec(&self, address: u64) {
         self.jump_if(self.ir.not(self.ir.all(self.exec())), address);
         self.assume_full_exec();
     }
 
-    /// Leaves for `address` if a condition holds.
+    /// Adds an exit to `address` that is taken if a condition holds.
     pub fn jump_if(&self, condition: Value, address: u64) {
         self.exit(Ending::Jump, Destination::Address(address), &[condition]);
     }
 
-    /// Leaves for `address` unless a condition holds.
+    /// Adds an exit to `address` that is taken unless a condition holds.
     pub fn jump_unless(&self, condition: Value, address: u64) {
         self.jump_if(self.ir.not(condition), address);
     }
@@ -135,7 +135,7 @@ impl<'a> Lowering<'a> {
         self.exit(ending, Destination::Address(address), &[self.ir.truth(true)]);
     }
 
-    /// `arguments` are its condition, and the words of a computed destination.
+    /// Adds an exit. `arguments` are its condition, and then the words of a computed destination.
     fn exit(&self, ending: Ending, destination: Destination, arguments: &[Value]) {
         if self.ir.constant(arguments[0]) == Some(0) {
             return;
@@ -203,7 +203,7 @@ impl<'a> Lowering<'a> {
         Control::Left
     }
 
-    /// Adds the exits that an instruction's control calls for, to end the function there.
+    /// Ends the function with the exits that an instruction's `control` needs.
     pub fn end_with(&self, control: Control) {
         match control {
             Control::Next(address) | Control::Jump(address) => self.leave(Ending::Jump, address),

@@ -16,7 +16,7 @@ use crate::definition::{Item, Place, Port, Signature, Type, View};
 const LOW_HALF: u32 = 4;
 const HIGH_HALF: u32 = 5;
 const WHOLE_WORD: u32 = 6;
-/// The values of DST_UNUSED that clear the rest of a register, and from which on it is kept.
+/// Values of DST_UNUSED. `CLEARED` clears the rest of the register, and `KEPT` or more keeps it.
 const CLEARED: u32 = 0;
 const KEPT: u32 = 2;
 
@@ -88,7 +88,7 @@ pub(super) struct Modifiers<'a> {
     pub signature: &'a Signature<'a>,
 }
 
-/// The width of each item, if the type is two numbers that packed instructions treat apart.
+/// The width of each item, if the type is two numbers that packed instructions treat separately.
 fn pair_bits(ty: Type) -> Option<u32> {
     (ty.1 == 2 && matches!(ty.bits(), 32 | 64)).then_some(ty.bits() / 2)
 }
@@ -130,7 +130,7 @@ impl Modifiers<'_> {
             if bits == 32 && context.has(Feature::PairsRepeatScalars) && !context.is_vector(name) {
                 words[1] = words[0];
             }
-            // Without its own OP_SEL, the high result keeps to the high half.
+            // If the definition reads OP_SEL itself, the second item always comes from the high half.
             let second_is_high = self.get("OP_SEL").is_none() || self.bit("OP_SEL_HI", position);
             return self.pair(words, bits, [(selects_high, negates), (second_is_high, negates_second)]);
         }
@@ -152,7 +152,7 @@ impl Modifiers<'_> {
                 sign = 1 << 15;
                 selector = if context.is_high_half(name) || selects_high { HIGH_HALF } else { WHOLE_WORD };
             }
-            // A packed pair of bytes is a half of a register, though its definition takes a word.
+            // A packed pair of bytes takes half a register, although its definition reads a whole word.
             _ if context.is_high_half(name)
                 && (self.get("OP_SEL").is_some() || context.instruction.field("OP_SEL").is_none()) =>
             {
@@ -175,7 +175,8 @@ impl Modifiers<'_> {
         Ok(words)
     }
 
-    /// For each item of a pair: whether it is taken from the high one, and whether it is negated.
+    /// Applies the modifiers to a packed pair. `items` says for each item whether it is taken from the high
+    /// half, and whether it is negated.
     fn pair(&self, words: Vec<Value>, bits: u32, items: [(bool, bool); 2]) -> Lowered<Vec<Value>> {
         let (context, [(first, negates_first), (second, negates_second)]) = (self.context, items);
         if bits == 32 {

@@ -33,7 +33,7 @@ impl Context<'_> {
                 let single = value.to_f32().to_bits().into();
                 match small_float {
                     Some(Format::F16) => soft::convert(Format::F32, Format::F16, Mode::DEFAULT, single),
-                    // The one constant that is not exact, 1/(2 pi), is cut off and not rounded.
+                    // The one constant that is not exact, 1/(2 pi), is truncated and not rounded.
                     Some(Format::BF16) if !self.has(Feature::Bf16ConstantsAreF32) => single >> 16,
                     _ if is_wide => value.to_f64().to_bits(),
                     _ => single,
@@ -162,7 +162,8 @@ impl Context<'_> {
         )
     }
 
-    /// The words of any operand that is read as a `ty`, before its modifiers. Those of a `bool` are a mask's.
+    /// The words of any operand that is read as a `ty`, before its modifiers. For a `bool`, they are the
+    /// words of a lane mask.
     pub fn source(&self, name: &str, ty: Type) -> Lowered<Vec<Value>> {
         let (operand, words) =
             (self.operand(name)?, if ty.is_bool() { self.ir.lanes / 32 } else { ty.words() });
@@ -222,7 +223,7 @@ impl Context<'_> {
                     "flat_scratch_base",
                     &[("scratch_base_high", &[self.scalar(scalar::SCRATCH_BASE_HIGH)])],
                 )?;
-                // As a 64-bit source, either is the whole address.
+                // As a 64-bit source, either name gives the whole address.
                 let skipped = usize::from(words == 1 && name.ends_with("hi"));
                 return Ok(
                     self.padded(["low", "high"].map(|half| base.word(half)).into_iter().skip(skipped), words)
@@ -236,7 +237,7 @@ impl Context<'_> {
         Ok(self.padded([value], words))
     }
 
-    /// Whether the lane mask at a place has no lane.
+    /// Whether the lane mask at a scalar place is all zeros.
     pub fn is_empty(&self, place: u8) -> Value {
         let [low, high] = self.mask_words(place);
         self.ir.not(self.ir.any(self.ir.mask(low, high)))
@@ -250,7 +251,7 @@ impl Context<'_> {
     /// A part of an immediate, and the specification's name for its value.
     pub fn named_part(&self, name: &str, part: &str) -> Option<(u32, Option<&'static str>)> {
         let field = self.present(name)?.kind().fields().find(|field| field.name() == part)?;
-        // Some names are given with bits beyond their part.
+        // The values of some names have bits set outside their part.
         let mask = u32::MAX >> (32 - field.bits());
         let value = field.get(self.immediate(name).ok()?);
         Some((value, field.enumerants().find_map(|(name, known)| (known & mask == value).then_some(name))))

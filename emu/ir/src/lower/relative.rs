@@ -1,6 +1,6 @@
 //! Registers whose number depends on M0.
 //!
-//! As on the hardware, one past the kernel's registers reads register 0 and is not written.
+//! As on the hardware, an index beyond the kernel's registers reads register 0, and a write to it is dropped.
 
 use isakit_emu_machine::wave::{mode, scalar};
 

@@ -2,9 +2,10 @@
 
 use crate::{Ending, Function, Helper, Op, Value};
 
-/// Where a wave signals the barrier and then surely waits for it, lets the exit do both, which saves a call.
+/// If a wave signals the barrier and is then sure to wait for it, this makes the exit do both, which saves a
+/// call.
 ///
-/// No other wave of the workgroup runs in between, so none can tell.
+/// No other wave of the workgroup runs in between, so the change cannot be observed.
 pub fn join_barrier(function: &mut Function) {
     let Some((&last, earlier)) = function.order.split_last() else { return };
     let Op::Exit(exit) = function[last].op else { return };

@@ -2,7 +2,7 @@
 //!
 //! All guesses between two checkpoints are tested before anything between them has an effect, so nothing is
 //! ever undone. A new checkpoint is only needed for a guess that cannot be tested that early: one after an
-//! exit, or one about a value that an effect has had a part in.
+//! exit, or one about a value that depends on an effect.
 
 use isakit_emu_machine::touch::Direction;
 
@@ -30,7 +30,8 @@ impl Since {
         }
     }
 
-    /// Follows a node. Gives whether it has a guess that cannot be tested at the checkpoint.
+    /// Updates the state for one node. Returns whether the node has a guess that cannot be tested at the last
+    /// checkpoint.
     fn follow(&mut self, function: &Function, value: Value) -> bool {
         let any_late = |values: &[Value]| values.iter().any(|value| self.late.contains(value));
         let mut is_late = function.inputs(value).any(|input| self.late.contains(&input));

@@ -1,10 +1,11 @@
-//! Stores a register only where the wave's own copy of it is needed.
+//! Delays and removes register writes, so that a register is only stored where the wave's state must have it.
 
 use std::collections::BTreeMap;
 
 use crate::{Ending, Exit, Function, Kind, Live, Node, Op, Register, RegisterSet, Value};
 
-/// Chooses at most `room` vector registers that stay in values from one round of a loop to the next.
+/// Chooses at most `room` vector registers to carry as IR values from one iteration of a loop to the next,
+/// without storing them.
 pub fn carry_round_loop(function: &mut Function, room: usize) {
     let (mut written, mut in_calls) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
     let mut is_read = vec![false; function.value_count()];
@@ -17,7 +18,7 @@ pub fn carry_round_loop(function: &mut Function, room: usize) {
             }
             _ => {}
         }
-        // A value that is only kept in inactive lanes is not worth a host register.
+        // A value that is only read to preserve inactive lanes is not worth a host register.
         let only_kept = (function[value].op == Op::Select).then_some(2);
         let inputs = function.inputs(value).enumerate().filter(|(position, _)| Some(*position) != only_kept);
         inputs.for_each(|(_, input)| is_read[input.index()] = true);
@@ -31,7 +32,7 @@ pub fn carry_round_loop(function: &mut Function, room: usize) {
         _ => None,
     });
     let carried = Vec::from_iter(candidates.take(if function.is_loop() { room } else { 0 }));
-    // They have their values from the start of a round.
+    // Move their reads to the start, since they have their values from the start of an iteration.
     function.order.retain(|value| carried.iter().all(|(_, first)| first != value));
     function.order.splice(0..0, carried.iter().map(|&(_, first)| first));
     function.carried = carried;
@@ -47,7 +48,8 @@ struct Sinker<'a> {
 /// Moves each write down to the next exit, checkpoint or helper that needs it, and drops those that none
 /// does. `live` says what is read after an exit.
 ///
-/// A register that only the code behind an exit reads is written on the way out. So are the carried ones.
+/// A register that is only read after an exit is written when that exit is taken. So are the carried
+/// registers.
 pub fn sink_writes(
     function: &mut Function,
     live: impl Fn(&Exit) -> Live,
@@ -107,7 +109,8 @@ impl Sinker<'_> {
         }
     }
 
-    /// `behind` is what is live if the exit is taken, and `ahead` if there is code to go on with.
+    /// Does the pending writes that an exit needs. `behind` is what is live if the exit is taken, and `ahead`
+    /// what is live if it is not, where code follows it.
     fn leave(&mut self, index: usize, behind: Live, ahead: Option<Live>) {
         let exec = self.function.exits[index].exec;
         let is_full = self.function.constant(exec) == Some(1);

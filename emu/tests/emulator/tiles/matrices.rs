@@ -48,7 +48,8 @@ fn range(first: usize, name: &str, items: usize) -> String {
     format!("v[{first}:{}]", first + items * bits(name) / 32 - 1)
 }
 
-/// The lane and the item of element `k` of a line, where the halves of the wave take turns with `run` elements.
+/// The lane and the item of element `k` of a row or column, where the two halves of the wave hold alternate
+/// runs of `run` elements.
 fn place(line: usize, k: usize, run: usize) -> (usize, usize) {
     (line + k / run % 2 * 16, k / (2 * run) * run + k % run)
 }

@@ -139,7 +139,8 @@ fn tensor_case(instruction: &str) -> Case {
 
 const GROUPS: &str = "s[24:27], s[28:35], s[36:39], s[40:43]";
 
-/// `elements` has, for each element of `size` bytes, its byte in LDS and its index in the tensor if it is inside.
+/// Each item of `elements` is for one element of `size` bytes: its byte offset in LDS, and its index in the
+/// tensor if it is within bounds.
 #[track_caller]
 fn check_tensor(
     is_store: bool,
@@ -215,7 +216,7 @@ fn rows_can_be_listed_or_repeated() {
         let element = |at: usize| (at, (rows[at / 7] < 20).then_some(at % 7 + 13 * rows[at / 7]));
         check_tensor(is_store, GROUPS, &Vec::from_iter(fields), 1, &Vec::from_iter((0..42).map(element)));
     }
-    // Three times two rows, 20 bytes on in LDS and 52 in memory.
+    // Three iterations of two rows each. Each iteration moves 20 bytes in LDS and 52 in memory.
     let fields = [&matrix[..], &[(1, 128, 2), (1, 19, 1), (2, 32, 20), (2, 64, 52), (2, 112, 2)]].concat();
     let element = |at: usize| (at / 14 * 20 + at % 14, Some(at / 14 * 52 + at / 7 % 2 * 13 + at % 7));
     check_tensor(false, GROUPS, &fields, 1, &Vec::from_iter((0..42).map(element)));

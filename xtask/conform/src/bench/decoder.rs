@@ -16,7 +16,7 @@ pub fn rows(bench: &Bench) {
             let (object, file) = (tools::rocrand_object(target)?, bench.fresh("code")?);
             fs::write(&file, tools::code(&object)?)?;
             let (expected, report) = (llvm::listing(&object)?.len(), bench.fresh("callgrind")?);
-            // The difference between the two leaves out all but the decoding.
+            // Subtracting a run with no pass from a run with one leaves only the cost of decoding.
             let [none, one] = [0, 1].map(|passes| {
                 let mut command = Command::new("valgrind");
                 command.arg("--tool=callgrind").arg(format!("--callgrind-out-file={}", report.display()));

@@ -8,7 +8,7 @@ use crate::hip::build::{self, Compiler};
 const LAUNCHES: &str = "20000";
 
 pub fn rows(bench: &Bench) {
-    // A program prints the time by the clock, and then that of the processor.
+    // The program prints the wall-clock time, and then the CPU time.
     for (name, batch, column) in [
         ("hip/launch/waited", "1", 0),
         ("hip/launch/waited-cpu", "1", 1),

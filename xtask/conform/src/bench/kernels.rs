@@ -37,7 +37,7 @@ const MODES: [(&str, &str, &[&str]); 7] = [
 ];
 /// The release that unoptimized kernels are timed beside.
 const RELEASE: &str = "466718c";
-/// Where a launch prints the processor's time, and the clock's.
+/// The columns in which a launch prints its CPU time and its wall-clock time.
 const PROCESSOR: usize = 0;
 const CLOCK: usize = 1;
 
@@ -153,7 +153,7 @@ fn verified_times(
     bench.own_times(commands, column, |_| case.verify("full"))
 }
 
-/// The peak of the whole process. That of a default run is the buffers and a few MB.
+/// Measures the peak memory of the whole process. An unchecked run takes only its buffers and a few MB.
 fn checking_memory(bench: &Bench, case: &Case, build: &str) -> anyhow::Result<Row> {
     let mut command = bench.isakit("run");
     command.current_dir(&case.folder).args(case.words(build)?).arg("--threads=1");
@@ -164,7 +164,7 @@ fn checking_memory(bench: &Bench, case: &Case, build: &str) -> anyhow::Result<Ro
     Ok(Row::memory([checked, plain], "a default run", 0.0))
 }
 
-/// Whole processes, since the old release has no other way to be timed.
+/// Times whole processes, since the old release cannot be timed in any other way.
 fn unoptimized(bench: &Bench, case: &Case, target: &str, vectors: &str) -> anyhow::Result<Row> {
     let words = case.words(&format!("{target}-O0"))?;
     let command = |program: &PathBuf| {

@@ -35,7 +35,7 @@ pub struct Options {
     denormals: Option<u32>,
 }
 
-/// The time that all threads of this process have run.
+/// The CPU time of all threads of this process.
 #[allow(unsafe_code)]
 fn processor_seconds() -> f64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };

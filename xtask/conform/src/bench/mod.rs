@@ -165,7 +165,7 @@ impl Bench<'_> {
         Ok((best, outputs))
     }
 
-    /// Runs commands that time themselves in turn, and gives the least that each prints in a column.
+    /// Runs commands that time themselves, in turn, and returns the lowest time that each prints in `column`.
     /// `verify` gets the index of each command after its first run.
     fn own_times(
         &self,

@@ -65,7 +65,7 @@ impl Allowances {
         Self(KNOWN.iter().map(entry).collect())
     }
 
-    /// Whether the difference has a known cause, which then counts it.
+    /// Whether the difference has a known cause. If so, that cause's count goes up.
     pub fn explain(&mut self, difference: &str, instruction: &str) -> bool {
         let known =
             self.0.iter_mut().find(|known| known.0.is_match(difference) && known.1.is_match(instruction));

@@ -22,8 +22,8 @@ use crate::{Options, tools};
 /// How many variants of each recorded instruction are compared, and how many in a quick run.
 const VARIANTS: [usize; 2] = [20, 2];
 
-/// Each processor for which `conform syntax` has recorded instructions, with that file. The usual one has the name of
-/// its architecture, and the others have only what it lacks.
+/// Each processor for which `conform syntax` has recorded instructions, with that file. The usual processor's
+/// file is named after its architecture. The other files have only the forms that it lacks.
 fn records(architecture: &'static Architecture) -> impl Iterator<Item = (Processor, PathBuf)> {
     let path = |name| tools::root().join(format!("isa/tests/vectors/{name}.txt"));
     let usual =
@@ -45,7 +45,8 @@ fn recorded(processor: Processor, path: &Path) -> anyhow::Result<Vec<(Instructio
     lines.map(|line| read(line).with_context(|| format!("{}: {line}", path.display()))).collect()
 }
 
-/// The instruction with some of its fields changed, as far as the assembler still takes its text.
+/// The instruction with some of its fields changed, keeping only the changes after which its text still
+/// assembles.
 fn varied(processor: Processor, mut instruction: Instruction, rng: &mut Rng) -> Instruction {
     let fields = Vec::from_iter(instruction.form().encoding().fields());
     for _ in 0..4 {
@@ -126,7 +127,7 @@ fn differences(instruction: &Instruction, theirs: &Description) -> BTreeSet<Stri
     found
 }
 
-/// The numbers that LLVM's text gives as an offset or a count, where ours are others.
+/// The offsets and counts in LLVM's text that differ from ours.
 fn wrong_numbers(instruction: &Instruction, text: &str) -> Vec<String> {
     static NUMBER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r" (offset|vmcnt|expcnt|lgkmcnt)[:(](-?(?:0x)?[0-9a-f]+)").unwrap());

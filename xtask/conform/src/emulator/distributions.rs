@@ -68,7 +68,7 @@ pub fn outputs(file: &[u8], seed: u64) -> anyhow::Result<Vec<(String, Vec<u8>)>>
     Ok(outputs)
 }
 
-/// Does what the library's host code would do.
+/// Plays the part of rocRAND's host code.
 struct Library<'a> {
     device: Device,
     module: &'a Module,
@@ -133,7 +133,7 @@ impl Library<'_> {
 
     fn sample(&mut self, kernel: &Kernel, [xorwow, mrg]: [Buffer; 2]) -> anyhow::Result<Buffer> {
         let name = kernel.name();
-        // The type is the first template argument, but for a number such as `Lj256E`.
+        // The type is the first template argument, after any number such as `Lj256E`.
         let (_, arguments) = name.split_once('I').context("it is no template")?;
         let arguments =
             arguments.strip_prefix("Lj").and_then(|rest| Some(rest.split_once('E')?.1)).unwrap_or(arguments);
@@ -167,8 +167,8 @@ impl Library<'_> {
         };
         self.mode.launch(&self.device, kernel, launch.arg(Argument::Bytes(distribution)))?;
 
-        // In Debian's build the sine of every finite half is NaN, as the operands of a `v_cndmask_b32`
-        // are swapped. That leaves the second value of each pair.
+        // In Debian's build the sine of every finite half is NaN, as the operands of a `v_cndmask_b32` are
+        // swapped. So only the second value of each pair is checked.
         let is_pair = element.0 == "6__half" && name.contains("normal") && !name.contains("sobol");
         let values = self.device.bytes(output)?.chunks(element.1 as usize);
         let values = values.skip(is_pair.into()).step_by(1 + usize::from(is_pair));

@@ -72,8 +72,8 @@ pub fn builds(options: &Options) -> Vec<Build> {
     all_builds(options).into_iter().filter(|build| options.includes(build.architecture)).collect()
 }
 
-/// The same, but in a quick run only half 0 or half 1, each of which alternates between -O0 and -O2.
-/// Two suites compile the hand-written kernels, and between them they take every build.
+/// The same, but a quick run takes only one half of them, chosen by `half`. Each half alternates between -O0
+/// and -O2. Two suites compile the hand-written kernels, and between them they take every build.
 pub fn half_of_builds(options: &Options, half: usize) -> Vec<Build> {
     let builds = builds(options).into_iter().enumerate();
     builds.filter(|(at, _)| !options.quick || (at + at / 2) % 2 == half).map(|(_, build)| build).collect()
@@ -124,7 +124,7 @@ pub fn rocrand_builds(options: &Options) -> anyhow::Result<Vec<(Build, Vec<u8>)>
 pub fn summarize(what: &str, results: &[Outcome]) -> anyhow::Result<()> {
     let failures: Vec<_> =
         results.iter().filter_map(|(build, result)| Some((build, result.as_ref().err()?))).collect();
-    // They are taken from all over the list, so that one cause does not hide the others.
+    // The failures shown are sampled from the whole list, so that one cause does not hide the others.
     for (build, error) in failures.iter().step_by(failures.len().div_ceil(FAILURES_SHOWN).max(1)) {
         eprintln!("{build}: {error:#}");
     }

@@ -44,8 +44,8 @@ pub fn exec(isakit: &Path, options: &[&str], program: impl AsRef<OsStr>) -> Comm
     command
 }
 
-/// What a command makes from a source, which is kept until the command or what the source includes changes.
-/// The command's last word is the option that takes the output.
+/// Builds a source with a command. The output is cached until the command, the source or its headers change.
+/// The command's last word is the option that takes the output's path.
 pub fn product(name: &str, command: &mut Command) -> anyhow::Result<PathBuf> {
     let text = fs::read_to_string(source(name))?;
     let mut hash = Sha256::new().chain_update(format!("{command:?}")).chain_update(&text);

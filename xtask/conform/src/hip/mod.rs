@@ -35,7 +35,7 @@ struct Outcome {
     /// The lines of standard output besides `passed`.
     printed: &'static [&'static str],
     is_in_order: bool,
-    /// Texts that standard error has once each. Without any, it must be empty.
+    /// Texts that must each occur once in standard error. If there are none, standard error must be empty.
     reported: &'static [&'static str],
 }
 

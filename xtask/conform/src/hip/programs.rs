@@ -24,7 +24,7 @@ fn outcome(case: &str, is_checked: bool) -> Outcome {
         "assertion" => fails(&["error: failed assertion", "`threadIdx.x != limit' failed.\nerror"]),
         "race" if is_checked => fails(&["race: ", "failures.h:55"]),
         "fault_is_ignored" if is_checked => fails(&["use after free: ", "failures.h:5\n", "failures.h:26"]),
-        // These ask for the error codes of calls that are wrong.
+        // These cases make wrong calls on purpose, to test their error codes.
         "errors" if is_checked => {
             fails(&["out of bounds: ", "use after free: free of", "use after free: read at"])
         }
@@ -42,7 +42,7 @@ fn cases(program: &Path, processors: &[&str], argument: &Path) -> anyhow::Result
     let names = String::from_utf8(tools::run(&mut build::exec(&isakit, &[], program))?)?;
     anyhow::ensure!(!names.is_empty(), "{} has no cases", program.display());
     for (case, processor) in names.lines().flat_map(|case| processors.iter().map(move |one| (case, one))) {
-        // The checker makes a finding of a bad address, and goes on.
+        // Under the checker a bad address is a finding, and the kernel goes on.
         let needs_fault = case.starts_with("fault_") && case != "fault_is_ignored";
         for check in [None, Some("--check")].into_iter().filter(|check| check.is_none() || !needs_fault) {
             let devices = format!("--target={processor},{processor}");

@@ -1,4 +1,4 @@
-//! What `llvm-mc` makes of many lines, each on its own.
+//! Assembles many lines with `llvm-mc`, with a separate result for each.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 
 use crate::tools;
 
-/// What ties each answer to its line.
+/// The prefix of the labels that match each answer to its line.
 const LABEL: &str = ".Lline";
 /// A crash loses the answers of one run, so runs are kept short.
 const LINES_IN_A_RUN: usize = 4000;

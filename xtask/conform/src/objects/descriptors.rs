@@ -22,9 +22,9 @@ const OTHER_DIRECTIVES: &[&str] = &[
 /// On both sides of each limit.
 const VALUES: &[u32] =
     &[0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 32, 33, 63, 64, 102, 103, 255, 256, 257, 511, 512, 513, 1024, 1025];
-/// Values that are out of range for a flag or a mode say nothing more after the first few.
+/// For a flag or a mode, trying more than the first few values tests nothing new.
 const SMALL_VALUES: usize = 5;
-/// The lines that each kernel takes in the source, so that a complaint's line tells the kernel.
+/// The lines that each kernel takes in the source, so that an error's line number identifies the kernel.
 const KERNEL_LINES: usize = 12;
 
 /// Where an ELF header names the processor and its settings.

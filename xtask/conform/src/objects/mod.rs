@@ -46,7 +46,8 @@ pub fn rocrand_listings(options: &Options) -> anyhow::Result<()> {
         let features = object.target().xnack.map_or("", |is_on| if is_on { "+xnack" } else { "-xnack" });
         tools::run(llvm::assembler(&object.target().processor, features, &source).arg(&theirs))?;
         ensure!(code == tools::code(&fs::read(theirs)?)?, "{name}: llvm-mc makes other bytes of the listing");
-        // No text says what the unused bits of an instruction hold, such as the upper half of a 16-bit literal.
+        // The text does not express the unused bits of an instruction, such as the upper half of a 16-bit
+        // literal.
         let original = tools::code(file)?;
         ensure!(code.len() == original.len(), "{name}: the listing assembles to another size than the library's");
         let changed = code.chunks(4).zip(original.chunks(4)).filter(|(ours, theirs)| ours != theirs).count();
@@ -183,7 +184,7 @@ fn compare_program(source: &Path, build: &Build) -> anyhow::Result<Option<Vec<u8
     Ok(Some(file))
 }
 
-/// Checks that we find fault with the lines that `llvm-mc` complains of, and gives their number.
+/// Checks that we refuse the same lines as `llvm-mc`, and returns their number.
 fn compare_refusals(source: &Path, complaints: &str, ours: Result<Program, Error>) -> anyhow::Result<usize> {
     let Err(Error::Source(faults)) = ours else { anyhow::bail!("only llvm-mc refuses it: {complaints}") };
     let expected: BTreeSet<_> = faulty_lines(source, complaints).collect();

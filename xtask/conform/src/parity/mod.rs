@@ -10,7 +10,7 @@ pub use self::answers::Request;
 pub use self::drivers::Drivers;
 use crate::Options;
 
-/// A quick run asks one in this many.
+/// A quick run sends one request in this many.
 const QUICK_STEP: usize = 15;
 
 /// Builds the drivers for the architectures that a run covers. A full run has enough inputs to repay the optimizer.

@@ -1,5 +1,5 @@
-//! A module that uses every instruction and every enumerant. It is built from the grammars, word by
-//! word, so that neither our tables nor our assembler have a say in it. It parses, but is not valid.
+//! A module that uses every instruction and every enumerant. It is built from the grammars, word by word, so
+//! that neither our tables nor our assembler influence it. It parses, but is not valid.
 
 use std::collections::BTreeSet;
 
@@ -170,14 +170,14 @@ struct Draft<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// Adds `instruction` at its shortest, then at its longest until its enumerants are used up.
-    /// A `head` follows a result type and a result, and comes before `operands`.
+    /// Adds `instruction` in its shortest form, and then in its longest until all its enumerants have been
+    /// used. `head` goes after the result type and the result, and before `operands`.
     fn add(&mut self, set: &'a Isa, instruction: &Instruction, operands: &'a [Operand], head: &[u32]) {
         self.draft_once(set, instruction, operands, head, false);
         while self.draft_once(set, instruction, operands, head, true) {}
     }
 
-    /// Whether it used a new enumerant.
+    /// Adds one instance of the instruction. Returns whether it used a new enumerant.
     fn draft_once(
         &mut self,
         set: &'a Isa,

@@ -1,5 +1,5 @@
-//! Finds encodings on which LLVM round-trips with itself, by trying every opcode of every encoding
-//! and then mutating what it took. Our formats only add first guesses to what is tried.
+//! Finds encodings that LLVM disassembles and then assembles to the same bytes, by trying every opcode of
+//! every encoding and then mutating those that it accepted. Our formats only supply first guesses.
 
 use std::collections::{HashMap, HashSet};
 
@@ -45,7 +45,7 @@ pub struct Corpus {
 struct Family<'l> {
     layout: &'l Layout,
     opcode: u32,
-    /// The bits that our format starts from, if the grammar has this opcode.
+    /// Our format's default bits, as a first guess, if the grammar has this opcode.
     guess: Option<Window>,
     is_printed: bool,
     one_way: Option<Case>,
@@ -155,7 +155,8 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A try at an opcode: from nothing, from our guess, or with the operands of a neighbour.
+    /// Makes a candidate encoding for an opcode: from scratch, from our guess, or with the operands of a
+    /// neighbour.
     fn try_for(&self, position: usize, rng: &mut Rng) -> Window {
         let Family { layout, opcode, guess, .. } = self.families[position];
         let near = &self.families
@@ -207,7 +208,8 @@ impl Search<'_> {
         self.judge(&candidates, usize::MAX)
     }
 
-    /// Keeps the candidates that round-trip, and for the rest, the bytes that LLVM gives their text if those do.
+    /// Keeps the candidates that round-trip. For each of the others, it keeps the bytes that LLVM assembles
+    /// its text to, if those round-trip.
     fn judge(&mut self, candidates: &[(usize, Window)], most_each: usize) -> anyhow::Result<()> {
         let windows: Vec<_> = candidates.iter().map(|candidate| candidate.1).collect();
         let (mut printed, mut counts) = (Vec::new(), vec![0; self.families.len()]);

@@ -137,7 +137,8 @@ fn compare(
     let outcomes = parity::compare(drivers, processor.name(), requests, options)?;
     report.count("byte strings and texts give the same in C and C++ as in Rust", outcomes.into_iter());
 
-    // LLVM also refuses text that the hardware can encode, so this is a figure and no demand.
+    // LLVM also refuses text that the hardware can encode, so this count is reported but cannot fail the
+    // suite.
     let refused: Vec<_> = corpus.others.iter().filter(|case| case.bytes.is_none()).collect();
     let parse =
         |case: &Case| text::parse_for(processor, checks::wave_size(case.lanes), &case.text, &|_| None);
@@ -159,7 +160,8 @@ fn compare(
     Ok(report)
 }
 
-/// Names the instructions that have no judge at all, and then those that have none in an encoding.
+/// Names the instructions that LLVM could not check at all, and then those that it could not check in some
+/// encoding.
 fn list_unjudged(processor: Processor, is_judged: &[bool], text: &mut String) -> std::fmt::Result {
     let judged = is_judged.iter().filter(|&&is_judged| is_judged).count();
     let forms = processor.architecture().forms().filter(|&form| processor.has(form)).count();

@@ -102,7 +102,8 @@ impl Layout {
         }
         let mut fields: Vec<_> =
             encoding.fields.iter().filter(|field| !fixed.contains(&&field.name)).map(place).collect();
-        // Where a condition allows several values, such as the two markers of DPP8, they differ in these bits.
+        // Where a condition allows several values, such as the two markers of DPP8, these are the bits in
+        // which they differ.
         for constraint in &encoding.condition {
             if matches!(&constraint.test, Test::OneOf(values) if values.len() > 1) {
                 fields.push(named(&constraint.field).into_iter().take(2).collect());
@@ -178,7 +179,8 @@ impl Layout {
         (0..ours.len()).all(|byte| (ours[byte] ^ window[byte]) & self.fixed[byte] == 0)
     }
 
-    /// A first try at `opcode`. Most fields are 0, since LLVM demands that of those an opcode has no use for.
+    /// A first try at `opcode`. Most fields are 0, since LLVM requires 0 in the fields that an opcode does
+    /// not use.
     pub fn fresh(&self, opcode: u32, rng: &mut Rng) -> Window {
         let mut window = self.with_opcode(self.start, opcode);
         let odds = rng.u32(..6);
@@ -266,7 +268,7 @@ impl Layout {
     }
 }
 
-/// A value of `width` bits, with a leaning to those that are likely to be valid or special.
+/// A value of `width` bits, biased toward those that are likely to be valid or special.
 fn value(width: usize, rng: &mut Rng) -> u32 {
     let any = rng.u32(..);
     match (width, rng.u32(..12)) {

@@ -19,7 +19,7 @@ pub fn vectors(processor: Processor, all: &[Vector]) -> anyhow::Result<()> {
     let mut all: Vec<_> = all.iter().rev().collect();
     all.sort_by_key(|vector| vector.wave_size != architecture.wave_sizes()[0]);
     for vector in all {
-        // The report has named what does not decode.
+        // The report has already named the vectors that do not decode.
         let Ok(instruction) = processor.decode(&vector.bytes, vector.wave_size) else { continue };
         if processor != usual && usual.has(instruction.form()) {
             continue;

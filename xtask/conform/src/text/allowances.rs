@@ -1,7 +1,7 @@
 //! The deliberate differences from LLVM. docs/assembly-formats.md gives the reason for each.
 //!
-//! None is taken on trust. Most rewrite the line in their one respect, and hold only if the side that refused it
-//! then gives the bytes of the side that took it.
+//! Each difference is verified. Most allowances rewrite the one part of the line that they are about. They
+//! apply only if the side that refused the line then gives the same bytes as the side that accepted it.
 
 use isakit_isa::amd::Form;
 
@@ -149,7 +149,8 @@ fn other_meaning(target: Target, case: &Case, theirs: &Encoded) -> Option<&'stat
     }
 }
 
-/// Operands of which one can stand wherever LLVM takes a special source that does not fit.
+/// Ordinary operands to substitute where LLVM accepts a special source that does not fit. One of them is
+/// valid in each such place.
 const STAND_INS: [&str; 6] = ["s0", "s[0:1]", "s[0:3]", "s[0:7]", "s[0:15]", "0"];
 
 /// AMD's files have a form on which LLVM's disassembler and assembler never agree, or LLVM checks one wrongly.

@@ -82,7 +82,8 @@ fn compare(
     options: &Options,
 ) -> anyhow::Result<Report> {
     let processor = architecture.processors().next().context("an architecture has no processor")?;
-    // Relatives have nearly the same lines to start from, and should not get the same mutants.
+    // Related architectures start from nearly the same lines, so the seed differs to give them different
+    // mutants.
     let mut rng = Rng::with_seed(options.seed << 16 | architecture.forms().len() as u64);
     let (mut report, count) = (Report::default(), if options.quick { QUICK_LINES } else { LINES });
     for (&wave_size, count) in architecture.wave_sizes().iter().zip([count, count / 4]) {

@@ -1,4 +1,5 @@
-//! Edits of a line, of the sorts that people and generators make. None of them asks our parser or our formats.
+//! Edits of a line, of the sorts that people and generators make. None of them uses our parser or our
+//! formats.
 
 use std::sync::LazyLock;
 
@@ -190,7 +191,8 @@ impl Mutator<'_> {
     }
 
     fn replace_operand(&mut self, list: &'static str) -> Option<()> {
-        // The first operand is mostly a destination, which few words suit.
+        // The first operand is usually a destination, for which few words are valid, so later operands are
+        // preferred.
         let at = self.pick(Role::Operand)?.max(self.pick(Role::Operand)?);
         self.line.0[at].text = self.word(list)?.to_owned();
         Some(())

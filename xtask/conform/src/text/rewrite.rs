@@ -1,4 +1,5 @@
-//! For each allowance, the lines that say what a line says without the feature that the allowance is about.
+//! For each allowance, rewrites a line into equivalent lines that avoid the feature that the allowance is
+//! about.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -271,7 +272,8 @@ pub fn with_operands_ending_in(line: &str, ending: &str, new: &str) -> Vec<Strin
     all.flat_map(one).chain(edited(line, |_, part| is_it(part).then(|| new.to_owned()))).collect()
 }
 
-/// Only the bits that LLVM keeps of a number. Where an integer belongs, it takes a fraction for its bits.
+/// Keeps only the bits of a number that LLVM keeps. Where an integer is expected, LLVM uses the bits of a
+/// fraction.
 pub fn with_numbers_cut_short(target: Target, line: &str) -> Vec<String> {
     static FRACTION: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)\b0x[\d.]+p-?\d+|(\b\d+\.\d*|\B\.\d+)(e[+-]?\d+)?|\b\d+e[+-]?\d+"));

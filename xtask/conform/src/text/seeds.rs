@@ -46,7 +46,8 @@ pub fn of(architecture: &'static Architecture, wave_size: WaveSize) -> anyhow::R
     Ok(seeds)
 }
 
-/// What the lines of all architectures have in them, so that each is tried on the words of the others.
+/// The words in the lines of all architectures, so that each architecture is also tried with the words of the
+/// others.
 #[derive(Default)]
 pub struct Vocabulary {
     pub seeds: Vec<Seed>,

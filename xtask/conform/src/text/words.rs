@@ -1,5 +1,5 @@
-//! What mutations put into a line. Much of it is wrong almost everywhere, on purpose.
-//! Each list has its entries between blanks, or between semicolons if it has any.
+//! What mutations put into a line. Much of it is wrong almost everywhere, on purpose. The entries of a list
+//! are separated by semicolons if it has any, and otherwise by blanks.
 
 pub const NAMED_REGISTERS: &str = "vcc vcc_lo vcc_hi exec exec_lo exec_hi m0 null off flat_scratch \
     flat_scratch_lo flat_scratch_hi xnack_mask xnack_mask_lo xnack_mask_hi scc src_scc vccz src_vccz execz \

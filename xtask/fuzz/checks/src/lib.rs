@@ -1,4 +1,5 @@
-//! What each fuzz target checks. A check panics at a fault, and tells whether its input was accepted.
+//! What each fuzz target checks. A check panics if it finds a bug, and returns whether its input was
+//! accepted.
 
 mod command;
 mod machine;

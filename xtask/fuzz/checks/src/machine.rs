@@ -34,7 +34,8 @@ pub fn spirv_text(bytes: &[u8]) -> bool {
     spirv::Assembler::new().assemble(bytes).map(|module| spirv_module(&module)).is_ok()
 }
 
-/// The one of `among` and the wave size that the first byte chooses, the choices left in it, and the other bytes.
+/// Uses the first byte to choose an architecture from `among` and a wave size. Also returns the unused choice
+/// bits of that byte, and the remaining bytes.
 fn choose<'b>(
     among: &[&'static Architecture],
     bytes: &'b [u8],
@@ -109,7 +110,8 @@ pub fn executor(bytes: &[u8]) -> bool {
         let launch = shared().check(choices & 1 == 1).portable(choices & 2 == 2);
         return matches!(run(&file, [launch]), Some([Some(Ok(_))]));
     }
-    // Waves that run one after the other cannot race. The first teaches compiled code its accesses.
+    // Waves that run one after the other cannot race. The first wave gives the JIT the profile of its
+    // accesses.
     let launch = Launch::new([3, 1, 1], [wave_size.lanes() - 3, 1, 1]);
     let launches = [
         launch.clone().jit(Jit::Never).semantics(evaluator(architecture)),

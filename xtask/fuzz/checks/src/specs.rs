@@ -31,7 +31,7 @@ fn load(library: &Library, name: &str, bytes: &[u8]) -> Option<Grammar> {
     library.load_bytes(name, bytes).ok()?.grammars.pop()
 }
 
-/// A grammar that loads comes back from its JSON, and panics no consumer.
+/// Checks that a grammar survives a round trip through its JSON, and that no consumer panics on it.
 fn consume(library: &Library, grammar: Grammar) {
     _ = library.verify_formats(&grammar);
     let text = json::to_string(&grammar);

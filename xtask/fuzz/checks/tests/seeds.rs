@@ -1,4 +1,5 @@
-//! The seeds are sound inputs, so the fuzzers start deep inside each parser. What they once found stays fixed.
+//! The seeds are valid inputs, so the fuzzers start deep inside each parser. Inputs that once found a bug
+//! must keep passing.
 
 use std::fs;
 use std::path::Path;

@@ -20,7 +20,7 @@ impl Number {
 }
 
 impl Operation {
-    /// How many values an instruction gives it.
+    /// How many data operands it takes.
     pub(super) fn operands(self) -> usize {
         if matches!(self, Self::CompareSwap | Self::CompareFirstSwap | Self::MaskOr | Self::Wrap) {
             2
@@ -31,7 +31,8 @@ impl Operation {
 }
 
 impl Context<'_> {
-    /// The rule of an atomic, as a function of its own. Only a flat one finds out as it runs whether it is in LDS.
+    /// Lowers the rule of an atomic to a function of its own. Only a flat atomic must find out at run time
+    /// whether it is in LDS.
     pub(super) fn update(&self, operation: Operation, number: Number, space: Space) -> Lowered<Arc<Update>> {
         let ir = Builder::new(self.ir.lanes, Hints::Ignored);
         let [old, data, second] = [0, 2, 4]
@@ -61,7 +62,8 @@ impl Context<'_> {
         Ok(Arc::new(Update { operation, function, results }))
     }
 
-    /// Gives the old values, if it `has_result`. `data` is the operand that holds the first of `words`.
+    /// Adds an atomic access, and returns the old values if `has_result` is set. `data` has the first
+    /// register of the operands, if they come from registers, and their words.
     pub(super) fn change(
         &self,
         at: Location,

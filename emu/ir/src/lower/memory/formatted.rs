@@ -9,7 +9,8 @@ use crate::lower::Lowered;
 use crate::lower::context::Context;
 use crate::{BufferFormats, Formatted, Helper, Kind, Value};
 
-/// The selectors of an instruction with its own format, three bits each: every component is itself.
+/// The component selectors of an instruction that has its own format, three bits each. They select each
+/// component in order.
 const IN_ORDER: u32 = 0o7654;
 /// The most bytes that a format has.
 const MAX_BYTES: u32 = 16;
@@ -71,7 +72,7 @@ impl Context<'_> {
         let (words, lanes) = self.read_format(components, part, is_typed)?;
         match (components, part) {
             (1, _) => self.write_loaded("vdata", &words, part, lanes),
-            // The half that the third component leaves over is kept.
+            // The high half of the third component's register is kept.
             (3, Part::Low) => {
                 let kept = self.ir.and(self.vectors("vdata", 2)?[1], 0xffff_0000);
                 self.write_loaded("vdata", &[words[0], self.ir.or(words[1], kept)], Part::Whole, lanes)

@@ -22,14 +22,15 @@ use super::context::Context;
 use crate::definition::Space as Operands;
 use crate::{Access, Address, Shape, SiteKind, Space, Update, Value};
 
-/// The descriptor through which a wave reaches its scratch, where the hardware does not know of it.
+/// The buffer descriptor through which a wave accesses its scratch, on hardware without architected flat
+/// scratch.
 pub fn scratch_descriptor(base: u64, lanes: usize) -> [u32; 4] {
     let (swizzled, add_lane, unchecked) = (1 << 31, 1 << 23, 2 << 28);
     let index_stride = (lanes.ilog2() - 3) << 21;
     [base as u32, (base >> 32) as u32 | swizzled, u32::MAX, index_stride | add_lane | unchecked]
 }
 
-/// Where an instruction reaches.
+/// The memory that an instruction accesses.
 #[derive(Clone, Copy)]
 struct Location {
     space: Space,
@@ -66,7 +67,7 @@ fn data_name(operands: Operands) -> &'static str {
 }
 
 impl Context<'_> {
-    /// `bytes` bytes for each active lane, with nothing left out.
+    /// A location of `bytes` bytes for each active lane, with no range check.
     fn plain(
         &self,
         space: Space,
@@ -115,7 +116,8 @@ impl Context<'_> {
         })
     }
 
-    /// A flat address that names the owner of its scratch, as one that is relative to the lane's own.
+    /// Converts a flat address that encodes which lane owns the scratch into one that is relative to the
+    /// lane's own scratch.
     fn in_shared_flat(&self, bytes: u32) -> Lowered<Location> {
         let (ir, (given, index)) = (self.ir, self.pointer(bytes)?);
         let found = self.rule(

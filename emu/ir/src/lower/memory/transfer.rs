@@ -7,7 +7,7 @@ use crate::lower::context::Context;
 use crate::{Helper, Value};
 
 impl Context<'_> {
-    /// The two ends of an asynchronous transfer. The offset counts at both.
+    /// The global and the LDS location of an asynchronous transfer. The instruction's offset applies to both.
     fn async_ends(&self, lds_operand: &str, bytes: u32) -> Lowered<[Location; 2]> {
         let lds = self.in_lds(self.vector(lds_operand)?, self.signed_field("OFFSET") as u32, bytes);
         Ok([self.locate(Operands::Global, bytes, false)?, lds])

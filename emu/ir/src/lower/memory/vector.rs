@@ -32,7 +32,8 @@ impl Context<'_> {
         self.write_loaded(name, &self.extended(words, element), element.part, at.written)
     }
 
-    /// Writes what a load gives, of which the last word may be a half, and then the status of a buffer load.
+    /// Writes the result of a load, and then the status word of a buffer load with TFE. The last word of the
+    /// result may fill only half a register.
     pub(super) fn write_loaded(&self, name: &str, words: &[Value], last: Part, lanes: Value) -> Lowered {
         let (rows, count) = (self.rows(name, words.len())?, words.len());
         self.write_vectors(rows, &words[..count - 1], lanes);
@@ -135,8 +136,8 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Loads `bytes` in each lane, and gives lane `j` of each `span` lanes column `j` of what those loaded, taken
-    /// as rows of `span` elements of `bits` bits.
+    /// A transposing load. Each lane loads `bytes` bytes. In each group of `span` lanes, the loaded data is
+    /// seen as rows of `span` elements of `bits` bits, and lane `j` gets column `j`.
     pub(in crate::lower) fn load_transposed(
         &self,
         operands: Operands,
@@ -145,7 +146,8 @@ impl Context<'_> {
         span: u32,
     ) -> Lowered {
         let (ir, words, per_lane) = (self.ir, bytes as usize / 4, 8 * bytes / bits);
-        // In a wide wave, global loads take addresses from the low half, and spread the result over both.
+        // In a wave of 64 lanes, global loads take addresses from the low half, and spread the result over
+        // both.
         let is_spread = operands == Operands::Global && ir.lanes == 64;
         let routing = |position: Value| {
             let in_lds = [ir.truth(operands == Operands::Lds)];
@@ -184,7 +186,7 @@ impl Context<'_> {
 }
 
 impl Location {
-    /// The same places, for other lanes.
+    /// The same location, for the lanes of `lanes`.
     pub(super) fn only(self, lanes: Value) -> Self {
         Self { address: Address { mask: lanes, ..self.address }, written: lanes, ..self }
     }

@@ -95,7 +95,8 @@ impl Walk<'_> {
         ))
     }
 
-    /// A widened number of the format `from`, as [`narrow`](Self::narrow) takes one for the format `to`.
+    /// Converts a widened number of the format `from` to the input that [`narrow`](Self::narrow) needs for
+    /// the format `to`.
     fn for_format(&self, from: Format, number: Value, to: Format) -> Value {
         let ir = self.ir;
         match (precision_of(from), to) {
@@ -108,7 +109,7 @@ impl Walk<'_> {
                 ir.float(FloatOp::Convert, Precision::Double, self.mode.rounding(to), &[number])
             }
             (Precision::Double, _) => {
-                // Rounded to odd, it can be rounded again with no harm.
+                // Round to odd, so that rounding a second time gives the right result.
                 let near = ir.nearest(FloatOp::Convert, Precision::Double, &[number]);
                 let back = ir.nearest(FloatOp::Convert, Precision::Single, &[near]);
                 let size = |number| ir.join(ir.low(number), ir.and(ir.high(number), !SIGN));
@@ -144,7 +145,7 @@ impl Walk<'_> {
         }
     }
 
-    /// The words of a result that its format holds as it is.
+    /// The words of a result that its format can hold exactly.
     pub(super) fn narrow_exactly(&self, format: Format, number: Value) -> Vec<Value> {
         let ir = self.ir;
         match format {
@@ -165,7 +166,8 @@ impl Walk<'_> {
         if format == Format::BF16 {
             return ir.select(is_nan, ir.or(ir.shr(number, 16), 0x40), rounded(number));
         }
-        // Adding a number whose last place is the smallest denormal rounds to that.
+        // Adding a number whose last place is the smallest denormal makes the addition round to a multiple of
+        // that denormal.
         let unit = ir.number(Precision::Single, 2f64.powi(format.min_exponent() + dropped as i32));
         let denormal = ir.sub(ir.nearest(FloatOp::Add, Precision::Single, &[size, unit]), unit);
         let rebiased = ir.sub(size, (127 - bias(format)) << FRACTION_BITS);
@@ -185,12 +187,12 @@ impl Walk<'_> {
         } else {
             ir.word(0)
         };
-        // Infinity comes out as any number that is too large does.
+        // A number that is too large gives the same result as infinity.
         let in_range = ir.select(ir.below(format.largest() as u32, magnitude), special(INFINITY), finite);
         ir.select(is_nan, ir.or(special(INVALID & !SIGN), payload), in_range)
     }
 
-    /// An integer of at most a word, as [`narrow`](Self::narrow) takes it for a format.
+    /// Converts an integer of at most one word to the input that [`narrow`](Self::narrow) needs for a format.
     fn float_of(&self, integer: &Bits, format: Format) -> Value {
         let (ir, precision, rounding) = (self.ir, precision_of(format), self.mode.rounding(format));
         let (word, signed) =
@@ -226,7 +228,7 @@ impl Walk<'_> {
     }
 }
 
-/// Whether the primitives round to it only to nearest.
+/// Whether this is a format to which the IR's own operations can only round to nearest.
 fn is_small(format: Format) -> bool {
     !matches!(format, Format::F16 | Format::F32 | Format::F64)
 }

@@ -70,7 +70,8 @@ impl Doubles<'_> {
         terms.reduce(|sum, term| self.add(self.mul(sum, x), term)).unwrap_or(x)
     }
 
-    /// `ordinary` where `is_ordinary`. Elsewhere it is `special`, unless `x` is a NaN.
+    /// Selects `ordinary` in the lanes of `is_ordinary`. The other lanes get `special`, or the quieted `x` if
+    /// that is a NaN.
     fn settled(
         &self,
         x: Value,
@@ -109,7 +110,7 @@ impl Doubles<'_> {
         let is_denormal =
             if self.is_coarse { ir.truth(false) } else { self.holds(x, Relations::LESS, f64::MIN_POSITIVE) };
         let normal = ir.select(is_denormal, self.mul(x, self.number(2f64.powi(64))), x);
-        // The biased exponent that leaves a significand between the roots of 1/2 and of 2.
+        // The biased exponent that leaves a significand between the square roots of 1/2 and of 2.
         let (low, high) = (ir.low(normal), ir.high(normal));
         let carry = ir.bit_to_word(ir.below(!(ROUNDING_UP as u32), low));
         let field = ir.shr(ir.add(ir.add(high, carry), (ROUNDING_UP >> 32) as u32), 20);

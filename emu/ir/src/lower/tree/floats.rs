@@ -1,7 +1,7 @@
 //! Floating-point operations in the modes of the code being lowered.
 //!
-//! The IR's arithmetic keeps denormals, so flushing is spelled out. 16-bit floats are computed as `f32`, which
-//! has enough bits that rounding twice gives the same result, but for a multiply-add.
+//! The IR's arithmetic keeps denormals, so flushing is an explicit operation. 16-bit floats are computed as
+//! `f32`, which has enough bits that rounding twice gives the same result, except in a multiply-add.
 
 use isakit_emu_numeric::{Adder, Dot, Format, Rounding};
 
@@ -73,7 +73,8 @@ impl Walk<'_> {
                 let plain = Bits { ty, words: self.fma(format, &arguments[..3]) };
                 let mut is_plain = ir.usually(ir.equal(arguments[3].words[0], 0), lanes);
                 if ir.constant(is_plain) != Some(1) {
-                    // No scale changes a NaN, and dividing zero by anything makes one.
+                    // Scaling does not change a NaN, so a NaN can take the plain path too. Divisions with a
+                    // zero numerator make one.
                     is_plain = ir.usually(
                         ir.or(is_plain, ir.is_nan(precision, self.widen(format, &plain.words))),
                         lanes,
@@ -173,7 +174,7 @@ impl Walk<'_> {
         if precision == Precision::Single { top } else { self.ir.join(self.ir.low(number), top) }
     }
 
-    /// `2^power`, for a power that normal numbers have.
+    /// `2^power`, for a power in the range of normal numbers.
     fn power_of_two(&self, precision: Precision, power: Value) -> Value {
         let (ir, format) = (self.ir, precision.format());
         let top = ir.shl(ir.add(power, bias(format)), format.fraction_bits() % 32);
@@ -196,8 +197,9 @@ impl Walk<'_> {
         if ir.constant(is_near) == Some(1) {
             return times(number, power);
         }
-        // A step down stops short of the denormals by more than a number's digits. So if it rounds, the result
-        // is less than half of the smallest denormal, and rounding twice does no harm.
+        // Each step down stays above the denormals by more than the width of a significand. So if a step
+        // rounds, the final result is less than half of the smallest denormal, and rounding twice does no
+        // harm.
         let (down, mut rest) = (least + format.fraction_bits() as i32 + 1, power);
         for _ in 0..2 {
             let step = ir.select(
@@ -210,7 +212,7 @@ impl Walk<'_> {
         times(number, within(rest, least, most))
     }
 
-    /// A NaN is ignored, unless both are.
+    /// The minimum or the maximum. A NaN is ignored, unless both arguments are NaNs.
     fn extreme(&self, is_min: bool, precision: Precision, a: Value, b: Value) -> Value {
         let ir = self.ir;
         let plain = ir.nearest(if is_min { FloatOp::Min } else { FloatOp::Max }, precision, &[a, b]);

@@ -5,7 +5,8 @@ use crate::definition::Primitive::{self, *};
 use crate::{Helper, IntegerOp, Kind, Op, Value};
 
 impl Walk<'_> {
-    /// The result may have stray bits above its type. An operation with one argument has it as `b` too.
+    /// Lowers an integer operation. The result may have garbage above the bits of its type. An operation with
+    /// one argument gets it as both `a` and `b`.
     pub(super) fn integer(&self, op: Primitive, a: &Bits, b: &Bits) -> Vec<Value> {
         let (ir, count) = (self.ir, a.words.len());
         let each = |op| Vec::from_iter(a.words.iter().zip(&b.words).map(|(&a, &b)| ir.integer(op, a, b)));

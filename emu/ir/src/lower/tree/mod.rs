@@ -27,7 +27,7 @@ pub(super) struct Setting {
     pub clamp: bool,
     /// The lanes whose results count.
     pub lanes: Value,
-    /// Tells it from the other programs of its instruction.
+    /// Distinguishes it from the other programs of its instruction.
     pub serial: u32,
 }
 
@@ -53,7 +53,7 @@ impl Results {
     }
 }
 
-/// An error says what is left out.
+/// Lowers the rule of this name. The error names what the emulator does not support.
 pub(super) fn rule(
     ir: &Builder<'_>,
     definitions: &Definitions,
@@ -73,7 +73,7 @@ pub(super) fn rule(
     Ok(Results(program, lower(ir, program, &inputs, setting)?))
 }
 
-/// Gives the outputs. An error says what is left out.
+/// Lowers a program, and returns its outputs. The error names what the emulator does not support.
 pub(super) fn lower(
     ir: &Builder<'_>,
     program: &Program,
@@ -110,9 +110,10 @@ struct Walk<'a> {
     setting: Setting,
     /// The modes, which a program may change for itself.
     mode: Mode,
-    /// The ways out of blocks and loops that have yet to join the rest, with their labels.
+    /// The paths that have exited a block or a loop and are not yet merged back, with the labels that they
+    /// exited.
     leavers: Vec<(u16, statements::Path)>,
-    /// How many rounds of loops have been unrolled.
+    /// How many iterations of loops have been unrolled.
     rounds: u32,
 }
 

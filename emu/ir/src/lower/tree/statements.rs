@@ -1,15 +1,15 @@
-//! The statements of a program. Every way through them is followed, and the ways are joined by selects.
+//! The statements of a program. Every path through them is lowered, and the paths are merged with selects.
 
 use super::{Bits, Locals, Walk};
 use crate::Value;
 use crate::definition::Token;
 
-/// How many rounds of loops a program may unroll.
+/// How many iterations of loops a program may unroll.
 const MAX_ROUNDS: u32 = 4096;
 
 type Walked<T> = Result<T, &'static str>;
 
-/// One way through a program: when it is taken, and the variables on it.
+/// One path through a program: the condition under which it is taken, and the values of the variables on it.
 #[derive(Clone)]
 pub(super) struct Path {
     condition: Value,
@@ -21,7 +21,7 @@ impl Walk<'_> {
         self.statements(Some(Path { condition: self.ir.truth(true), locals: Vec::new() })).map(drop)
     }
 
-    /// Goes through a list of statements. With no path, which is how an exit leaves it, they are only skipped.
+    /// Lowers a list of statements. If `path` is `None`, as it is after an exit, they are only skipped.
     fn statements(&mut self, mut path: Option<Path>) -> Walked<Option<Path>> {
         loop {
             match (self.take(), &mut path) {
@@ -95,7 +95,7 @@ impl Walk<'_> {
         Ok(self.join(paths, condition.filter(|_| self.leavers.len() == leavers)))
     }
 
-    /// `whole` is the condition of all the paths together, if that is known.
+    /// Merges paths into one. `whole` is the condition under which any of them is taken, if that is known.
     fn join(&self, paths: Vec<Path>, whole: Option<Value>) -> Option<Path> {
         let ir = self.ir;
         let joined = paths.into_iter().reduce(|rest, path| {

@@ -4,7 +4,8 @@ use crate::Value;
 use crate::build::Builder;
 use crate::definition::Type;
 
-/// A shift that moves every bit out of the widest value, and that no arithmetic on it makes wrap.
+/// A shift amount that moves every bit out of the widest value, but is small enough that arithmetic on it
+/// cannot wrap.
 const FAR: u32 = 1 << 12;
 
 /// A value of a definition: its words, lowest first, with zeros above its bits. A `bool` is one bit instead.
@@ -39,7 +40,7 @@ impl Bits {
         }
     }
 
-    /// Its words, also if it is a `bool`.
+    /// Its words, with a `bool` converted to 0 or 1.
     pub(super) fn raw(&self, ir: &Builder<'_>) -> Vec<Value> {
         if self.ty.is_bool() { vec![ir.bit_to_word(self.words[0])] } else { self.words.clone() }
     }
@@ -116,7 +117,8 @@ impl Builder<'_> {
             for (from, &word) in words.iter().enumerate() {
                 let distance = if is_right { from.checked_sub(to) } else { to.checked_sub(from) };
                 let Some(distance) = distance.map(|words| 32 * words as u32) else { continue };
-                // A word lands here with a shift of about its distance. A negative one counts as a long one.
+                // A source word contributes to this word if the shift is within 32 bits of their distance. A
+                // negative shift wraps to a large one, which gives 0.
                 if most >= distance && least < distance + 32 {
                     result = self.or(result, along(word, self.sub(amount, distance)));
                 }

@@ -95,8 +95,8 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
     })
 }
 
-/// Output rows, from what each work-item writes to them. It is given the inputs of its `span`
-/// neighbours, a wave or a workgroup, and its place among them.
+/// Builds the output rows from what each work-item writes to them. `item` gets the inputs of the work-item's
+/// group of `span` neighbours (a wave or a workgroup), and its index in that group.
 fn rows<const N: usize>(input: &[u32], span: usize, item: impl Fn(&[u32], usize) -> [u32; N]) -> Vec<u32> {
     let item = &item;
     let items: Vec<_> = input.chunks(span).flat_map(|x| (0..span).map(move |index| item(x, index))).collect();

@@ -17,7 +17,7 @@ use generator::{OUTPUTS, Program};
 
 /// More than 2,000 programs, with room for those that the compiler gets wrong.
 const FULL_BATCHES: u64 = 2_050 / PROGRAMS;
-/// The builds take turns, so that each compiles one of this many batches. A quick run is one round.
+/// The builds take turns: each compiles one batch in every this many. A quick run is one such round.
 pub const ROUND: u64 = 7;
 const MISCOMPILED: &str = include_str!("../../../kernels/miscompiled.txt");
 
