@@ -38,7 +38,7 @@ mod rules;
 pub use dot::graphviz;
 pub use error::{Cause, Error};
 pub use filter::{Filter, KINDS, Subject};
-pub use lines::{Frame, SourceLine, SourceLines, demangle};
+pub use lines::{Frame, SourceLine, SourceLines, Unplaced, demangle};
 pub use liveness::{Liveness, Pressure};
 pub use program::{Block, Exit, Function, Placed, Program};
 pub use registers::{RegisterSet, Registers};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+pub use isakit_analysis::{Frame, SourceLine};
 pub use isakit_emu_machine::fault::Cause;
 
 use crate::MAX_COOPERATIVE_WAVES;
@@ -113,26 +114,6 @@ pub struct Site {
     pub stack: Vec<Frame>,
 }
 
-/// One frame of a kernel's call stack.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Frame {
-    /// Its name, demangled.
-    pub function: Option<String>,
-    /// The source line that it is executing.
-    pub source: Option<SourceLine>,
-}
-
-/// A line of source code.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct SourceLine {
-    /// The path that the compiler recorded.
-    pub file: String,
-    /// Counted from 1.
-    pub line: u32,
-}
-
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (indent, separator) = if f.alternate() { ("  ", "\n  ") } else { ("", "; ") };
@@ -163,11 +144,5 @@ impl fmt::Display for Site {
             0 => Ok(()),
             more => write!(f, "{separator}from {more} more"),
         }
-    }
-}
-
-impl fmt::Display for SourceLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
     }
 }

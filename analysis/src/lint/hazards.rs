@@ -156,6 +156,17 @@ impl State {
         has_grown
     }
 
+    /// Takes over what a callee leaves open, if that is known. It may have ended any hazard of ours, and any
+    /// precondition that can be ended.
+    pub fn return_from_call(&mut self, rules: &Rules, callee: Option<&Self>) {
+        self.open.clear();
+        self.primed.retain(|&(rule, _)| {
+            let after = rules.hazards[usize::from(rule)].after.as_ref();
+            after.is_some_and(|after| after.until.is_none() && !after.until_overwritten)
+        });
+        callee.into_iter().for_each(|callee| _ = self.join(callee));
+    }
+
     pub fn advance(&mut self, rules: &Rules, step: &Step, findings: &mut Vec<Finding>) {
         let (groups, mut worst) = (step.sorted.groups, None::<(Open, Span)>);
         let urgency = |open: &Open| (!rules.hazards[usize::from(open.cause.rule)].is_strict, open.left);

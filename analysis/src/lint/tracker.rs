@@ -35,7 +35,7 @@ impl Step {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Tracker {
     counters: waits::State,
-    hazards: hazards::State,
+    pub(super) hazards: hazards::State,
 }
 
 impl Tracker {
@@ -78,9 +78,9 @@ impl Tracker {
         self.counters.leave_function(rules, address, findings);
     }
 
-    pub(super) fn return_from_call(&mut self, rules: &Rules) {
+    pub(super) fn return_from_call(&mut self, rules: &Rules, callee: Option<&hazards::State>) {
         self.counters.return_from_call(rules);
-        self.hazards = hazards::State::default();
+        self.hazards.return_from_call(rules, callee);
     }
 
     pub(super) fn forget(&mut self) {

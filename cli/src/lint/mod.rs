@@ -153,8 +153,9 @@ impl Lint {
         outcome: &mut Outcome,
     ) -> anyhow::Result<()> {
         let functions = crate::analyze::chosen(program, &self.function);
+        let calls = lint::Calls::new(program);
         let found =
-            functions.par_iter().map(|function| lint::function(function)).collect::<Result<Vec<_>, _>>()?;
+            functions.par_iter().map(|function| calls.findings(function)).collect::<Result<Vec<_>, _>>()?;
         outcome.functions.extend(functions.iter().map(|function| function.name().map(str::to_owned)));
         let all = functions
             .iter()
@@ -171,6 +172,7 @@ impl Lint {
             let report = Report::new(
                 file,
                 target,
+                program,
                 function,
                 finding,
                 [(); 2].map(|()| frames.next().unwrap_or_default()),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use isakit_analysis::lint::Finding;
-use isakit_analysis::{Filter, Frame, Function, SourceLine, Subject, demangle};
+use isakit_analysis::{Filter, Frame, Function, Program, SourceLine, Subject, demangle};
 use isakit_hsaco::TargetId;
 use serde_json::{Value, json};
 
@@ -23,6 +23,7 @@ struct Place {
     address: u64,
     /// The address with its function.
     label: String,
+    function: Option<String>,
     disassembly: String,
     frames: Vec<Frame>,
 }
@@ -31,7 +32,8 @@ impl Place {
     fn new(function: &Function, address: u64, frames: Vec<Frame>) -> Self {
         let placed = function.position(address).map(|position| &function.instructions()[position]);
         let disassembly = placed.map(ToString::to_string).unwrap_or_default();
-        Self { address, label: function.place(address), disassembly, frames }
+        let name = function.name().map(str::to_owned);
+        Self { address, label: function.place(address), function: name, disassembly, frames }
     }
 
     fn source(&self) -> Option<&SourceLine> {
@@ -53,6 +55,7 @@ impl Report {
     pub fn new(
         file: &str,
         target: &TargetId,
+        program: &Program,
         function: &Function,
         finding: Finding,
         frames: [Vec<Frame>; 2],
@@ -64,7 +67,9 @@ impl Report {
             function: function.name().map(str::to_owned),
             is_kernel: function.descriptor().is_some(),
             consumer: Place::new(function, finding.consumer, consumer),
-            producer: finding.producer.map(|address| Place::new(function, address, producer)),
+            producer: finding.producer.map(|address| {
+                Place::new(program.function_at(address).unwrap_or(function), address, producer)
+            }),
             finding,
         }
     }
@@ -74,9 +79,9 @@ impl Report {
     }
 
     pub fn passes(&self, filter: &Filter) -> bool {
-        let frames =
-            [&self.consumer].into_iter().chain(&self.producer).flat_map(|place| place.frames.clone());
-        let frames = Vec::from_iter(frames.chain([Frame { function: self.function.clone(), source: None }]));
+        let frames = Vec::from_iter([&self.consumer].into_iter().chain(&self.producer).flat_map(|place| {
+            place.frames.iter().cloned().chain([Frame { function: place.function.clone(), source: None }])
+        }));
         let Finding { kind, rule, .. } = self.finding;
         filter.reports(&Subject {
             kind: kind.name(),
@@ -103,7 +108,7 @@ impl Report {
         let location = |place: &Place| sarif::Location {
             file: place.source().map_or(&self.file, |source| &source.file).clone(),
             line: place.source().map(|source| source.line),
-            function: self.function.as_deref().map(|name| demangle(name).into_owned()),
+            function: place.function.as_deref().map(|name| demangle(name).into_owned()),
             address: place.address,
             message: place.disassembly.clone(),
         };

@@ -3,20 +3,17 @@
 mod contents;
 mod kernel;
 mod lifetime;
-mod lines;
 mod names;
 mod object;
-mod unplaced;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use contents::Contents;
+pub(crate) use isakit_analysis::{Unplaced, demangle};
 pub use kernel::Kernel;
-pub(crate) use names::demangle;
 pub(crate) use object::Object;
 use object::SharedBytes;
-pub(crate) use unplaced::Unplaced;
 
 use crate::device::DeviceState;
 use crate::{Buffer, Error, unpoisoned};

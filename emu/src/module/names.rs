@@ -4,10 +4,7 @@ use std::borrow::Cow;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
-/// A C++ symbol as source code spells it. Any other name stays as it is.
-pub(crate) fn demangle(symbol: &str) -> Cow<'_, str> {
-    demangle_with(symbol, &DemangleOptions::new()).map_or(symbol.into(), Cow::Owned)
-}
+use super::demangle;
 
 fn demangle_with(symbol: &str, options: &DemangleOptions) -> Option<String> {
     // Without the prefix, a name such as `f` would be taken for a type.

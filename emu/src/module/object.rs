@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use isakit_analysis::SourceLines;
 use isakit_hsaco::{CodeObject, SectionKind, SymbolKind, TargetId};
 use isakit_isa::amd::{self, Architecture};
 
 use super::demangle;
-use super::lines::Lines;
 use crate::device::DeviceState;
 use crate::memory::{AddressSpace, Block, Region};
 use crate::{DeviceId, Error, Frame, MemoryKind};
@@ -64,7 +64,7 @@ pub(crate) struct Details {
     functions: Vec<(u64, String)>,
     pub variables: Vec<(String, Range<u64>)>,
     pub printf_formats: Vec<String>,
-    pub lines: Lines,
+    pub lines: SourceLines,
 }
 
 fn span(address: u64, size: u64) -> Range<u64> {
@@ -86,7 +86,7 @@ impl Details {
                 .map(|symbol| (symbol.name.to_string(), span(symbol.address, symbol.size)))
                 .collect(),
             printf_formats: object.metadata().map(|metadata| metadata.printf.clone()).unwrap_or_default(),
-            lines: if object.is_relocatable() { Lines::default() } else { Lines::new(file) },
+            lines: SourceLines::new(file),
         })
     }
 }
@@ -176,7 +176,7 @@ impl Object {
 
     /// The function that holds an address, after those that were inlined into it there.
     pub fn frames_at(&self, address: u64) -> Vec<Frame> {
-        let mut frames = self.details().lines.frames(address);
+        let mut frames = self.details().lines.frames(&[address]).concat();
         if frames.is_empty() {
             frames.push(Frame { function: None, source: None });
         }

@@ -132,6 +132,22 @@ fn finds_an_index_that_runs_into_the_next_array() {
 }
 
 #[test]
+fn an_object_that_is_not_linked_has_its_debug_information() {
+    let file = std::fs::read(kernels_folder().join("arrays-gfx1100.o")).unwrap();
+    // The lines are those of `arrays.c`. Only the sizes in the debug information show the bug in LDS.
+    for (name, line) in [("variable_read", 7), ("variable_written", 9), ("lds_read", 16)] {
+        let device = Device::new();
+        let kernel = device.load(&file, None).unwrap().kernel(name).unwrap();
+        let launch = Launch::new([1; 3], [64, 1, 1]).arg(device.allocate(256).unwrap()).arg(1u32);
+        let findings = device.launch(&kernel, &launch.check(true)).unwrap().findings;
+        let places = findings.iter().map(|finding| &finding.site).map(|site| {
+            (site.source.as_ref().map(ToString::to_string), site.stack[0].source.as_ref().map(|at| at.line))
+        });
+        assert_eq!(Vec::from_iter(places), [(Some(format!("arrays.c:{line}")), Some(line))], "{name}");
+    }
+}
+
+#[test]
 fn a_finding_gives_the_workgroup_wave_and_lane_and_merges_repeats() {
     let object = code_object("bugs-gfx1100");
     let place = |site: &Site| (site.workgroup, site.wave, site.lane);

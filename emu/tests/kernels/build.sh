@@ -28,6 +28,9 @@ for processor in gfx942 gfx1100; do
     build tracked.c "tracked-$processor.hsaco" -mcpu="$processor"
 done
 build arrays.c arrays-gfx1100.hsaco -mcpu=gfx1100 -g
+# Not linked, and with each kernel in a section of its own, all of one name.
+clang-22 --target=amdgcn-amd-amdhsa -nogpulib -O2 -fno-ident -fdebug-compilation-dir=. -mcpu=gfx1100 -g \
+    -ffunction-sections -fno-unique-section-names -c arrays.c -o arrays-gfx1100.o
 build printf.cl printf-gfx1030.hsaco -mcpu=gfx1030 -g0
 
 # hip PROCESSOR FLAG...

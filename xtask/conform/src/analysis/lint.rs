@@ -73,11 +73,14 @@ fn check((name, file): &Sample, options: &Options) -> anyhow::Result<Tally> {
     }
     // tinygrad has an older compiler, whose faults must not excuse the same finding in newer code.
     let client = if name.starts_with("tinygrad") { " tinygrad" } else { "" };
-    for function in Program::new(&object)?.functions() {
+    let program = Program::new(&object)?;
+    let calls = lint::Calls::new(&program);
+    for function in program.functions() {
         tally.functions += 1;
         tally.instructions += function.instructions().len();
-        for finding in lint::function(function)? {
+        for finding in calls.findings(function)? {
             let show = |address| {
+                let function = program.function_at(address).unwrap_or(function);
                 let position = function.position(address);
                 position
                     .map(|at| format!("{}: {}", function.place(address), function.instructions()[at]))

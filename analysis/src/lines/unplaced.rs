@@ -12,14 +12,17 @@ type Entry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
 const MAX_DEPTH: u32 = 16;
 
 /// A variable that is in LDS, or that the compiler has optimized away.
-pub(crate) struct Unplaced {
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unplaced {
+    /// Its name in the source.
     pub name: String,
+    /// Its bytes.
     pub size: u64,
     /// What its source asks for, or 0.
     pub alignment: u64,
 }
 
-/// Those that the function at an address can see: its own, those of what is inlined into it, and global ones.
+/// Those that the function at an address can see.
 pub(super) fn find(dwarf: &gimli::Dwarf<Bytes<'_>>, function: u64) -> gimli::Result<Vec<Unplaced>> {
     let mut headers = dwarf.units();
     while let Some(header) = headers.next()? {
