@@ -43,70 +43,73 @@ pub(crate) const ORDERED_LDS: u128 = 1 << 32;
 pub(crate) const ORDERED_LOADS: u128 = 1 << 33;
 pub(crate) const ORDERED_SAMPLES: u128 = 1 << 34;
 pub(crate) const ORDERED_RAYS: u128 = 1 << 35;
-pub(crate) const PARAMETER_LOAD: u128 = 1 << 36;
-pub(crate) const SETREG_VSKIP: u128 = 1 << 37;
-pub(crate) const SETREG_TRAPSTS: u128 = 1 << 38;
-pub(crate) const GETREG_MODE: u128 = 1 << 39;
-pub(crate) const HARDWARE_REGISTER: u128 = 1 << 40;
-pub(crate) const SETVSKIP: u128 = 1 << 41;
-pub(crate) const RETURN_FROM_TRAP: u128 = 1 << 42;
-pub(crate) const VALU_SETS_FLAG: u128 = 1 << 43;
-pub(crate) const VALU_READS_FLAG: u128 = 1 << 44;
-pub(crate) const DIV_FMAS: u128 = 1 << 45;
-pub(crate) const SALU_SETS_M0: u128 = 1 << 46;
-pub(crate) const NEEDS_M0: u128 = 1 << 47;
-pub(crate) const WIDE_STORE: u128 = 1 << 48;
-pub(crate) const WIDE_OFFSET_STORE: u128 = 1 << 49;
-pub(crate) const SHIFTS_RESULT: u128 = 1 << 50;
-pub(crate) const REPLAYED_SCALAR: u128 = 1 << 51;
-pub(crate) const REPLAYED_VECTOR: u128 = 1 << 52;
-pub(crate) const OVERWRITES_SOURCE: u128 = 1 << 53;
-pub(crate) const DGEMM: u128 = 1 << 54;
-pub(crate) const SGEMM: u128 = 1 << 55;
-pub(crate) const XDL: u128 = 1 << 56;
-pub(crate) const ACCUMULATOR_READ: u128 = 1 << 57;
-pub(crate) const ACCUMULATOR_WRITE: u128 = 1 << 58;
-pub(crate) const ACCUMULATOR_MOVE: u128 = 1 << 59;
-pub(crate) const MATRIX_UNIT: u128 = 1 << 60;
-pub(crate) const FMA_F64: u128 = 1 << 61;
-pub(crate) const AWAITS_SCALAR_RESULTS: u128 = 1 << 62;
-pub(crate) const AWAITS_VECTOR_RESULTS: u128 = 1 << 63;
-pub(crate) const AWAITS_VCC: u128 = 1 << 64;
-pub(crate) const AWAITS_MASKS: u128 = 1 << 65;
-pub(crate) const FREES_MEMORY_SOURCES: u128 = 1 << 66;
-pub(crate) const FREES_SCALAR_SOURCES: u128 = 1 << 67;
-pub(crate) const SCALAR_WRITER: u128 = 1 << 68;
-pub(crate) const READS_EXEC_LATE: u128 = 1 << 69;
-pub(crate) const FREES_EXEC: u128 = 1 << 70;
-pub(crate) const ORDERS_MEMORY: u128 = 1 << 71;
-pub(crate) const LONG_IMAGE: u128 = 1 << 72;
-pub(crate) const OFFSET_BUFFER: u128 = 1 << 73;
-pub(crate) const FLOAT_ATOMIC: u128 = 1 << 74;
-pub(crate) const DENORM_MODE: u128 = 1 << 75;
-pub(crate) const VALU_OR_WAIT: u128 = 1 << 76;
-pub(crate) const WORKING_VALU: u128 = 1 << 77;
-pub(crate) const DRAINS_VALU: u128 = 1 << 78;
-pub(crate) const HASTY_PARAMETER_LOAD: u128 = 1 << 79;
-pub(crate) const READS_MASK: u128 = 1 << 80;
-pub(crate) const FORGETS_MASK: u128 = 1 << 81;
-pub(crate) const SETTLES_SCALARS: u128 = 1 << 82;
-pub(crate) const SETTLES_SALU: u128 = 1 << 83;
-pub(crate) const SETTLES_VCC: u128 = 1 << 84;
-pub(crate) const SETTLES_MASKS: u128 = 1 << 85;
-pub(crate) const SETS_STATUS: u128 = 1 << 86;
-pub(crate) const GETREG_STATUS: u128 = 1 << 87;
-pub(crate) const SETREG_MODE: u128 = 1 << 88;
-pub(crate) const SETS_MSBS: u128 = 1 << 89;
-pub(crate) const XDL_WMMA: u128 = 1 << 90;
-pub(crate) const EXTENDS_PC: u128 = 1 << 91;
-pub(crate) const ADDS_LOW: u128 = 1 << 92;
-pub(crate) const ADDS_HIGH: u128 = 1 << 93;
-pub(crate) const SUBTRACTS_LOW: u128 = 1 << 94;
-pub(crate) const SUBTRACTS_HIGH: u128 = 1 << 95;
-pub(crate) const ADDS_WHOLE: u128 = 1 << 96;
-pub(crate) const RELATIVE_JUMP: u128 = 1 << 97;
-pub(crate) const CLAUSE: u128 = 1 << 98;
-pub(crate) const PADDING: u128 = 1 << 99;
+pub(crate) const REWRITES_REGISTER: u128 = 1 << 36;
+pub(crate) const PARAMETER_LOAD: u128 = 1 << 37;
+pub(crate) const SETREG_VSKIP: u128 = 1 << 38;
+pub(crate) const SETREG_TRAPSTS: u128 = 1 << 39;
+pub(crate) const GETREG_MODE: u128 = 1 << 40;
+pub(crate) const HARDWARE_REGISTER: u128 = 1 << 41;
+pub(crate) const SETVSKIP: u128 = 1 << 42;
+pub(crate) const RETURN_FROM_TRAP: u128 = 1 << 43;
+pub(crate) const VALU_SETS_FLAG: u128 = 1 << 44;
+pub(crate) const VALU_READS_FLAG: u128 = 1 << 45;
+pub(crate) const DIV_FMAS: u128 = 1 << 46;
+pub(crate) const SALU_SETS_M0: u128 = 1 << 47;
+pub(crate) const NEEDS_M0: u128 = 1 << 48;
+pub(crate) const WIDE_STORE: u128 = 1 << 49;
+pub(crate) const WIDE_OFFSET_STORE: u128 = 1 << 50;
+pub(crate) const SHIFTS_RESULT: u128 = 1 << 51;
+pub(crate) const REPLAYED_SCALAR: u128 = 1 << 52;
+pub(crate) const REPLAYED_VECTOR: u128 = 1 << 53;
+pub(crate) const OVERWRITES_SOURCE: u128 = 1 << 54;
+pub(crate) const DGEMM: u128 = 1 << 55;
+pub(crate) const SGEMM: u128 = 1 << 56;
+pub(crate) const XDL: u128 = 1 << 57;
+pub(crate) const ACCUMULATOR_READ: u128 = 1 << 58;
+pub(crate) const ACCUMULATOR_WRITE: u128 = 1 << 59;
+pub(crate) const ACCUMULATOR_MOVE: u128 = 1 << 60;
+pub(crate) const MATRIX_UNIT: u128 = 1 << 61;
+pub(crate) const FMA_F64: u128 = 1 << 62;
+pub(crate) const AWAITS_SCALAR_RESULTS: u128 = 1 << 63;
+pub(crate) const AWAITS_VECTOR_RESULTS: u128 = 1 << 64;
+pub(crate) const AWAITS_VCC: u128 = 1 << 65;
+pub(crate) const AWAITS_MASKS: u128 = 1 << 66;
+pub(crate) const FREES_MEMORY_SOURCES: u128 = 1 << 67;
+pub(crate) const FREES_SCALAR_SOURCES: u128 = 1 << 68;
+pub(crate) const SCALAR_WRITER: u128 = 1 << 69;
+pub(crate) const READS_EXEC_LATE: u128 = 1 << 70;
+pub(crate) const FREES_EXEC: u128 = 1 << 71;
+pub(crate) const ORDERS_MEMORY: u128 = 1 << 72;
+pub(crate) const LONG_IMAGE: u128 = 1 << 73;
+pub(crate) const OFFSET_BUFFER: u128 = 1 << 74;
+pub(crate) const FLOAT_ATOMIC: u128 = 1 << 75;
+pub(crate) const DENORM_MODE: u128 = 1 << 76;
+pub(crate) const VALU_OR_WAIT: u128 = 1 << 77;
+pub(crate) const WORKING_VALU: u128 = 1 << 78;
+pub(crate) const DRAINS_VALU: u128 = 1 << 79;
+pub(crate) const HASTY_PARAMETER_LOAD: u128 = 1 << 80;
+pub(crate) const READS_MASK: u128 = 1 << 81;
+pub(crate) const CHANGES_FUNCTION: u128 = 1 << 82;
+pub(crate) const DELIVERS_VCC: u128 = 1 << 83;
+pub(crate) const DELIVERS_MASKS: u128 = 1 << 84;
+pub(crate) const SETTLES_SCALARS: u128 = 1 << 85;
+pub(crate) const SETTLES_SALU: u128 = 1 << 86;
+pub(crate) const SETTLES_VCC: u128 = 1 << 87;
+pub(crate) const SETTLES_MASKS: u128 = 1 << 88;
+pub(crate) const SETS_STATUS: u128 = 1 << 89;
+pub(crate) const GETREG_STATUS: u128 = 1 << 90;
+pub(crate) const SETREG_MODE: u128 = 1 << 91;
+pub(crate) const SETS_MSBS: u128 = 1 << 92;
+pub(crate) const XDL_WMMA: u128 = 1 << 93;
+pub(crate) const EXTENDS_PC: u128 = 1 << 94;
+pub(crate) const ADDS_LOW: u128 = 1 << 95;
+pub(crate) const ADDS_HIGH: u128 = 1 << 96;
+pub(crate) const SUBTRACTS_LOW: u128 = 1 << 97;
+pub(crate) const SUBTRACTS_HIGH: u128 = 1 << 98;
+pub(crate) const ADDS_WHOLE: u128 = 1 << 99;
+pub(crate) const RELATIVE_JUMP: u128 = 1 << 100;
+pub(crate) const CLAUSE: u128 = 1 << 101;
+pub(crate) const PADDING: u128 = 1 << 102;
 
 /// A bit for each set of operands.
 mod operands {
@@ -173,7 +176,8 @@ pub(crate) static OPERANDS: &[(u128, Operands)] = &[
     (operands::WIDE_DATA, Operands { access: Access::Read, registers: "", names: &["data", "vdata"], of: Test(0, 0), at_least: 3 }),
     (operands::SCALAR_CONSTANT, Operands { access: Access::Read, registers: "scalar", names: &[], of: Test(0, CARRY_IN), at_least: 0 }),
     (operands::SCALAR_CONSTANT, Operands { access: Access::Read, registers: "scalar", names: &["src0", "src1"], of: Test(CARRY_IN, 0), at_least: 0 }),
-    (operands::LANE_MASK, Operands { access: Access::Read, registers: "scalar !m0 !exec", names: &["src2", "vcc"], of: Test(0, 0), at_least: 0 }),
+    (operands::LANE_MASK, Operands { access: Access::Read, registers: "scalar !m0 !exec", names: &["src2"], of: Test(0, DIV_FMAS), at_least: 0 }),
+    (operands::LANE_MASK, Operands { access: Access::Read, registers: "vcc", names: &["vcc"], of: Test(0, 0), at_least: 0 }),
     (operands::ADDEND, Operands { access: Access::Read, registers: "", names: &["src2"], of: Test(0, SPARSE), at_least: 0 }),
     (operands::ADDEND, Operands { access: Access::Read, registers: "", names: &["vdst"], of: Test(0, 0), at_least: 0 }),
     (operands::FACTOR, Operands { access: Access::Read, registers: "vector accumulator", names: &["src0", "src1"], of: Test(0, 0), at_least: 0 }),
@@ -340,6 +344,18 @@ pub(crate) static GROUPS: &[(u128, Selector)] = &[
     (ORDERED_LOADS, Selector { on: &[On::Without(Feature::Gfx12)], is: Test(VMEM, FLAT | SAMPLING | TRACING), ..Selector::ANY }),
     (ORDERED_SAMPLES, Selector { on: &[On::Without(Feature::Gfx12)], is: Test(SAMPLING, 0), ..Selector::ANY }),
     (ORDERED_RAYS, Selector { on: &[On::Without(Feature::Gfx12)], is: Test(TRACING, 0), ..Selector::ANY }),
+    (REWRITES_REGISTER, Selector { on: &[On::Without(Feature::Gfx9), On::Without(Feature::Gfx10), On::Without(Feature::Gfx125)], mnemonics: &[
+        "buffer_load_d16_b16", "buffer_load_d16_format_x", "buffer_load_d16_format_xy", "buffer_load_d16_format_xyz",
+        "buffer_load_d16_format_xyzw", "buffer_load_d16_hi_b16", "buffer_load_d16_hi_format_x", "buffer_load_d16_hi_i8",
+        "buffer_load_d16_hi_u8", "buffer_load_d16_i8", "buffer_load_d16_u8", "ds_load_i8_d16",
+        "ds_load_i8_d16_hi", "ds_load_u16_d16", "ds_load_u16_d16_hi", "ds_load_u8_d16",
+        "ds_load_u8_d16_hi", "flat_load_d16_b16", "flat_load_d16_hi_b16", "flat_load_d16_hi_i8",
+        "flat_load_d16_hi_u8", "flat_load_d16_i8", "flat_load_d16_u8", "global_load_d16_b16",
+        "global_load_d16_hi_b16", "global_load_d16_hi_i8", "global_load_d16_hi_u8", "global_load_d16_i8",
+        "global_load_d16_u8", "scratch_load_d16_b16", "scratch_load_d16_hi_b16", "scratch_load_d16_hi_i8",
+        "scratch_load_d16_hi_u8", "scratch_load_d16_i8", "scratch_load_d16_u8", "tbuffer_load_d16_format_x",
+        "tbuffer_load_d16_format_xy", "tbuffer_load_d16_format_xyz", "tbuffer_load_d16_format_xyzw",
+    ], is: Test(VECTOR_MEMORY, 0), ..Selector::ANY }),
     (PARAMETER_LOAD, Selector { encodings: &["LDSDIR"], ..Selector::ANY }),
     (SETREG_VSKIP, Selector { is: Test(SETREG, 0), demands: &[Field("ID", &[1]), Field("OFFSET", &[28])], ..Selector::ANY }),
     (SETREG_TRAPSTS, Selector { is: Test(SETREG, 0), demands: &[Field("ID", &[3])], ..Selector::ANY }),
@@ -433,20 +449,20 @@ pub(crate) static GROUPS: &[(u128, Selector)] = &[
     (READS_MASK, Selector { is: Test(CARRY_IN, 0), ..Selector::ANY }),
     (READS_MASK, Selector { is: Test(DIV_FMAS, 0), ..Selector::ANY }),
     (READS_MASK, Selector { mnemonics: &["v_cndmask_b16", "v_cndmask_b32"], ..Selector::ANY }),
-    (FORGETS_MASK, Selector { is: Test(AWAITS_SCALAR_RESULTS, 0), ..Selector::ANY }),
-    (FORGETS_MASK, Selector { is: Test(VALU, 0), has: Test(operands::SGPR_SOURCE, 0), ..Selector::ANY }),
-    (FORGETS_MASK, Selector { is: Test(VALU, 0), demands: &[HasLiteral], ..Selector::ANY }),
+    (CHANGES_FUNCTION, Selector { on: &[On::Without(Feature::Gfx9), On::Without(Feature::Gfx10), On::Without(Feature::Gfx125)], mnemonics: &["s_call_b64", "s_setpc_b64", "s_swappc_b64"], ..Selector::ANY }),
+    (DELIVERS_VCC, Selector { is: Test(AWAITS_VCC, 0), ..Selector::ANY }),
+    (DELIVERS_VCC, Selector { is: Test(SCALAR_UNIT, 0), has: Test(operands::VCC_SOURCE, 0), ..Selector::ANY }),
+    (DELIVERS_MASKS, Selector { is: Test(AWAITS_MASKS, 0), ..Selector::ANY }),
+    (DELIVERS_MASKS, Selector { is: Test(SCALAR_UNIT, 0), has: Test(operands::SGPR_SOURCE, 0), ..Selector::ANY }),
     (SETTLES_SCALARS, Selector { is: Test(SMEM, 0), ..Selector::ANY }),
     (SETTLES_SCALARS, Selector { is: Test(BUFFER, 0), ..Selector::ANY }),
     (SETTLES_SCALARS, Selector { is: Test(IMAGE, 0), ..Selector::ANY }),
     (SETTLES_SALU, Selector { is: Test(SETTLES_SCALARS, 0), ..Selector::ANY }),
     (SETTLES_SALU, Selector { is: Test(AWAITS_SCALAR_RESULTS, 0), ..Selector::ANY }),
     (SETTLES_VCC, Selector { is: Test(SETTLES_SCALARS, 0), ..Selector::ANY }),
-    (SETTLES_VCC, Selector { is: Test(AWAITS_VCC, 0), ..Selector::ANY }),
-    (SETTLES_VCC, Selector { is: Test(SCALAR_UNIT, 0), has: Test(operands::VCC_SOURCE, 0), ..Selector::ANY }),
+    (SETTLES_VCC, Selector { is: Test(DELIVERS_VCC, 0), ..Selector::ANY }),
     (SETTLES_MASKS, Selector { is: Test(SETTLES_SCALARS, 0), ..Selector::ANY }),
-    (SETTLES_MASKS, Selector { is: Test(AWAITS_MASKS, 0), ..Selector::ANY }),
-    (SETTLES_MASKS, Selector { is: Test(SCALAR_UNIT, 0), has: Test(operands::SGPR_SOURCE, 0), ..Selector::ANY }),
+    (SETTLES_MASKS, Selector { is: Test(DELIVERS_MASKS, 0), ..Selector::ANY }),
     (SETS_STATUS, Selector { mnemonics: &["s_sethalt", "s_setprio"], ..Selector::ANY }),
     (GETREG_STATUS, Selector { on: &[On::With(Feature::Gfx12)], is: Test(GETREG, 0), demands: &[Field("ID", &[2, 4])], ..Selector::ANY }),
     (SETREG_MODE, Selector { is: Test(SETREG, 0), demands: &[Field("ID", &[1])], ..Selector::ANY }),
@@ -1049,8 +1065,20 @@ pub(crate) static HAZARDS: &[Hazard] = &[
     },
     Hazard {
         name: "mask-overwrite", about: "a register that was a lane mask is read too soon after a scalar instruction overwrote it",
-        on: &[On::With(Feature::Gfx11), On::Wave64(true)], first: Test(SALU, 0), second: Test(ALU, 0), through: &[(operands::SGPR_RESULT, operands::SGPR_SOURCE)],
-        after: Some(After { read_by: Test(READS_MASK, 0), operands: operands::LANE_MASK, pairs: false, until_overwritten: true, until: Some(Test(FORGETS_MASK, 0)) }), until: Some(Test(AWAITS_SCALAR_RESULTS, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfffe"),
+        on: &[On::With(Feature::Gfx11), On::Wave64(true)], first: Test(SALU, CHANGES_FUNCTION), second: Test(ALU, 0), through: &[(operands::SGPR_RESULT, operands::SGPR_SOURCE)],
+        after: Some(After { read_by: Test(READS_MASK, 0), operands: operands::LANE_MASK, pairs: false, until_overwritten: true, until: Some(Test(CHANGES_FUNCTION, 0)) }), until: Some(Test(AWAITS_SCALAR_RESULTS, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfffe"),
+        ..Hazard::PLAIN
+    },
+    Hazard {
+        name: "mask-overwrite", about: "a register that was a lane mask is read too soon after a vector instruction overwrote it",
+        on: &[On::With(Feature::Gfx11), On::Wave64(true)], first: Test(VALU, 0), second: Test(VALU, 0), through: &[(operands::VCC_RESULT, operands::VCC_SOURCE)],
+        after: Some(After { read_by: Test(READS_MASK, 0), operands: operands::LANE_MASK, pairs: false, until_overwritten: true, until: Some(Test(CHANGES_FUNCTION, 0)) }), until: Some(Test(DELIVERS_VCC, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfffd"),
+        ..Hazard::PLAIN
+    },
+    Hazard {
+        name: "mask-overwrite", about: "a register that was a lane mask is read too soon after a vector instruction overwrote it",
+        on: &[On::With(Feature::Gfx11), On::Wave64(true)], first: Test(VALU, 0), second: Test(VALU, 0), through: &[(operands::NUMBERED_RESULT, operands::SGPR_SOURCE)],
+        after: Some(After { read_by: Test(READS_MASK, 0), operands: operands::LANE_MASK, pairs: false, until_overwritten: true, until: Some(Test(CHANGES_FUNCTION, 0)) }), until: Some(Test(DELIVERS_MASKS, 0)), fix: Fix::Once("s_waitcnt_depctr 0xf1ff"),
         ..Hazard::PLAIN
     },
     Hazard {
@@ -1079,7 +1107,7 @@ pub(crate) static HAZARDS: &[Hazard] = &[
     },
     Hazard {
         name: "scalar-result", about: "a scalar register is read before its new value has arrived",
-        on: &[On::With(Feature::Gfx12), On::Without(Feature::Gfx125)], first: Test(SALU, 0), second: Test(ALU, 0), through: &[(operands::SGPR_RESULT, operands::SGPR_SOURCE)],
+        on: &[On::With(Feature::Gfx12), On::Without(Feature::Gfx125)], first: Test(SALU, CHANGES_FUNCTION), second: Test(ALU, 0), through: &[(operands::SGPR_RESULT, operands::SGPR_SOURCE)],
         after: Some(After { read_by: Test(VALU, 0), operands: operands::SGPR_SOURCE, pairs: true, until_overwritten: false, until: None }), until: Some(Test(SETTLES_SALU, 0)), fix: Fix::Once("s_wait_alu 0xfffe"),
         until_overwritten: true,
         ..Hazard::PLAIN

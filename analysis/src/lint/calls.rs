@@ -10,10 +10,12 @@ use crate::{Error, Exit, Function, Program};
 
 /// The hazards that are open where a program's functions are entered, and where they return.
 ///
-/// It knows the calls and jumps whose targets are known. A hazard that outlasts a whole call is not followed.
+/// It knows the calls and jumps whose targets are known.
 #[derive(Debug)]
 pub struct Calls<'a> {
     program: &'a Program<'a>,
+    /// By the address of each function that calls or is called.
+    paths: BTreeMap<u64, Paths<'a>>,
     /// By the address of each function that another leads to.
     entries: BTreeMap<u64, hazards::State>,
     exits: BTreeMap<u64, hazards::State>,
@@ -22,19 +24,20 @@ pub struct Calls<'a> {
 impl<'a> Calls<'a> {
     /// Follows the hazards through every function that calls or is called.
     pub fn new(program: &'a Program<'a>) -> Self {
-        let mut calls = Self { program, entries: BTreeMap::new(), exits: BTreeMap::new() };
-        let (mut functions, mut callers) = (BTreeMap::new(), BTreeMap::<u64, BTreeSet<u64>>::new());
+        let mut calls =
+            Self { program, paths: BTreeMap::new(), entries: BTreeMap::new(), exits: BTreeMap::new() };
+        let mut callers = BTreeMap::<u64, BTreeSet<u64>>::new();
         for caller in program.functions() {
-            for callee in targets(caller).filter_map(|address| calls.callee(caller, address)) {
+            for callee in targets(caller).filter_map(|address| callee(program, caller, address)) {
                 callers.entry(callee.address()).or_default().insert(caller.address());
                 for function in [caller, callee] {
-                    functions.entry(function.address()).or_insert_with(|| (function, Paths::new(function)));
+                    calls.paths.entry(function.address()).or_insert_with(|| Paths::new(function));
                 }
             }
         }
         let follow = |calls: &Self, address: u64| -> Outcome {
-            let (function, paths) = &functions[&address];
-            calls.with_borders(function, |borders| paths.follow(borders, |_, _| ()))
+            let paths = &calls.paths[&address];
+            calls.with_borders(paths.function, |borders| paths.follow(borders, |_, _| ()))
         };
         // The exits are found first, while no entry is known. So no caller is blamed for the hazards of another.
         let mut open = BTreeSet::from_iter(callers.keys().copied());
@@ -48,7 +51,7 @@ impl<'a> Calls<'a> {
         let mut open = all_callers.clone();
         while let Some(address) = open.pop_first() {
             for (target, state) in follow(&calls, address).departures {
-                if calls.callee(functions[&address].0, target).is_some()
+                if callee(program, calls.paths[&address].function, target).is_some()
                     && calls.entries.entry(target).or_default().join(&state)
                 {
                     open.extend(all_callers.get(&target));
@@ -65,15 +68,20 @@ impl<'a> Calls<'a> {
     }
 
     fn with_borders<T>(&self, function: &Function, work: impl FnOnce(Borders<'_>) -> T) -> T {
-        let callees = |address| self.callee(function, address).and(self.exits.get(&address));
+        let callees = |address, at_call: &hazards::State| {
+            callee(self.program, function, address)?;
+            let mut open = self.paths.get(&address)?.outlasting(at_call);
+            self.exits.get(&address).into_iter().for_each(|own| _ = open.join(own));
+            Some(open)
+        };
         work(Borders { entry: self.entries.get(&function.address()), callees: &callees })
     }
+}
 
-    /// The function that starts at an address. One for another wave size has other rules, and cannot be meant.
-    fn callee(&self, caller: &Function, address: u64) -> Option<&'a Function> {
-        let callee = self.program.function_at(address)?;
-        (callee.address() == address && callee.wave_size() == caller.wave_size()).then_some(callee)
-    }
+/// The function that starts at an address. One for another wave size has other rules, so it cannot be the callee.
+fn callee<'a>(program: &'a Program<'_>, caller: &Function, address: u64) -> Option<&'a Function> {
+    let callee = program.function_at(address)?;
+    (callee.address() == address && callee.wave_size() == caller.wave_size()).then_some(callee)
 }
 
 /// The known addresses that a function calls, or leaves for.

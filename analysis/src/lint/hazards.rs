@@ -156,8 +156,17 @@ impl State {
         has_grown
     }
 
-    /// Takes over what a callee leaves open, if that is known. It may have ended any hazard of ours, and any
-    /// precondition that can be ended.
+    pub fn has_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// The open hazards without the preconditions.
+    pub fn only_open(&self) -> Self {
+        Self { open: self.open.clone(), primed: Vec::new() }
+    }
+
+    /// Takes over what is open when a callee returns, if that is known. The callee may have ended any precondition
+    /// that can be ended.
     pub fn return_from_call(&mut self, rules: &Rules, callee: Option<&Self>) {
         self.open.clear();
         self.primed.retain(|&(rule, _)| {
@@ -167,7 +176,8 @@ impl State {
         callee.into_iter().for_each(|callee| _ = self.join(callee));
     }
 
-    pub fn advance(&mut self, rules: &Rules, step: &Step, findings: &mut Vec<Finding>) {
+    /// Lets an instruction pass the open hazards, without opening its own.
+    pub fn age(&mut self, rules: &Rules, step: &Step, findings: &mut Vec<Finding>) {
         let (groups, mut worst) = (step.sorted.groups, None::<(Open, Span)>);
         let urgency = |open: &Open| (!rules.hazards[usize::from(open.cause.rule)].is_strict, open.left);
         self.open.retain_mut(|open| {
@@ -192,10 +202,15 @@ impl State {
             !is_over && open.left > 0
         });
         findings.extend(worst.map(|(open, span)| finding(rules, &open, span, step.address)));
-        for &(rule, ends, read) in &step.timed.primes {
-            let primed = self.primed(rule);
-            *primed = if ends { read } else { *primed | read };
-        }
+    }
+
+    pub fn advance(&mut self, rules: &Rules, step: &Step, findings: &mut Vec<Finding>) {
+        self.age(rules, step, findings);
+        // Where a write ends the precondition, an instruction's own read counts only for later writes.
+        let ends_at_write = |rule: u16| {
+            rules.hazards[usize::from(rule)].after.as_ref().is_some_and(|it| it.until_overwritten)
+        };
+        self.prime(step, |rule| !ends_at_write(rule));
         for &open in &step.timed.opens {
             let Cause { rule, span, .. } = open.cause;
             if rules.hazards[usize::from(rule)].after.is_none() || *self.primed(rule) & scalar_bits(span) != 0
@@ -204,9 +219,18 @@ impl State {
             }
         }
         for (rule, primed) in &mut self.primed {
-            if rules.hazards[usize::from(*rule)].after.as_ref().is_some_and(|after| after.until_overwritten) {
+            if ends_at_write(*rule) {
                 step.sorted.spans(Access::Write).for_each(|span| *primed &= !scalar_bits(span));
             }
+        }
+        self.prime(step, ends_at_write);
+    }
+
+    /// Notes what an instruction does to the preconditions of some rules.
+    fn prime(&mut self, step: &Step, is_wanted: impl Fn(u16) -> bool) {
+        for &(rule, ends, read) in step.timed.primes.iter().filter(|(rule, ..)| is_wanted(*rule)) {
+            let primed = self.primed(rule);
+            *primed = if ends { read } else { *primed | read };
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Every path through one function.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use isakit_hsaco::DescriptorField;
 use isakit_isa::amd::Flow;
@@ -13,12 +13,12 @@ use crate::{Exit, Function};
 pub(super) struct Borders<'a> {
     /// Those that its callers leave open.
     pub entry: Option<&'a hazards::State>,
-    /// Those that are open when the function at an address returns.
-    pub callees: &'a dyn Fn(u64) -> Option<&'a hazards::State>,
+    /// Those that are open when the function at an address returns, given those that are open at the call.
+    pub callees: &'a dyn Fn(u64, &hazards::State) -> Option<hazards::State>,
 }
 
 impl Borders<'_> {
-    pub const NONE: Self = Self { entry: None, callees: &|_| None };
+    pub const NONE: Self = Self { entry: None, callees: &|_, _| None };
 }
 
 #[derive(Default)]
@@ -30,8 +30,9 @@ pub(super) struct Outcome {
     pub exit: hazards::State,
 }
 
+#[derive(Debug)]
 pub(super) struct Paths<'a> {
-    function: &'a Function,
+    pub function: &'a Function,
     steps: Vec<Step>,
 }
 
@@ -48,6 +49,37 @@ impl<'a> Paths<'a> {
             self.run(block, borders, &mut tracker, &mut outcome, &mut before);
         }
         outcome
+    }
+
+    /// Those of a caller's hazards that are still open when the function returns. Paths through a further call
+    /// are not followed.
+    pub fn outlasting(&self, at_call: &hazards::State) -> hazards::State {
+        let (function, mut exit) = (self.function, hazards::State::default());
+        let mut entries = BTreeMap::from([(0, at_call.only_open())]);
+        let mut open = BTreeSet::from([0]);
+        while let Some(number) = open.pop_first() {
+            let (Some(block), mut state) = (function.blocks().get(number), entries[&number].clone()) else {
+                break;
+            };
+            let survives = block.instructions.clone().all(|position| {
+                let placed = &function.instructions()[position];
+                state.age(&function.rules, &self.steps[position], &mut Vec::new());
+                match placed.instruction.flow() {
+                    Flow::Call if !function.is_local_call(placed) => false,
+                    flow => flow != Flow::Trap && state.has_open(),
+                }
+            });
+            if !survives {
+                continue;
+            }
+            if block.exit == Exit::Return {
+                exit.join(&state);
+            }
+            open.extend(
+                block.successors.iter().filter(|&&next| entries.entry(next).or_default().join(&state)),
+            );
+        }
+        exit
     }
 
     /// The state at the start of each block: all that may be pending on any path to there.
@@ -99,7 +131,8 @@ impl<'a> Paths<'a> {
                 Flow::Call if !function.is_local_call(placed) => {
                     let callee = placed.target.filter(|_| block.is_reachable);
                     outcome.departures.extend(callee.map(|address| (address, tracker.hazards.clone())));
-                    tracker.return_from_call(rules, placed.target.and_then(borders.callees));
+                    let open = placed.target.and_then(|address| (borders.callees)(address, &tracker.hazards));
+                    tracker.return_from_call(rules, open.as_ref());
                 }
                 // Compilers put unrelated code after a trap that does not come back.
                 Flow::Trap => tracker.forget(),
@@ -114,7 +147,7 @@ impl<'a> Paths<'a> {
             // After a tail call, the other function returns in place of this one.
             Exit::Leaves(address) if block.is_reachable => {
                 let mut later = tracker.hazards.clone();
-                later.return_from_call(rules, (borders.callees)(address));
+                later.return_from_call(rules, (borders.callees)(address, &tracker.hazards).as_ref());
                 outcome.exit.join(&later);
                 outcome.departures.push((address, tracker.hazards.clone()));
             }

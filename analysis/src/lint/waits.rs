@@ -15,6 +15,8 @@ enum Task {
     Result {
         bytes: u8,
         queues: u8,
+        /// Whether it may also undo a write to the other bytes.
+        rewrites_rest: bool,
     },
     /// Read registers.
     Sources,
@@ -165,9 +167,9 @@ impl Counted {
             }
             let results = sorted.uses.iter().filter(|used| used.access == Access::Write);
             let queues = counted.queues;
-            counted
-                .starts
-                .extend(results.map(|used| start(Task::Result { bytes: used.bytes, queues }, used.span)));
+            let rewrites_rest = sorted.groups & generated::REWRITES_REGISTER != 0;
+            let result = |bytes| Task::Result { bytes, queues, rewrites_rest };
+            counted.starts.extend(results.map(|used| start(result(used.bytes), used.span)));
             // Nothing depends on the end of an invalidation, which is in order with the loads after it.
             counted
                 .starts
@@ -342,11 +344,12 @@ impl State {
         let name = |span: Span| span.common(operation.span).name(rules.architecture());
         let is_single_buffered = !self.has_other_buffer;
         match (operation.task, operation.barrier.is_some(), counted.task) {
-            (Task::Result { bytes, queues }, ..) => {
+            (Task::Result { bytes, queues, rewrites_rest }, ..) => {
                 let used = uses.find(|used| match used.access {
-                    _ if used.bytes & bytes == 0 => false,
-                    Access::Write => queues & counted.queues == 0,
-                    access => access != Access::Keep,
+                    Access::Write => {
+                        (rewrites_rest || used.bytes & bytes != 0) && queues & counted.queues == 0
+                    }
+                    access => used.bytes & bytes != 0 && access != Access::Keep,
                 })?;
                 let (name, verb) =
                     (name(used.span), if used.access == Access::Write { "overwritten" } else { "read" });
@@ -414,8 +417,8 @@ impl State {
     pub fn enter_function(&mut self, rules: &Rules) {
         for counter in rules.counters() {
             let place = Place { counter: counter.row.counter, in_order: false, younger: 0 };
-            let load =
-                |&span| Outstanding::new(None, Task::Result { bytes: u8::MAX, queues: 0 }, span, place);
+            let task = Task::Result { bytes: u8::MAX, queues: 0, rewrites_rest: false };
+            let load = |&span| Outstanding::new(None, task, span, place);
             self.outstanding.extend(counter.from_caller.iter().map(load));
         }
     }

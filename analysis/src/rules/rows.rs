@@ -78,7 +78,6 @@ pub(crate) enum Demand {
     Bits(&'static str, u32),
     Empties(Counter),
     OverwritesSource,
-    HasLiteral,
 }
 
 #[derive(Debug)]

@@ -135,7 +135,6 @@ impl Sorted {
             Demand::Empties(counter) => {
                 instruction.waits().any(|wait| wait.counter == counter && wait.count == 0)
             }
-            Demand::HasLiteral => instruction.literal().is_some(),
             Demand::OverwritesSource => self
                 .spans(Access::Write)
                 .any(|result| self.spans(Access::Read).any(|source| source.overlaps(result))),

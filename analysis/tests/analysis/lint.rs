@@ -97,6 +97,13 @@ fn missing_waits() {
             "pending-load",
             "s_waitcnt vmcnt(0) | s_waitcnt lgkmcnt(0)",
         ),
+        ("gfx1100", "global_load_d16_hi_b16 v2, v[0:1], off | !v_mov_b16 v2.l, 0", "pending-load", vm0),
+        (
+            "gfx1100",
+            "flat_load_d16_b16 v2, v[0:1] | !flat_load_d16_hi_b16 v2, v[4:5]",
+            "pending-load",
+            "s_waitcnt vmcnt(0) | s_waitcnt lgkmcnt(0)",
+        ),
         ("gfx1200", &format!("{LOAD} | !{LOAD}"), "pending-load", "s_wait_loadcnt 0"),
         (
             "gfx1200",
@@ -159,6 +166,7 @@ fn missing_waits() {
 #[test]
 fn missing_wait_states() {
     let dpp = "v_mov_b32_dpp v3, v2 row_shr:1";
+    let carry = "v_add_co_ci_u32 v1, vcc, 0, v1, vcc";
     let (wmma, nops) =
         ("v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]", ["v_nop"; 4].join(" | "));
     for (target, body, rule, fix) in [
@@ -299,6 +307,25 @@ fn missing_wait_states() {
             "s_waitcnt_depctr 0xfffe",
         ),
         (
+            "gfx1100/64",
+            "v_cndmask_b32 v0, 0, 1, s[2:3] | v_mov_b32 v5, s9 | s_mov_b64 s[2:3], 0 | !s_mov_b32 s4, s2",
+            "mask-overwrite",
+            "s_waitcnt_depctr 0xfffe",
+        ),
+        (
+            "gfx1150/64",
+            "v_cndmask_b32 v0, 0, 1, s[2:3] | v_cmp_eq_u32 s[2:3], 0, v0 | !v_mov_b32 v1, s3",
+            "mask-overwrite",
+            "s_waitcnt_depctr 0xf1ff",
+        ),
+        // The first instruction's own read of the mask counts for the second's write, and not for its own.
+        (
+            "gfx1100/64",
+            &format!("{carry} | {carry} | !v_mov_b32 v2, vcc_lo"),
+            "mask-overwrite",
+            "s_waitcnt_depctr 0xfffd",
+        ),
+        (
             "gfx1150",
             "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[8:15], v[0:7] | s_nop 7 | !v_wmma_f32_16x16x16_f16 v[16:23], v[0:7], v[8:15], v[16:23]",
             "matrix-factor",
@@ -329,6 +356,8 @@ fn correct_code_has_no_finding() {
     for (target, body) in [
         ("gfx1100", &*format!("{LOAD} | {LOAD}")),
         ("gfx1030", "global_load_short_d16 v2, v[0:1], off | global_load_short_d16_hi v2, v[0:1], off"),
+        ("gfx1100", "global_load_d16_b16 v2, v[0:1], off | global_load_d16_hi_b16 v2, v[0:1], off"),
+        ("gfx1100/64", "v_cndmask_b32 v0, 0, 1, vcc | v_cmp_eq_u32 vcc, 0, v0 | s_mov_b64 s[0:1], vcc"),
         ("gfx942", &format!("{mfma} | {mfma}")),
         ("gfx942", "v_rcp_f32 v1, v0 | v_rcp_f32 v2, v1"),
         ("gfx90a", "v_rcp_f32 v1, v0 | v_mov_b32 v2, v1"),
@@ -374,6 +403,52 @@ fn functions_follow_the_calling_convention() {
     expect(in_function, &body, "function-entry", "s_waitcnt vmcnt(0)");
     expect(in_function, &format!("{entry} | {LOAD} | !{leave}"), "return", "s_waitcnt vmcnt(0)");
     assert_eq!(in_kernel("gfx90a", &call.replace("f@", "k@")), []);
+}
+
+/// The rule and the fix of each finding in a kernel that calls `f`, and the functions of its two instructions.
+fn across_calls(before: &str, callee: &str, after: &str, rest: &str) -> Vec<String> {
+    let body = format!("{} | {before} | s_swappc_b64 s[30:31], s[4:5] | {after} | s_endpgm", address_of("f"));
+    let file = kernel("gfx90a", &body, "", &format!("{} | {rest}", function("f", callee)));
+    let object = CodeObject::parse(&file).unwrap();
+    let program = Program::new(&object).unwrap();
+    let calls = lint::Calls::new(&program);
+    let name = |address| program.function_at(address).unwrap().name().unwrap();
+    let show = |it: Finding| {
+        format!(
+            "{} from {} to {}: {}",
+            it.rule,
+            name(it.producer.unwrap()),
+            name(it.consumer),
+            it.fix.concat()
+        )
+    };
+    program.functions().iter().flat_map(|function| calls.findings(function).unwrap()).map(show).collect()
+}
+
+#[test]
+fn hazards_hold_across_calls_and_returns() {
+    // The manual asks for 5 wait states between these two. Every instruction in between is one.
+    let (write, read) = ("v_readfirstlane_b32 s8, v0", "global_store_dword v0, v0, s[8:9]");
+    let (wait, leave) = ("s_waitcnt vmcnt(0) lgkmcnt(0) expcnt(0)", "s_setpc_b64 s[30:31]");
+    let reader = format!("{wait} | {read} | {wait} | {leave}");
+    assert_eq!(across_calls(write, &reader, "", ""), ["memory-scalar from k to f: s_nop 2"]);
+    assert_eq!(across_calls(&format!("{write} | s_nop 2"), &reader, "", ""), [""; 0]);
+
+    let writer = format!("{wait} | {write} | {leave}");
+    assert_eq!(across_calls("", &writer, read, ""), ["memory-scalar from f to k: s_nop 3"]);
+    assert_eq!(across_calls("", &writer, &format!("s_nop 3 | {read}"), ""), [""; 0]);
+
+    // After a tail call, the third function returns to the kernel.
+    let forward = format!("{wait} | {} | s_setpc_b64 s[4:5]", address_of("g"));
+    assert_eq!(
+        across_calls("", &forward, read, &function("g", &writer)),
+        ["memory-scalar from g to k: s_nop 3"]
+    );
+
+    // This hazard outlasts the whole call, which has 3 wait states.
+    let empty = format!("{wait} | {leave}");
+    assert_eq!(across_calls(write, &empty, read, ""), ["memory-scalar from k to k: s_nop 1"]);
+    assert_eq!(across_calls(write, &format!("{wait} | s_nop 1 | {leave}"), read, ""), [""; 0]);
 }
 
 #[test]

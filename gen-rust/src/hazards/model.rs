@@ -54,7 +54,6 @@ pub(super) struct Selector {
     pub bits: IndexMap<String, u32>,
     pub empties: Option<String>,
     pub overwrites_source: bool,
-    pub has_literal: bool,
 }
 
 #[derive(Deserialize)]

@@ -163,7 +163,6 @@ impl Names<'_> {
         let camel = |name: &String| name.to_upper_camel_case();
         demands.extend(selector.empties.iter().map(|name| format!("Empties(Counter::{})", camel(name))));
         demands.extend(selector.overwrites_source.then(|| "OverwritesSource".to_owned()));
-        demands.extend(selector.has_literal.then(|| "HasLiteral".to_owned()));
         keys.extend(
             selector.class.iter().map(|name| format!("class: Some(InstructionClass::{})", camel(name))),
         );

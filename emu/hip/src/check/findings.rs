@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::sync::Mutex;
 
-use isakit_analysis::{Filter, Frame, SourceLine, Subject};
+use isakit_analysis::{Filter, Frame, Subject};
 use isakit_emu::tracking::{self, Note, Place};
 use isakit_emu::{Finding, FindingKind, Site};
 use serde_json::{Value, json};
@@ -66,12 +66,8 @@ fn describe(HostFrame { frame, file, address }: &HostFrame) -> String {
 }
 
 fn kernel_frames(site: &Site) -> impl Iterator<Item = Frame> {
-    let line = |source: &isakit_emu::SourceLine| SourceLine { file: source.file.clone(), line: source.line };
-    let own = Frame { function: Some(site.kernel.clone()), source: site.source.as_ref().map(line) };
-    let inlined = site.stack.iter();
-    inlined
-        .map(move |one| Frame { function: one.function.clone(), source: one.source.as_ref().map(line) })
-        .chain([own])
+    let own = Frame { function: Some(site.kernel.clone()), source: site.source.clone() };
+    site.stack.iter().cloned().chain([own])
 }
 
 fn kernel_location(site: &Site) -> Value {
