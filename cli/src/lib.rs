@@ -4,7 +4,8 @@
 //! isakit gen gfx942 --backend rust,cpp,json --out vendor
 //! ```
 //!
-//! This library has no stable API. It exists so that a fuzz target can reach the parsers of `isakit run`.
+//! This library has no stable API. It exists so that a fuzz target can reach the parsers of `isakit run`, and the
+//! Python package the SARIF writer.
 
 mod analyze;
 mod assemble;
@@ -20,7 +21,8 @@ mod lint;
 mod mapped;
 mod output;
 mod run;
-mod sarif;
+#[doc(hidden)]
+pub mod sarif;
 mod show;
 mod specs;
 mod spirv;
@@ -35,7 +37,7 @@ use anyhow::Context;
 use clap::Parser;
 use isakit_hsaco::MAX_SIZE;
 #[doc(hidden)]
-pub use run::argument;
+pub use run::{argument, check::entry as sarif_entry};
 
 /// A toolkit for GPU instruction sets: tables, a disassembler, an assembler and an emulator.
 #[derive(Debug, Parser)]

@@ -1,9 +1,10 @@
 //! Findings as SARIF 2.1.0, which code scanning in CI reads.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Where a finding is.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Location {
     /// The source file if that is known, and otherwise the file that holds the code.
     pub file: String,
@@ -15,7 +16,7 @@ pub struct Location {
 }
 
 /// One finding.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
     /// Its kind, such as `missing wait`, and the rule within that kind if there is one.
     pub kind: String,

@@ -21,7 +21,7 @@ from ._errors import (
 from ._kernel import Kernel, Module, load
 from ._native import VERSION as __version__
 from ._native import Instruction, Operand, Register
-from ._reports import Finding, FindingKind, Frame, Report, Site, SourceLine
+from ._reports import Finding, FindingKind, Frame, Report, Site, SourceLine, sarif
 from ._scopes import checking, reachable
 
 __all__ = [
@@ -58,4 +58,5 @@ __all__ = [
     "empty",
     "load",
     "reachable",
+    "sarif",
 ]

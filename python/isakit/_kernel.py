@@ -30,8 +30,9 @@ def load(code: Code, target: str | None = None) -> "Module":
 
     `code` is a path or the bytes. `target` is needed when it has code for several processors.
     """
+    path = str(Path(code)) if isinstance(code, str | PathLike) else None
     try:
-        return Module(_native.Module(read_code(code), target))
+        return Module(_native.Module(read_code(code), target), path)
     except CodeError as error:
         raise CodeError(f"{code}: {error}" if isinstance(code, str | PathLike) else str(error)) from None
 
@@ -39,17 +40,18 @@ def load(code: Code, target: str | None = None) -> "Module":
 class Module:
     """The kernels and the variables of one file. `load` makes it."""
 
-    def __init__(self, native: _native.Module) -> None:
+    def __init__(self, native: _native.Module, path: str | None) -> None:
         self._native = native
+        self._path = path
 
     def kernel(self, name: str) -> "Kernel":
         """The kernel with this symbol or this name in C++. Of several, `NAME#2` is the second."""
-        return Kernel(self._native.kernel(name))
+        return Kernel(self._native.kernel(name), self._path)
 
     @property
     def kernels(self) -> list["Kernel"]:
         """Every kernel, in the order of the file."""
-        return [Kernel(native) for native in self._native.kernels()]
+        return [Kernel(native, self._path) for native in self._native.kernels()]
 
     def variable(self, name: str, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """The memory of a device variable, to read and to write in place."""
@@ -60,10 +62,11 @@ class Module:
 class Kernel:
     """A kernel, which keeps its module loaded. `parameters` is None if it has no metadata."""
 
-    def __init__(self, native: _native.Kernel) -> None:
+    def __init__(self, native: _native.Kernel, path: str | None) -> None:
         description = json.loads(native.describe())
         self._native = native
         self._metadata: Mapping[str, Any] | None = description["metadata"]
+        self._path = path
         self.name: str = description["name"]
         self.symbol: str = description["symbol"]
         self.target: str = description["target"]
@@ -108,6 +111,7 @@ class Kernel:
                 "arguments": [_native_argument(value) for value in converted],
                 "dynamic_lds": dynamic_lds,
                 "cluster": None if cluster is None else _shape("cluster", cluster),
+                "file": self._path or self.symbol,
                 "cooperative": bool(cooperative),
                 "check": _native_check(rules, converted) if is_checked else None,
                 "stats": bool(stats),

@@ -16,6 +16,7 @@ __all__ = [
     "describe_tensor",
     "disassemble",
     "processor",
+    "sarif",
 ]
 
 UNWRITTEN: int
@@ -92,6 +93,7 @@ class _Request(TypedDict):
     arguments: Sequence[bytes | int]
     dynamic_lds: int
     cluster: Sequence[int] | None
+    file: str
     cooperative: bool
     check: _Check | None
     stats: bool
@@ -138,3 +140,4 @@ def disassemble(
     code: bytes, target: str | None, raw: bool, plain: bool, functions: Sequence[str], wave_size: int | None
 ) -> bytes: ...
 def processor(name: str) -> str: ...
+def sarif(entries: Sequence[str]) -> bytes: ...

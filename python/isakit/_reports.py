@@ -1,8 +1,10 @@
 """What a launch tells, read from the JSON that the native module gives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from . import _native
 
 FindingKind = Literal["out of bounds", "uninitialized", "race", "missing wait", "hazard", "divergent barrier"]
 
@@ -48,6 +50,7 @@ class Finding:
     earlier: Site | None
     count: int
     text: str = field(repr=False)
+    _sarif: str = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -60,6 +63,11 @@ class Report:
     instructions: int
     findings: tuple[Finding, ...]
     stats: Mapping[str, Any] | None
+
+
+def sarif(findings: Iterable[Finding]) -> str:
+    """A SARIF 2.1.0 log of findings, as `isakit run --sarif` writes it."""
+    return _native.sarif([finding._sarif for finding in findings]).decode()
 
 
 def read_site(data: Mapping[str, Any]) -> Site:
@@ -79,6 +87,6 @@ def read_site(data: Mapping[str, Any]) -> Site:
     )
 
 
-def read_finding(data: Mapping[str, Any], text: str) -> Finding:
+def read_finding(data: Mapping[str, Any], text: str, sarif: str) -> Finding:
     earlier = read_site(data["earlier"]) if data["earlier"] else None
-    return Finding(data["kind"], data["message"], read_site(data), earlier, data["count"], text)
+    return Finding(data["kind"], data["message"], read_site(data), earlier, data["count"], text, sarif)

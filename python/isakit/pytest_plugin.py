@@ -1,12 +1,14 @@
 """Runs a test once for each target, with the checker on. Installing isakit gives pytest this plugin."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import ExitStack, nullcontext
+from pathlib import Path
 
 import pytest
 
-from ._errors import TargetError
+from . import _native
+from ._errors import CheckError, Fault, TargetError
 from ._processor import Processor
 from ._reports import FindingKind
 from ._scopes import Paths, checking
@@ -17,6 +19,11 @@ DEFAULT_TARGETS = ["gfx942"]
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("isakit").addoption(
         "--isakit-target", action="append", metavar="T[,T...]", help="the emulated GPUs to run tests on"
+    )
+    parser.getgroup("isakit").addoption(
+        "--isakit-sarif",
+        metavar="FILE",
+        help="also write the findings that fail tests to this file, as SARIF",
     )
     parser.addini("isakit_targets", "the emulated GPUs of tests that name none", "args", DEFAULT_TARGETS)
 
@@ -29,6 +36,34 @@ def pytest_configure(config: pytest.Config) -> None:
         _processors(config.getoption("--isakit-target") or [])
     except TargetError as error:
         raise pytest.UsageError(f"--isakit-target: {error}") from None
+    if path := config.getoption("--isakit-sarif"):
+        config.pluginmanager.register(_SarifWriter(config.invocation_params.dir / path))
+
+
+class _SarifWriter:
+    """Collects findings through the tests' reports, because pytest-xdist sends those to the main process."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # The keys are the findings in their order, without repeats.
+        self._entries: dict[str, None] = {}
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.failed and call.excinfo and isinstance(error := call.excinfo.value, CheckError | Fault):
+            vars(report)["isakit_findings"] = [finding._sarif for finding in error.findings]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._entries |= dict.fromkeys(getattr(report, "isakit_findings", ()))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not hasattr(session.config, "workerinput"):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.write_bytes(_native.sarif(list(self._entries)))
 
 
 def _processors(lists: Collection[str]) -> list[str]:

@@ -138,10 +138,10 @@ impl Kernel {
             Ok(report) => json!({
                 "instructions": report.instructions,
                 "stats": report.stats,
-                "findings": describe_findings(report.findings.iter().chain(&tracked)),
+                "findings": describe_findings(report.findings.iter().chain(&tracked), &request.file),
             }),
             Err(Error::Fault(fault)) => {
-                let findings = describe_findings(fault.findings.iter().chain(&tracked));
+                let findings = describe_findings(fault.findings.iter().chain(&tracked), &request.file);
                 json!({"fault": describe_fault(&fault), "findings": findings})
             }
             Err(error) => return Err(exception(error)),
@@ -160,6 +160,8 @@ struct Request<'py> {
     arguments: Vec<Bound<'py, PyAny>>,
     dynamic_lds: u32,
     cluster: Option<[u32; 3]>,
+    /// The file that holds the code, for findings that have no source line.
+    file: String,
     cooperative: bool,
     check: Option<Check<'py>>,
     stats: bool,
@@ -186,8 +188,9 @@ impl Request<'_> {
     }
 }
 
-fn describe_findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> Value {
-    findings.map(|finding| json!({"data": finding, "text": finding.to_string()})).collect()
+fn describe_findings<'a>(findings: impl Iterator<Item = &'a Finding>, file: &str) -> Value {
+    let describe = |finding: &Finding| json!({"data": finding, "text": finding.to_string(), "sarif": crate::sarif::entry(finding, file)});
+    findings.map(describe).collect()
 }
 
 fn describe_fault(fault: &Fault) -> Value {

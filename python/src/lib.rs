@@ -9,6 +9,7 @@ mod instruction;
 mod kernel;
 mod memory;
 mod processor;
+mod sarif;
 
 use pyo3::prelude::*;
 
@@ -35,5 +36,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(assembly::disassemble, module)?)?;
     module.add_function(wrap_pyfunction!(dlpack::describe_tensor, module)?)?;
     module.add_function(wrap_pyfunction!(instruction::decode, module)?)?;
+    module.add_function(wrap_pyfunction!(sarif::sarif, module)?)?;
     module.add_function(wrap_pyfunction!(processor::processor, module)?)
 }

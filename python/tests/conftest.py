@@ -67,6 +67,12 @@ def echo():
 
 
 @pytest.fixture
+def unwaiting():
+    """The code of `echo` without its wait, and without source lines."""
+    return isakit.assemble(ECHO.format(symbol="echo").replace("s_waitcnt lgkmcnt(0)", ""))
+
+
+@pytest.fixture
 def programs():
     return isakit.load(KERNELS / "gfx942.hsaco")
 

@@ -1,5 +1,7 @@
 """The checker's options, and arrays that hold no values."""
 
+import json
+import pickle
 import signal
 import threading
 
@@ -55,6 +57,34 @@ def test_a_suppression_file_leaves_findings_out(tracked, tmp_path):
     known.write_text("[[suppress]]\nkernal = 'scale'\n")
     with pytest.raises(ValueError, match=r"known\.toml"):
         launch(check=True, suppress=known)
+
+
+def test_findings_can_be_written_as_sarif(tracked):
+    with pytest.raises(isakit.CheckError) as raised:
+        tracked.kernel("add").launch(1, 64, isakit.empty(64, np.uint32), np.ones(64, np.uint32), check=True)
+    [finding] = pickle.loads(pickle.dumps(raised.value)).findings
+    log = json.loads(isakit.sarif([finding]))
+    [result] = log["runs"][0]["results"]
+    assert (log["version"], result["ruleId"], result["level"]) == ("2.1.0", "uninitialized", "error")
+    assert result["message"]["text"] == finding.message
+    place = result["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("tracked.c", 8)
+    assert "load" in result["relatedLocations"][0]["message"]["text"]
+
+
+def test_sarif_names_the_code_where_there_is_no_source_line(unwaiting, tmp_path, monkeypatch):
+    def place(code):
+        out = np.zeros(4, np.uint32)
+        report = (
+            isakit.load(code).kernel("echo").launch(1, 1, out, bytes(16), check=True, ignore=["missing wait"])
+        )
+        result = json.loads(isakit.sarif(report.findings))["runs"][0]["results"][0]
+        assert result["ruleId"] == "missing-wait/pending-load"
+        return result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "echo.hsaco").write_bytes(unwaiting)
+    assert [place(tmp_path / "echo.hsaco"), place(unwaiting)] == ["echo.hsaco", "echo"]
 
 
 def test_an_interrupted_launch_shows_its_findings(tracked, capsys):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 TESTS = """
@@ -53,6 +55,16 @@ def test_the_command_line_chooses(outcomes):
     passed, skipped, failed = outcomes("--isakit-target", "gfx1200,gfx942", "-k", "not test_marked")
     assert (passed, skipped) == (["ignoring[gfx1200]", "other"], ["unchecked[none]"])
     assert failed == ["default[gfx1200]", "default[gfx942]"]
+
+
+def test_the_findings_that_fail_tests_are_written_as_sarif(outcomes, pytester):
+    def rules(*options):
+        outcomes("--isakit-sarif", "out/found.sarif", *options)
+        [run] = json.loads((pytester.path / "out/found.sarif").read_text())["runs"]
+        return {result["ruleId"] for result in run["results"]}
+
+    assert rules() == {"race", "uninitialized"}
+    assert rules("-k", "test_ignoring") == set()
 
 
 def test_an_unknown_target_is_wrong_usage(pytester):
