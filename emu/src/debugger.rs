@@ -89,7 +89,7 @@ impl Debugger<'_> {
             (0..3).rev().fold(0, |number, axis| number * u64::from(grid[axis]) + u64::from(id[axis]));
         let memory = Memory::new(dispatch.scope.clone());
         let mut workgroup = Workgroup::new(&dispatch, &memory);
-        workgroup.start(&dispatch, number);
+        workgroup.start(&dispatch, &isakit_emu_jit::Runner::new(&dispatch.program.plain), number);
         let Workgroup { waves, live, group, .. } = workgroup;
         Ok(Self {
             dispatch,

@@ -55,6 +55,7 @@ pub(crate) struct Program {
     pub host: Host,
     /// What a launch runs if nothing observes it.
     pub plain: isakit_emu_jit::Program,
+    journaled: OnceLock<isakit_emu_jit::Program>,
     compiling: Compiling,
     listing: OnceLock<Listing>,
     /// The ends of the kernel's arrays in LDS, computed when the checker first asks.
@@ -73,10 +74,20 @@ impl Program {
             target,
             host,
             plain,
+            journaled: OnceLock::new(),
             compiling,
             listing: OnceLock::new(),
             array_ends: OnceLock::new(),
         }
+    }
+
+    /// What the checker's replay runs.
+    pub fn journaled(&self) -> &isakit_emu_jit::Program {
+        let Self { text, entry, target, host, compiling, .. } = self;
+        self.journaled.get_or_init(|| {
+            isakit_emu_jit::Program::new(text.clone(), *entry, target.clone(), *host, *compiling)
+                .with_journal()
+        })
     }
 
     /// The form of the code that a launch runs under the checker, a trace or statistics.

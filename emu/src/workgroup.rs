@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use isakit_emu_interpret::Flow;
+use isakit_emu_ir::Live;
 use isakit_emu_machine::barriers::OtherBarriers;
 use isakit_hsaco::Feature;
 
@@ -37,6 +38,11 @@ pub(crate) trait Runner {
     fn has_failed(&self) -> bool {
         false
     }
+
+    /// The registers that a wave may read before it writes them, if that is known and nothing can show the others.
+    fn live_at_entry(&self, _mode: u32) -> Option<&Live> {
+        None
+    }
 }
 
 impl Runner for isakit_emu_jit::Runner<'_> {
@@ -44,11 +50,15 @@ impl Runner for isakit_emu_jit::Runner<'_> {
     #[allow(unsafe_code)]
     fn run(&mut self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
         // SAFETY: a runner serves one memory. Only a worker refreshes that, and it calls `forget_memory` then.
-        unsafe { Self::run(self, wave, group) }
+        unsafe { Self::run(self, wave, group, &mut ()) }
     }
 
     fn forget_memory(&mut self) {
         Self::forget_memory(self);
+    }
+
+    fn live_at_entry(&self, mode: u32) -> Option<&Live> {
+        self.program().live_at_entry(mode)
     }
 }
 
@@ -93,18 +103,13 @@ impl<'a> Workgroup<'a> {
     }
 
     /// Resets it to the start of the workgroup with this number.
-    pub fn start(&mut self, dispatch: &Dispatch, number: u64) {
+    pub fn start(&mut self, dispatch: &Dispatch, runner: &impl Runner, number: u64) {
         let id = dispatch.workgroup(number);
         let (shape, initial) = dispatch.shape(id);
         if self.shape.replace(shape) != Some(shape) {
             self.waves.clone_from(&initial.waves);
         }
-        // Clear only the registers that are live at entry, unless an observer could show the others.
-        let live = dispatch
-            .program
-            .plain
-            .live_at_entry(initial.waves[0].mode())
-            .filter(|_| !dispatch.launch.is_observed());
+        let live = runner.live_at_entry(initial.waves[0].mode());
         for wave in &mut self.waves {
             initial.reset(wave, dispatch.clusters.outer_id(id), live);
             dispatch.clusters.inform(wave, id);

@@ -70,6 +70,9 @@ pub enum Op {
     Exit(u32),
     /// Tells the profile of a value, for an entry of [`Function::sites`](crate::Function::sites).
     Watch(u32),
+    /// Writes the mask `a` to the journal, as the active lanes of the block that starts at this entry of
+    /// [`Function::starts`](crate::Function::starts).
+    Note(u32),
     /// What follows is only right if `a` holds in the lanes of `b`. If not, the last checkpoint is taken.
     Assume,
     /// The exit to take when an assumption, or the guess about an access, turns out wrong. Everything from

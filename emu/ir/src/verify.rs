@@ -37,6 +37,7 @@ impl Function {
             (Op::Constant(_), [], _) | (Op::Table(_) | Op::Parameter(_) | Op::Get(_), [], Word) => true,
             (Op::Start(_), [], Nothing)
             | (Op::Set(_), [Word], Nothing)
+            | (Op::Note(_), [Bit], Nothing)
             | (Op::Watch(_), [Bit | Word], Nothing) => true,
             (Op::Integer(IntegerOp::And | IntegerOp::Or | IntegerOp::Xor), [a, b], kind) => {
                 *a == kind && *b == kind

@@ -25,6 +25,9 @@ pub(crate) struct Header {
     /// The trace that was left.
     pub trace: *const (),
     pub context: *mut Context<'static, 'static>,
+    /// Where the journal's next entry goes, and how far that may get before compiled code must return.
+    pub journal: *mut u64,
+    pub journal_limit: *const u64,
     pub polls: u32,
     /// What the host's floating-point control register holds.
     pub float_control: u32,
@@ -49,13 +52,18 @@ pub(crate) const MAX_STAGED: u32 = 400;
 pub(crate) const SPILL_SLOTS: u32 = 1 << 13;
 pub(crate) const RESULT_BYTES: u32 = 1 << 20;
 pub(crate) const MAX_WINDOWS: u32 = 1 << 16;
+/// The journal is read once it has this many bytes, so that it stays in the cache.
+const JOURNAL_BYTES: u32 = 1 << 13;
+pub(crate) const MAX_ENTRY_BYTES: u32 = 1 << 19;
 
 /// Where each part of a frame starts.
 pub(crate) const SAVED_REGISTERS: u32 = 128;
 pub(crate) const SPILLS: u32 = SAVED_REGISTERS + 34 * 64;
 pub(crate) const STAGING: u32 = SPILLS + SPILL_SLOTS * 64;
 pub(crate) const RESULTS: u32 = STAGING + MAX_STAGED * STAGED_BYTES;
-const WINDOWS: u32 = RESULTS + RESULT_BYTES;
+const JOURNAL: u32 = RESULTS + RESULT_BYTES;
+/// A loop may end one entry past the journal's limit, and then write another before it returns.
+const WINDOWS: u32 = JOURNAL + JOURNAL_BYTES + 2 * MAX_ENTRY_BYTES;
 
 pub(crate) fn spill_slot(slot: u32) -> u32 {
     SPILLS + slot * 64
@@ -92,8 +100,24 @@ impl Frame {
             .or_else(|| MmapMut::map_anon(window(MAX_WINDOWS) as usize).ok())?;
         let frame = Self { start: memory.as_mut_ptr(), memory: Some(memory), open_windows: 0 };
         // SAFETY: the mapping starts with room for a header, and zeros are valid in all its fields.
-        unsafe { (*frame.header()).nowhere = nowhere };
+        let header = unsafe { &mut *frame.header() };
+        (header.nowhere, header.journal) = (nowhere, frame.journal());
+        header.journal_limit = header.journal.wrapping_byte_add(JOURNAL_BYTES as usize);
         Some(frame)
+    }
+
+    fn journal(&self) -> *mut u64 {
+        self.start.wrapping_add(JOURNAL as usize).cast()
+    }
+
+    /// The entries since the last call.
+    #[inline(always)]
+    pub fn take_journal(&mut self) -> &[u64] {
+        // SAFETY: compiled code only moves the header's pointer forward, within the journal's part of the mapping.
+        unsafe {
+            let end = std::mem::replace(&mut (*self.header()).journal, self.journal());
+            std::slice::from_raw_parts(self.journal(), end.offset_from_unsigned(self.journal()))
+        }
     }
 
     pub fn header(&self) -> *mut Header {

@@ -2,11 +2,12 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `program` | finds the code for a wave's address, and decides when to compile it |
+//! | `program`, `runner` | find the code for a wave's address, and decide when to compile it |
 //! | `trace`, `liveness` | string hot blocks together into one function of the IR |
 //! | `graph`, `schedule`, `allocate` | order a host's instructions, and give them registers |
 //! | `x86` | selects and encodes the instructions of AVX-512 and AVX2 |
 //! | `frame`, `native` | run the result |
+//! | `journal` | lets compiled code record its path and its addresses, for the checker |
 //! | `snippet` | compiles single runs of instructions, for the checker |
 //!
 //! On any other host everything stays in the interpreter. This crate is a part of `isakit-emu`, which is the crate
@@ -17,13 +18,16 @@
 mod allocate;
 mod frame;
 mod graph;
+pub mod journal;
 mod liveness;
 mod native;
 mod program;
+mod runner;
 mod schedule;
 mod snippet;
 mod trace;
 mod x86;
 
-pub use program::{Compiling, Program, Runner};
+pub use program::{Compiling, Program};
+pub use runner::Runner;
 pub use snippet::{Snippet, SnippetRunner, Snippets};

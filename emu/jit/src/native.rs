@@ -13,11 +13,13 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use isakit_emu_interpret::{Host, Outcome, Record, STAGED_ROWS, perform};
 use isakit_emu_ir::{Function, Value};
 use isakit_emu_machine::group::Group;
+use isakit_emu_machine::memory::Area;
 use isakit_emu_machine::simd::Row;
 use isakit_emu_machine::wave::Wave;
 use memmap2::{Mmap, MmapMut};
 
 use crate::frame::{self, Frame, Header, Window};
+use crate::journal::Contents;
 use crate::x86;
 
 /// Set in the number that compiled code returns if an access or a call has stopped the wave. The rest is then the
@@ -41,6 +43,8 @@ pub(crate) struct Errand {
 pub(crate) struct Trace {
     pub function: Function,
     pub errands: Vec<Errand>,
+    /// What it writes to the journal, if it keeps one.
+    pub journal: Option<Contents>,
     /// The address and the MODE of its block, and whether it is for waves with all lanes active.
     pub head: (u64, u32, bool),
     /// How much time its wrong guesses have lately cost, and the thread's clock at the last.
@@ -52,6 +56,12 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
+    /// One that has no code yet.
+    pub fn new(function: Function, head: (u64, u32, bool)) -> Box<Self> {
+        let (errands, journal, debt, last_loss, entry, code) = Default::default();
+        Box::new(Self { function, errands, journal, head, debt, last_loss, entry, code })
+    }
+
     /// Makes bytes its code. They are written to memory that cannot be run, which is then made read-only.
     pub fn install(&mut self, bytes: &[u8]) -> Option<usize> {
         let mut memory = MmapMut::map_anon(bytes.len()).ok()?;
@@ -141,6 +151,9 @@ pub(crate) unsafe extern "C" fn run_errand(header: *mut Header, trace: *const Tr
         };
         let outcome = catch_unwind(AssertUnwindSafe(run)).map_err(|panic| context.panic = Some(panic));
         ((*header).scratch, (*header).scratch_size) = (wave.scratch.as_mut_ptr(), wave.scratch.len() as u64);
+        if let Some(log) = &context.group.log {
+            (*header).journal.cast::<u32>().add(1).write(log.len() as u32);
+        }
         if errand.unseen.as_ref().is_some_and(|record| record.has_seen_access()) {
             context.outdated = Some(trace);
         }
@@ -158,7 +171,10 @@ pub(crate) unsafe extern "C" fn open_window(
     // SAFETY: as for `run_errand`. The number of a window is below `MAX_WINDOWS`.
     unsafe {
         let context = &mut *(*header).context;
-        let (_, start, view) = context.group.memory.reach(address);
+        let (slot, start, view) = context.group.memory.reach(address);
+        if extent & WRITES != 0 {
+            context.group.memory.before_write(Area::Global(slot));
+        }
         let size = if extent & WRITES == 0 { view.size() } else { view.writable_size() };
         let limit = (size + 1).saturating_sub((extent & !WRITES).into());
         header.byte_add(frame::window(number) as usize).cast::<Window>().write(Window {

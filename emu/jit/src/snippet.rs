@@ -51,9 +51,8 @@ impl Snippets {
     /// Compiles a block of this target that was lowered without hints, unless it reaches memory.
     pub fn compile(&self, function: &Function, address: u64, mode: u32) -> Option<Snippet> {
         let function = function.accesses.is_empty().then(|| function.clone())?;
-        let (head, (errands, debt, last_loss, entry)) = ((address, mode, false), Default::default());
-        let mut trace = Box::new(Trace { function, errands, head, debt, last_loss, entry, code: None });
-        let bytes = x86::compile(&self.program, &mut trace, &mut 0, false)?;
+        let mut trace = Trace::new(function, (address, mode, false));
+        let bytes = x86::compile(&self.program, &mut trace, &mut x86::Taken::default(), false)?;
         Some(Snippet { entry: trace.install(&bytes)?, program: self.program.clone(), trace })
     }
 }

@@ -71,6 +71,9 @@ impl<'a> Former<'a> {
         let (lowering, block) = (&self.lowering, self.program.block(place, address, mode));
         self.blocks.push(block);
         self.instructions += block.footprints.len();
+        if self.program.keeps_journal {
+            lowering.note_block();
+        }
         let mut last = (address, Control::Left);
         for start in &block.function.starts {
             last = (start.address, lowering.instruction(self.program.blocks.image(), start.address).0);

@@ -4,7 +4,7 @@ use crate::memory::Area;
 use crate::simd::{LANES, Lanes};
 
 /// The part of a register that an instruction moves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Part {
     /// All 32 bits.
     Whole,
@@ -87,9 +87,18 @@ pub struct Touch {
     pub at: u32,
     /// For each dword of a logged vector store, the lanes in which memory had that value already.
     pub unchanged: [u32; 4],
+    /// The address of its instruction, and which of that instruction's accesses it is. A helper's has zeros.
+    pub site: (u64, u32),
 }
 
 impl Touch {
+    /// A touch of one lane, whose data is in no vector register.
+    #[inline(always)]
+    pub fn single(direction: Direction, area: Area, base: u64, bytes: u32) -> Self {
+        let (offsets, misses, half, data, at, unchanged, site) = Default::default();
+        Self { direction, area, base, offsets, bytes, lanes: 1, misses, half, data, at, unchanged, site }
+    }
+
     /// A lane's offset in the area.
     #[inline(always)]
     pub fn offset(&self, lane: usize) -> u64 {

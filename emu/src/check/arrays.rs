@@ -4,15 +4,18 @@
 //! them out by alignment and then by size, so the sets of arrays that fill the kernel's LDS tell where they end.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use isakit_hsaco::DescriptorField;
 
 use super::conflict::noun;
+use super::footprint::Footprint;
 use super::{Event, FindingKind, Findings, Rule};
 use crate::Kernel;
+use crate::launch::Dispatch;
 use crate::memory::Area;
 use crate::module::Unplaced;
-use crate::simd::LANES;
+use crate::simd::{LANES, set_bits};
 use crate::touch::Touch;
 
 /// LLVM aligns every variable of more than 8 bytes to this, and puts the smaller ones after those.
@@ -30,7 +33,12 @@ pub(crate) struct ArrayEnd {
     is_certain: bool,
 }
 
-pub(super) fn ends(kernel: &Kernel) -> Vec<ArrayEnd> {
+/// Those of a launch's kernel.
+pub(super) fn of(dispatch: &Dispatch) -> &[ArrayEnd] {
+    dispatch.program.array_ends.get_or_init(|| ends(&dispatch.kernel))
+}
+
+fn ends(kernel: &Kernel) -> Vec<ArrayEnd> {
     match kernel.info.descriptor.get(DescriptorField::GroupSegmentFixedSize) {
         0 => Vec::new(),
         size => ends_within(kernel.object.details().lines.unplaced_variables(kernel.info.entry), size.into()),
@@ -86,18 +94,27 @@ pub(super) fn check(ends: &[ArrayEnd], log: &[Touch], event: Event, findings: &m
 }
 
 impl ArrayEnd {
-    fn check(&self, touch: &Touch, event: Event, findings: &mut Findings<'_>) {
-        let beyond = crate::simd::mask_of(|lane| touch.offset(lane) >= self.offset);
-        let triples = touch.lanes & touch.lanes >> 1 & touch.lanes >> 2;
+    /// The first lane beyond the end, of three that walk across it.
+    fn crossing(&self, at: &Footprint<'_>) -> Option<usize> {
+        let beyond: u64 =
+            set_bits(at.lanes).map(|lane| u64::from(at.start(lane) >= self.offset) << lane).sum();
+        let triples = at.lanes & at.lanes >> 1 & at.lanes >> 2;
         let crosses = |&first: &usize| {
-            let [a, b, c] = [0, 1, 2].map(|next| touch.offset(first + next) as i64);
+            let [a, b, c] = [0, 1, 2].map(|next| at.start(first + next) as i64);
             b - a == c - b && a.abs_diff(b) <= self.size / 4
         };
-        let Some(first) = crate::simd::set_bits((triples & (beyond ^ beyond >> 2)).into()).find(crosses)
-        else {
-            return;
-        };
-        let lane = first + (beyond >> first).trailing_zeros() as usize;
+        let first = set_bits(triples & (beyond ^ beyond >> 2)).find(crosses)?;
+        Some(first + (beyond >> first).trailing_zeros() as usize)
+    }
+
+    /// Whether an access that stays within `span` is a finding at the default level.
+    #[inline(always)]
+    pub(super) fn is_surely_crossed(&self, at: &Footprint<'_>, span: &Range<u64>) -> bool {
+        self.is_certain && span.start < self.offset && self.offset < span.end && self.crossing(at).is_some()
+    }
+
+    fn check(&self, touch: &Touch, event: Event, findings: &mut Findings<'_>) {
+        let Some(lane) = self.crossing(&Footprint::of(touch)) else { return };
         let rule =
             Rule { kind: FindingKind::OutOfBounds, name: Some("lds-array"), is_certain: self.is_certain };
         findings.add(rule, event.in_lanes(1 << (touch.half * LANES + lane)), None, || {

@@ -7,7 +7,7 @@ use isakit_isa::amd::Flow;
 use rustc_hash::FxHashMap;
 
 use super::{Event, FindingKind, Findings, Rule};
-use crate::observe::Step;
+use crate::observe::{Effects, Step};
 
 /// Beyond this many states, a block that ends in a new one passes no hazard on to the next.
 const MAX_STATES: usize = 1 << 16;
@@ -33,6 +33,13 @@ impl Default for Hazards {
     }
 }
 
+/// Whether it is a call through a register or a return. Compilers pad nothing across those.
+pub(super) fn ends_hazards(effects: &Effects) -> bool {
+    effects.instruction.is_some_and(|instruction| {
+        matches!(instruction.flow(), Flow::Call | Flow::Indirect) && instruction.branch_offset().is_none()
+    })
+}
+
 impl Hazards {
     /// Takes a wave through a block. `wave` says which it is.
     #[inline]
@@ -45,11 +52,7 @@ impl Hazards {
                 steps.for_each(|step| tracker.advance_hazards(rules, step, &mut found));
             }
             found.retain(|hazard| hazard.is_certain || findings.dispatch.launch.strict);
-            // Compilers pad nothing across a call through a register or a return, and `lint` does not look there either.
-            let last = block.last().and_then(|step| step.effects.instruction);
-            if last.is_some_and(|last| {
-                matches!(last.flow(), Flow::Call | Flow::Indirect) && last.branch_offset().is_none()
-            }) {
+            if block.last().is_some_and(|last| ends_hazards(&last.effects)) {
                 return (0, found);
             }
             if self.states.len() < MAX_STATES && !self.ids.contains_key(&tracker) {

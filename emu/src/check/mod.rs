@@ -12,18 +12,20 @@
 //! | `variables`, `arrays` | accesses that stay in their memory but leave their variable |
 //! | `tracked` | what a launch tells the [tracker](crate::tracking) |
 //! | `strict` | what only a strict check reports |
-//! | `screen` | a first pass on all cores, which can only say that there is nothing to report |
+//! | `replay`, `screen`, `footprint` | quick passes on all cores, which can only say that there is nothing to report |
 
 mod arrays;
 mod collector;
 mod conflict;
 mod dropped;
 mod finding;
+mod footprint;
 mod hazards;
 mod meetings;
 mod order;
 mod pending;
 mod races;
+mod replay;
 mod screen;
 mod shadow;
 mod strict;
@@ -39,6 +41,7 @@ pub(crate) use collector::Announced;
 use collector::{Event, Findings, Rule};
 pub use finding::{Finding, FindingKind};
 use isakit_emu_interpret::{Outcome, describe_miss};
+pub(crate) use replay::Replayer;
 pub(crate) use screen::{Screen, Stop};
 pub(crate) use watched::Watched;
 
@@ -111,7 +114,7 @@ impl<'a> Checker<'a> {
             meetings: meetings::Meetings::default(),
             trials: trials::Trials::default(),
             variables: variables::Variables::default(),
-            array_ends: dispatch.program.array_ends.get_or_init(|| arrays::ends(&dispatch.kernel)),
+            array_ends: arrays::of(dispatch),
             dropped: dropped::Dropped::default(),
             follows_loads: !dispatch.launch.strict && screen.is_none(),
             groups: Vec::new(),

@@ -17,14 +17,27 @@ use crate::touch::Direction;
 use crate::wave::Wave;
 
 /// What a register holds the low word of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pointer {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Pointer {
     /// This address of code.
     Code(u64),
     /// An address in the code object at which no variable starts, such as that of a table of addresses.
     Data,
     /// An address that was computed from that of the variable with this position.
     Variable(usize),
+    /// Perhaps that of a variable. Only the replay has these, since it does not see what a load gives.
+    Unknown,
+}
+
+impl Pointer {
+    /// The offset in the code object that an access through it must not pass, if there is one.
+    pub fn end(self, object: &Object) -> Option<u64> {
+        match self {
+            Self::Variable(position) => Some(object.details().variables[position].1.end),
+            Self::Unknown => Some(0),
+            Self::Code(_) | Self::Data => None,
+        }
+    }
 }
 
 /// By address in the device, what has been found there.
@@ -43,6 +56,28 @@ impl Variables {
                 largest.map_or(Pointer::Data, |(position, _)| Pointer::Variable(position))
             })
         })
+    }
+
+    /// What the first result of an instruction holds, given the only pointer among its sources. `loaded` tells what a
+    /// load from a table of addresses has left in a scalar register.
+    pub fn result(
+        &mut self,
+        effects: &Effects,
+        source: Option<Pointer>,
+        loaded: impl FnOnce(&mut Self, u8) -> Option<Pointer>,
+        object: &Object,
+    ) -> Option<Pointer> {
+        match (source, &*effects.writes) {
+            _ if effects.reads_pc => Some(Pointer::Code(effects.end())),
+            (Some(Pointer::Data), [low, _]) if effects.memory.is_some() && !low.is_vector => {
+                loaded(self, low.index as u8).filter(|&pointer| pointer != Pointer::Data)
+            }
+            _ if !effects.passes_pointers => None,
+            (Some(Pointer::Code(address)), _) => {
+                self.at(address.wrapping_add_signed((effects.constant? as i32).into()), object)
+            }
+            (pointer, _) => pointer.filter(|&pointer| pointer != Pointer::Data),
+        }
     }
 }
 
@@ -87,19 +122,8 @@ impl Pointers {
         object: &Object,
     ) {
         let source = self.only(effects.reads.iter());
-        let result = match (source.map(|(pointer, _)| pointer), effects.instruction, &*effects.writes) {
-            (_, Some(instruction), _) if effects.reads_pc => {
-                Some(Pointer::Code(effects.address + instruction.size() as u64))
-            }
-            (Some(Pointer::Data), _, [low, _]) if effects.memory.is_some() && !low.is_vector => {
-                known.at(wave.pair(low.index as u8), object).filter(|&pointer| pointer != Pointer::Data)
-            }
-            _ if !effects.passes_pointers => None,
-            (Some(Pointer::Code(address)), ..) => effects
-                .constant
-                .and_then(|distance| known.at(address.wrapping_add_signed((distance as i32).into()), object)),
-            (pointer, ..) => pointer.filter(|&pointer| pointer != Pointer::Data),
-        };
+        let loaded = |known: &mut Variables, place| known.at(wave.pair(place), object);
+        let result = known.result(effects, source.map(|(pointer, _)| pointer), loaded, object);
         let lanes =
             source.map_or(u64::MAX, |(_, lanes)| lanes) & if effects.is_vector { exec } else { u64::MAX };
         let mut result = result.map(|pointer| (pointer, lanes));

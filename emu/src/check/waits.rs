@@ -36,7 +36,7 @@ impl Ticket {
     }
 }
 
-fn counts_lds(counter: Counter) -> bool {
+pub(super) fn counts_lds(counter: Counter) -> bool {
     matches!(counter, Counter::Lgkmcnt | Counter::Dscnt)
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use isakit_analysis::{Placed, Rules, lint};
 use isakit_emu_interpret::{Blocks, Image, Routine};
-use isakit_emu_ir::{Block, Ending, Hints, Target};
+use isakit_emu_ir::{Block, Ending, Function, Hints, Target};
 use isakit_emu_jit::Snippets;
 use isakit_isa::amd::Flow;
 
@@ -16,7 +16,16 @@ use super::polling::is_poll;
 /// Blocks that overlap are lowered apart, so this bounds how often an instruction is.
 const MAX_BLOCK_LENGTH: usize = 128;
 
-/// One instruction.
+/// What the checks need to know of an instruction.
+pub(crate) struct Description {
+    pub effects: Effects,
+    /// What it means for hazards.
+    pub timing: Option<lint::Step>,
+    /// The MODE register after it, if that is a constant.
+    pub next_mode: Option<u32>,
+}
+
+/// One instruction of a block.
 pub(crate) struct Step {
     pub effects: Effects,
     pub routine: Routine,
@@ -66,48 +75,56 @@ impl Listing {
         Some(self.blocks.get(address, mode, OnceLock::new)?.get_or_init(|| self.lower(address, mode)))
     }
 
-    fn step(&self, address: u64, mode: u32) -> Step {
-        let routine = self.routine(address, mode, 1);
-        let instruction = self.blocks.image().decode(address).ok();
-        Step {
-            effects: Effects::new(address, instruction, routine.function(), &self.target),
-            routine,
-            timing: None,
-            stretch: None,
-            batches: Default::default(),
-        }
+    /// At most `length` instructions from an address on, lowered without guesses.
+    pub fn basic_block(&self, address: u64, mode: u32, length: usize) -> Block {
+        Block::lower(&self.target, self.blocks.image(), (address, mode), Hints::Ignored, length)
     }
 
     fn routine(&self, address: u64, mode: u32, length: usize) -> Routine {
-        let block = Block::lower(&self.target, self.blocks.image(), (address, mode), Hints::Ignored, length);
-        Routine::new(block.function, None)
+        Routine::new(self.basic_block(address, mode, length).function, None)
+    }
+
+    fn effects(&self, address: u64, mode: u32) -> (Effects, Function) {
+        let (function, instruction) =
+            (self.basic_block(address, mode, 1).function, self.blocks.image().decode(address));
+        (Effects::new(address, instruction.ok(), &function, &self.target), function)
+    }
+
+    /// An instruction, and its IR.
+    pub fn describe(&self, address: u64, mode: u32) -> (Description, Function) {
+        let (mut effects, function) = self.effects(address, mode);
+        let timing = self.rules.as_ref().zip(effects.instruction).map(|(rules, instruction)| {
+            let placed =
+                Placed::new(address, instruction).with_msbs(self.target.features.register_msbs(mode));
+            let timing = lint::Step::new(rules, &placed);
+            effects.write_queues = timing.write_queues();
+            effects.counter_limits = [0, 1].map(|at| rules.counter_limit(effects.raises.get(at)?.counter));
+            timing
+        });
+        let next_mode = function.exits.last().and_then(|exit| exit.mode);
+        (Description { effects, timing, next_mode }, function)
     }
 
     /// The instructions from an address on, in the order of the code. The last is the first that is none.
-    fn steps_from(&self, address: u64, mode: u32) -> impl Iterator<Item = Step> {
+    fn effects_from(&self, address: u64, mode: u32) -> impl Iterator<Item = Effects> {
         let mut next = Some(address);
         std::iter::from_fn(move || {
-            let step = self.step(next?, mode);
-            next =
-                step.effects.instruction.map(|instruction| step.effects.address + instruction.size() as u64);
-            Some(step)
+            let (effects, _) = self.effects(next?, mode);
+            next = effects.instruction.map(|_| effects.end());
+            Some(effects)
         })
     }
 
     #[cold]
-    fn lower(&self, start: u64, mode: u32) -> Box<[Step]> {
+    fn lower(&self, mut address: u64, mode: u32) -> Box<[Step]> {
         let mut steps = Vec::new();
-        for mut step in self.steps_from(start, mode).take(MAX_BLOCK_LENGTH) {
-            step.effects.serial = self.lowered.fetch_add(1, Relaxed);
-            step.effects.polls =
-                is_poll(&step.effects, |address| self.steps_from(address, mode).map(|step| step.effects));
-            if let Some((rules, instruction)) = self.rules.as_ref().zip(step.effects.instruction) {
-                let (msbs, effects) = (self.target.features.register_msbs(mode), &mut step.effects);
-                let placed = Placed::new(effects.address, instruction).with_msbs(msbs);
-                effects.write_queues = step.timing.insert(lint::Step::new(rules, &placed)).write_queues();
-                effects.counter_limits =
-                    [0, 1].map(|at| rules.counter_limit(effects.raises.get(at)?.counter));
-            }
+        while steps.len() < MAX_BLOCK_LENGTH {
+            let (Description { mut effects, timing, .. }, function) = self.describe(address, mode);
+            effects.serial = self.lowered.fetch_add(1, Relaxed);
+            effects.polls = is_poll(&effects, |address| self.effects_from(address, mode));
+            address = effects.end();
+            let (routine, batches) = (Routine::new(function, None), Default::default());
+            let step = Step { effects, routine, timing, stretch: None, batches };
             let stays = |exit: &isakit_emu_ir::Exit| {
                 exit.mode == Some(mode) && !matches!(exit.ending, Ending::Sleep | Ending::Barrier { .. })
             };

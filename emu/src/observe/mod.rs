@@ -10,7 +10,7 @@ mod trace;
 pub(crate) use effects::{Effects, Use};
 use isakit_emu_interpret::{Flow, Outcome};
 use isakit_emu_jit::SnippetRunner;
-pub(crate) use listing::{Listing, Step};
+pub(crate) use listing::{Description, Listing, Step};
 pub use stats::{Hotspot, Stats, Traffic};
 pub use trace::Trace;
 

@@ -19,7 +19,7 @@ impl<'a> Cluster<'a> {
     /// Makes it the cluster of this number, at its start.
     pub fn start(&mut self, dispatch: &Dispatch, runner: &mut impl Runner, number: u64) {
         for (index, workgroup) in self.workgroups.iter_mut().enumerate() {
-            workgroup.start(dispatch, dispatch.clusters.member(number, index));
+            workgroup.start(dispatch, runner, dispatch.clusters.member(number, index));
             workgroup.group.others.cluster.members *= dispatch.clusters.size;
             runner.start(workgroup);
         }

@@ -5,14 +5,19 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::worker::Worker;
 use super::{Leader, Outcome, Shared};
-use crate::check::{Announced, Pass, Screen, Stop, Watched};
+use crate::check::{Announced, Pass, Replayer, Screen, Stop, Watched};
 use crate::memory::{Backups, Memory};
 use crate::observe::Observer;
 use crate::workgroup::Runner;
 use crate::{Error, Report, unpoisoned};
 
 /// What a thread needs to take part in a screening pass.
-pub(super) type Screening = (Screen, Arc<Backups>);
+pub(super) struct Screening {
+    screen: Screen,
+    backups: Arc<Backups>,
+    /// Whether the pass replays a journal. If not, it looks between the instructions.
+    replays: bool,
+}
 
 impl Leader<'_> {
     /// The checker is quickest if it may undo the launch and start it again: see [`Screen`] and [`Watched`].
@@ -49,8 +54,13 @@ impl Leader<'_> {
     /// Runs the launch on all threads, and says whether that is the end of it. If not, it has been undone.
     fn screen(&mut self, watched: &mut Watched, backups: &Arc<Backups>) -> bool {
         let (shared, first_recruiting) = (self.shared, self.next_recruiting);
+        let mut replays = !shared.dispatch.launch.strict;
         loop {
-            let screening = Arc::new((Screen::new(watched.clone()), backups.clone()));
+            let screening = Arc::new(Screening {
+                screen: Screen::new(watched.clone()),
+                backups: backups.clone(),
+                replays,
+            });
             *unpoisoned(shared.screening.lock()) = Some(screening.clone());
             unpoisoned(shared.outcome.lock()).is_closed = false;
             (self.recruited, self.next_recruiting) = (1, first_recruiting);
@@ -58,20 +68,30 @@ impl Leader<'_> {
             *unpoisoned(shared.screening.lock()) = None;
             // A workgroup before the one at fault may have been cut short, with its findings.
             let has_fault = unpoisoned(shared.outcome.lock()).fault.is_some();
-            let stop = screening.0.conclude().or(has_fault.then_some(Stop::Suspicion));
+            let stop = screening.screen.conclude().or(has_fault.then_some(Stop::Suspicion));
             let Some(stop) = stop.filter(|_| !self.has_cancelled) else { return true };
             shared.undo(backups);
-            let Stop::Overlooked(buffer) = stop else { return false };
-            watched.add(buffer);
+            match stop {
+                Stop::Overlooked(buffer) => watched.add(buffer),
+                Stop::Doubt => replays = false,
+                Stop::Suspicion => return false,
+            }
         }
     }
 }
 
 impl Shared {
     /// One thread's share of a screening pass.
-    pub(super) fn screen(&self, (screen, backups): &Screening, leader: Option<&mut Leader<'_>>) {
+    pub(super) fn screen(
+        &self,
+        Screening { screen, backups, replays }: &Screening,
+        leader: Option<&mut Leader<'_>>,
+    ) {
         let mut memory = Memory::new(self.dispatch.scope.clone());
         memory.backups = Some(backups.clone());
+        if *replays {
+            return Worker::new(self, &memory, &mut Replayer::new(&self.dispatch, screen), leader).work();
+        }
         let mut observer = Observer::new(&self.dispatch, Pass::Screening(screen));
         Worker::new(self, &memory, &mut observer, leader).work();
         // This tells the screen of what the last waves did.

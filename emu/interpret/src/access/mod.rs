@@ -88,19 +88,9 @@ impl Transfer<'_> {
                 }
                 Located::In { lanes, area, base, offsets } => {
                     let (offsets, data) = (*offsets.lanes(), self.access.register);
-                    let mut touch = Touch {
-                        direction,
-                        area,
-                        base,
-                        offsets,
-                        bytes,
-                        lanes,
-                        misses: 0,
-                        half,
-                        data,
-                        at,
-                        unchanged: [0; 4],
-                    };
+                    let site = (self.access.site.address, self.access.site.ordinal);
+                    let single = Touch::single(direction, area, base, bytes);
+                    let mut touch = Touch { offsets, lanes, half, data, at, site, ..single };
                     admit(wave, group, &mut touch)?;
                     match &self.access.update {
                         Some(update) => self.update(update, &touch, wave, group)?,

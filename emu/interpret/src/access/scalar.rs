@@ -37,19 +37,8 @@ pub(super) fn run(
     {
         bytes = left as u32;
     }
-    let mut touch = Touch {
-        direction,
-        area,
-        base,
-        offsets: [0; 32],
-        bytes,
-        lanes: (bytes > 0).into(),
-        misses: 0,
-        half: 0,
-        data: None,
-        at: 0,
-        unchanged: [0; 4],
-    };
+    let (lanes, site) = ((bytes > 0).into(), (access.site.address, access.site.ordinal));
+    let mut touch = Touch { lanes, site, ..Touch::single(direction, area, base, bytes) };
     if bytes > 0 {
         admit(wave, group, &mut touch)
             .inspect_err(|_| group.fault.iter_mut().for_each(|(_, lane)| *lane = None))?;

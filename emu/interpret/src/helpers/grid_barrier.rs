@@ -29,24 +29,8 @@ fn update(
     };
     let address = barriers + 8 * u64::from(barrier % GRID_BARRIERS);
     let (slot, start) = group.memory.locate(address);
-    let (direction, area, base) = (Direction::Update, Area::Global(slot), address - start);
-    admit(
-        wave,
-        group,
-        &mut Touch {
-            direction,
-            area,
-            base,
-            offsets: [0; 32],
-            bytes: 8,
-            lanes: 1,
-            misses: 0,
-            half: 0,
-            data: None,
-            at: 0,
-            unchanged: [0; 4],
-        },
-    )?;
+    let base = address - start;
+    admit(wave, group, &mut Touch::single(Direction::Update, Area::Global(slot), base, 8))?;
     let mut old = (0, 0);
     group.memory.view(slot).update(base, 8, |value| {
         old = (value as u32, (value >> 32) as u32);

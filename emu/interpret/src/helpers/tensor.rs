@@ -137,19 +137,7 @@ impl Mover<'_, '_> {
                 let Some((area, base)) = end else { continue };
                 let (offsets, bytes) = (from_fn(|lane| lane as u32 * each as u32), each as u32);
                 let lanes = u32::MAX >> (LANES as u64 - lanes);
-                let mut touch = Touch {
-                    unchanged: [0; 4],
-                    direction,
-                    area,
-                    base,
-                    offsets,
-                    bytes,
-                    lanes,
-                    misses: 0,
-                    half: 0,
-                    data: None,
-                    at: 0,
-                };
+                let mut touch = Touch { offsets, lanes, ..Touch::single(direction, area, base, bytes) };
                 admit(self.wave, self.group, &mut touch)?;
                 move_bytes(self.group.view(&mut self.wave.scratch, area), &touch, direction, &mut data);
             }

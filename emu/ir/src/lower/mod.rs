@@ -120,6 +120,12 @@ impl<'a> Lowering<'a> {
         self.assume_full_exec();
     }
 
+    /// Notes in the journal that a block starts with the next instruction.
+    pub fn note_block(&self) {
+        let start = self.ir.edit(|function| function.starts.len() as u32);
+        self.ir.effect(Op::Note(start), &[self.exec()]);
+    }
+
     /// Leaves for `address` if a condition holds.
     pub fn jump_if(&self, condition: Value, address: u64) {
         self.exit(Ending::Jump, Destination::Address(address), &[condition]);

@@ -26,6 +26,7 @@ use table::V;
 use crate::Program;
 use crate::frame::Header;
 use crate::graph::Location;
+use crate::journal::Contents;
 use crate::native::Trace;
 use crate::schedule::schedule;
 
@@ -136,6 +137,8 @@ enum Task {
     /// Its staged arguments.
     Errand(u32),
     CountPoll,
+    /// A value, which goes this many bytes into the journal's current entry.
+    Note(u32),
 }
 
 /// How many vector registers of a wave may go round a loop in the host's.
@@ -143,17 +146,27 @@ pub(crate) fn carried_room(host: Host, lanes: usize) -> usize {
     if host.has_avx512() { 20 * 16 / lanes } else { 8 * 8 / lanes }
 }
 
-/// The code of a trace, unless it needs more of the frame than there is. `windows` counts those that the program's
-/// traces have taken. With `hoists`, what is the same in each round of a loop is worked out before it.
+/// How many windows, and how many numbers for routes, the traces of a program have taken.
+#[derive(Default)]
+pub(crate) struct Taken {
+    windows: u32,
+    routes: u32,
+}
+
+/// The code of a trace, unless it needs more of the frame than there is.
+/// With `hoists`, what is the same in each round of a loop is worked out before it.
 pub(crate) fn compile(
     program: &Program,
     trace: &mut Trace,
-    windows: &mut u32,
+    taken: &mut Taken,
     hoists: bool,
 ) -> Option<Vec<u8>> {
     let hoists = hoists && trace.function.is_loop();
-    let mut selection = select::select(program, &trace.function, windows, hoists)?;
+    let mut selection = select::select(program, &trace.function, &mut taken.windows, hoists)?;
     trace.errands = std::mem::take(&mut selection.errands);
+    trace.journal =
+        selection.journal.take().map(|contents| Contents { first_route: taken.routes, ..contents });
+    taken.routes += trace.function.exits.len() as u32;
     let together = if program.host.has_avx512() { 2 } else { 1 };
     emit::emit(program, trace, &selection, &schedule(&selection.graph, hoists, together))
 }

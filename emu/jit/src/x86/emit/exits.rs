@@ -103,8 +103,10 @@ impl Emitter<'_> {
         self.code.jump_if(condition, stub);
     }
 
-    /// Leaves the wave's count of instructions after an exit in `rax`, and goes to `over` if its turn has ended.
+    /// Leaves the wave's count of instructions after an exit in `rax`, and goes to `over` if its turn has ended or
+    /// the journal must be read.
     fn count_steps(&mut self, steps: u32, over: Label) {
+        self.jump_if_journal_is_full(over);
         self.code.scalar(ScalarOp::Move, true, RAX, in_wave(offset_of!(Wave, steps)));
         self.code.with_immediate(ScalarOp::Add, true, Operand::Register(RAX), steps as i32);
         self.code.scalar(ScalarOp::Compare, true, RAX, in_wave(offset_of!(Wave, until)));
@@ -136,6 +138,7 @@ impl Emitter<'_> {
         let over = *self.later.ways.entry((way, places.clone())).or_insert_with(|| self.code.label());
         self.count_steps(self.exit_of(way).steps, over);
         self.code.store(8, in_wave(offset_of!(Wave, steps)), RAX);
+        self.close_entry(self.selection.ways[way as usize].exit);
         let mut moves = Vec::from_iter(
             places
                 .into_iter()
@@ -175,6 +178,7 @@ impl Emitter<'_> {
             self.copy(Class::General, place, Place::Register(RAX));
             self.code.store(4, in_frame(offset_of!(Header, computed) + 4 * word), RAX);
         }
+        self.close_entry(number);
         self.link(&trace.function.exits[number as usize]);
         self.code.load_immediate(RAX, number.into());
         self.code.jump(self.epilogue);

@@ -6,6 +6,7 @@
 //! | `rax`, `rcx`, `rdx`, `r11`, the last vector register, `k7` | values within one task |
 
 mod exits;
+mod journal;
 mod memory;
 mod operations;
 
@@ -281,6 +282,7 @@ impl Emitter<'_> {
                 self.each_lane(action, (bytes, word_stride), results, arguments)
             }
             Task::Errand(number) => self.errand(number, arguments),
+            Task::Note(offset) => self.note(arguments[0], offset),
             Task::CountPoll => {
                 self.code.with_immediate(ScalarOp::Add, false, in_frame(offset_of!(Header, polls)), 1)
             }

@@ -302,13 +302,10 @@ impl Selector<'_> {
         let known = || displacements.iter().flatten().copied();
         let size = (access.words() as i32 - 1) * word_stride + access.bytes.min(4) as i32;
         let checked = known().min().unwrap_or(0)..known().max().unwrap_or(0) + size;
-        Regular {
-            reach,
-            pointer: self.pointer(access, reach, address, checked.clone()).0,
-            displacements,
-            word_stride,
-            checked,
-        }
+        let pointer = self.pointer(access, reach, address, checked.clone()).0;
+        let regular = Regular { reach, pointer, displacements, word_stride, checked };
+        self.note_regular(access, &regular, address);
+        regular
     }
 
     /// The host's pointer for an address, through which `bytes` may be reached, and the number of its extent.
@@ -373,11 +370,11 @@ impl Selector<'_> {
         let (own, lanes, mask) =
             (self.own_word(access)[0], self.function.lanes as u32, access.address().mask);
         let words = self.for_chunks(|this, chunk| this.vector(own, chunk));
-        let (pointer, lowest, count) = match reach {
+        let [pointer, address, lowest, count] = match reach {
             Reach::Lds | Reach::Private => {
                 let [start, count] =
                     self.bounds(reach, access.bytes, if reach == Reach::Lds { 0 } else { lanes.ilog2() });
-                (start, self.immediate(access.offset.wrapping_neg() as u32 as u64), count)
+                [start, self.immediate(0), self.immediate(access.offset.wrapping_neg() as u32 as u64), count]
             }
             Reach::Region | Reach::ScratchImage => self.span_of_region(access, reach, &words),
         };
@@ -419,18 +416,15 @@ impl Selector<'_> {
             })
             .into_iter()
             .unzip();
-        Scattered {
-            reach,
-            pointer,
-            offsets,
-            guards,
-            word_stride: if reach == Reach::Private { 4 * lanes as i32 } else { 4 },
-        }
+        let word_stride = if reach == Reach::Private { 4 * lanes as i32 } else { 4 };
+        let scattered = Scattered { reach, pointer, offsets, guards, word_stride };
+        self.note_scattered(access, &scattered, address);
+        scattered
     }
 
-    /// For the region that the first active lane is in: the lowest own word that is in it, the host's pointer for that,
-    /// and how many more are in it, up to 2^31.
-    fn span_of_region(&mut self, access: &Access, reach: Reach, words: &[Id]) -> (Id, Id, Id) {
+    /// Finds the lowest own word that lands in the region of the first active lane. Gives the host's pointer for it, its
+    /// address as the journal has it, the word itself, and how many more are in the region, up to 2^31.
+    fn span_of_region(&mut self, access: &Access, reach: Reach, words: &[Id]) -> [Id; 4] {
         let shared = self.shared_part(access);
         let shared = self.general_with(ScalarOp::Add, true, shared, i64::from(access.offset) as u64);
         let [start, limit, host] = if reach == Reach::Region {
@@ -458,6 +452,11 @@ impl Selector<'_> {
             self.general(ScalarOp::Sub, true, &[end, lowest]),
             self.general(ScalarOp::Sub, true, &[lowest, begin]),
         );
-        (self.general(ScalarOp::Add, true, &[host, skipped]), lowest, clamp(self, count, most))
+        let address = if reach == Reach::Region {
+            self.general(ScalarOp::Add, true, &[start, skipped])
+        } else {
+            skipped
+        };
+        [self.general(ScalarOp::Add, true, &[host, skipped]), address, lowest, clamp(self, count, most)]
     }
 }

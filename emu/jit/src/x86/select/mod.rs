@@ -7,6 +7,7 @@ mod addresses;
 mod control;
 mod floats;
 mod integers;
+mod journal;
 mod lanes;
 mod loads;
 mod masks;
@@ -20,8 +21,9 @@ use super::assembler::ScalarOp;
 use super::table::V;
 use super::{Simd, Task, Width};
 use crate::Program;
-use crate::frame::{MAX_STAGED, MAX_WINDOWS, RESULT_BYTES};
+use crate::frame::{MAX_ENTRY_BYTES, MAX_STAGED, MAX_WINDOWS, RESULT_BYTES};
 use crate::graph::{Class, Graph, Id, Location};
+use crate::journal::Contents;
 use crate::native::Errand;
 
 const MAX_CHUNKS: usize = 8;
@@ -61,6 +63,7 @@ pub(super) struct Selection {
     pub width: Width,
     /// Whether the host is to take denormal inputs as zeros.
     pub zeroes_denormals: bool,
+    pub journal: Option<Contents>,
 }
 
 /// The instructions that hold a value of the IR.
@@ -93,6 +96,8 @@ struct Selector<'a> {
     results: Vec<Held>,
     result_bytes: u32,
     windows: &'a mut u32,
+    /// The slot in the journal of each value that has been noted, by its chunks.
+    slots: FxHashMap<Vec<Id>, usize>,
     start: u32,
     segment: control::Segment,
     memory: addresses::Order,
@@ -109,7 +114,7 @@ pub(super) fn select(
         (program.host.has_avx512(), floats::gains_by_zeroing_denormals(function));
     let width = if has_masks { Width::Zmm } else { Width::Ymm };
     let (pool, ways, extents, errands, staging, carried) = Default::default();
-    let (constants, known_masks, readers, results, segment) = Default::default();
+    let (constants, known_masks, readers, results, slots, segment) = Default::default();
     let mut selector = Selector {
         program,
         function,
@@ -123,6 +128,7 @@ pub(super) fn select(
             carried,
             width,
             zeroes_denormals,
+            journal: program.keeps_journal.then(|| Contents { words: 1, ..Contents::default() }),
         },
         has_masks,
         size: width.bytes() / 4,
@@ -136,13 +142,15 @@ pub(super) fn select(
         results,
         result_bytes: 0,
         windows,
+        slots,
         start: 0,
         segment,
         memory: addresses::Order::new(function),
     };
     function.order.iter().for_each(|&value| selector.node(value));
     selector.end_segment();
-    let has_room = selector.out.errands.iter().all(|errand| errand.arguments <= MAX_STAGED);
+    let has_room = selector.out.errands.iter().all(|errand| errand.arguments <= MAX_STAGED)
+        && selector.out.journal.as_ref().is_none_or(|entry| 8 * entry.words <= MAX_ENTRY_BYTES as usize);
     (has_room && selector.result_bytes <= RESULT_BYTES && *selector.windows <= MAX_WINDOWS)
         .then_some(selector.out)
 }
@@ -173,7 +181,12 @@ impl Selector<'_> {
             Op::Access(index) if self.function.accesses[index as usize].shape != Shape::General => {
                 self.access(value, index)
             }
-            Op::Access(_) | Op::Call(_) => self.errand(value),
+            Op::Access(index) => {
+                self.note_access(&self.function.accesses[index as usize], |_| None);
+                self.errand(value)
+            }
+            Op::Call(_) => self.errand(value),
+            Op::Note(start) => self.note_block(start, node.arguments()[0]),
             Op::Result(position) => self.held[value.index()] = self.results[usize::from(position)],
             Op::Ballot(half) => {
                 self.held[value.index()].scalar = Some(self.ballot(node.arguments()[0], half.into()))

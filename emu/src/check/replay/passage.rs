@@ -1,0 +1,144 @@
+//! The routes of the journal, and the blocks that the interpreter runs, as one thread keeps them for replay.
+
+use std::ops::Range;
+
+use isakit_emu_ir::Function;
+use isakit_emu_jit::journal::{self, NotedAccess, Offsets, Route, Stretch, Target};
+use rustc_hash::FxHashMap;
+
+use super::flow::Flow;
+use super::timing::Path;
+use super::{Doubt, Verdict};
+use crate::check::footprint::Outline;
+use crate::program::Program;
+use crate::touch::Direction;
+
+/// Blocks that a wave runs one after another, and what an entry of the journal says of them.
+pub(super) struct Passage {
+    pub legs: Box<[Leg]>,
+    pub path: Path,
+    /// How many words its entry has.
+    pub words: usize,
+    /// Whether any of its accesses goes to the group's log.
+    pub has_logged: bool,
+}
+
+pub(super) struct Leg {
+    /// The position of its block's flow.
+    pub flow: usize,
+    /// The slot of its active lanes.
+    pub exec: usize,
+    pub accesses: Box<[Access]>,
+}
+
+pub(super) struct Access {
+    /// Its position among those of the block.
+    pub index: usize,
+    /// As a touch has it.
+    pub site: (u64, u32),
+    pub direction: Direction,
+    /// How many bytes of a lane are adjacent, and how many such parts a lane has.
+    pub bytes: u32,
+    pub parts: u32,
+    /// Without it, its touches are in the log.
+    pub target: Option<Target>,
+    pub outline: Option<Outline>,
+    /// The last buffer that it read and that needs no further look.
+    pub harmless: Range<u64>,
+}
+
+pub(super) struct Passages<'a> {
+    /// By the number of the route.
+    routes: Vec<Option<Passage>>,
+    blocks: FxHashMap<Stretch, Passage>,
+    flows: Flows<'a>,
+}
+
+struct Flows<'a> {
+    program: &'a Program,
+    all: Vec<Flow>,
+    positions: FxHashMap<Stretch, usize>,
+}
+
+impl<'a> Passages<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let (routes, blocks, all, positions) = Default::default();
+        Self { routes, blocks, flows: Flows { program, all, positions } }
+    }
+
+    #[inline(always)]
+    pub fn of_route(&mut self, number: u32) -> Verdict<(&mut Passage, &mut [Flow])> {
+        if self.routes.get(number as usize).is_none_or(Option::is_none) {
+            self.add_route(number)?;
+        }
+        Ok((self.routes[number as usize].as_mut().ok_or(Doubt)?, &mut self.flows.all))
+    }
+
+    #[cold]
+    fn add_route(&mut self, number: u32) -> Verdict {
+        let route = self.flows.program.journaled().route(number).ok_or(Doubt)?;
+        self.routes.resize_with(self.routes.len().max(number as usize + 1), || None);
+        self.routes[number as usize] = Some(self.flows.passage(route)?);
+        Ok(())
+    }
+
+    /// That of a block in the interpreter. Its entry holds only the active lanes.
+    pub fn of_block(&mut self, stretch: Stretch) -> Verdict<(&mut Passage, &mut [Flow])> {
+        if !self.blocks.contains_key(&stretch) {
+            let flow = self.flows.position(stretch)?;
+            let all = self.flows.all[flow].function().accesses.iter();
+            let accesses = all.map(|access| NotedAccess { site: access.site, target: None }).collect();
+            let route = Route { legs: vec![journal::Leg { stretch, exec: 0, accesses }], words: 1 };
+            self.blocks.insert(stretch, self.flows.passage(route)?);
+        }
+        Ok((self.blocks.get_mut(&stretch).ok_or(Doubt)?, &mut self.flows.all))
+    }
+}
+
+impl Flows<'_> {
+    fn position(&mut self, stretch: Stretch) -> Verdict<usize> {
+        if let Some(&known) = self.positions.get(&stretch) {
+            return Ok(known);
+        }
+        let block =
+            self.program.listing().basic_block(stretch.address, stretch.mode, stretch.length as usize);
+        let is_whole = block.footprints.len() == stretch.length as usize;
+        if !is_whole || block.function.calls.iter().any(|call| call.helper.reaches_memory()) {
+            return Err(Doubt);
+        }
+        self.all.push(Flow::new(block));
+        self.positions.insert(stretch, self.all.len() - 1);
+        Ok(self.all.len() - 1)
+    }
+
+    fn passage(&mut self, route: Route) -> Verdict<Passage> {
+        let path = Path::new(route.legs.iter().map(|leg| leg.stretch).collect());
+        let has_logged =
+            route.legs.iter().flat_map(|leg| &leg.accesses).any(|access| access.target.is_none());
+        let leg = |leg: journal::Leg| {
+            let flow = self.position(leg.stretch)?;
+            let accesses =
+                leg.accesses.into_iter().map(|noted| Access::new(self.all[flow].function(), noted));
+            Ok(Leg { flow, exec: leg.exec, accesses: accesses.collect::<Verdict<_>>()? })
+        };
+        let legs = route.legs.into_iter().map(leg).collect::<Verdict<_>>()?;
+        Ok(Passage { legs, path, words: route.words, has_logged })
+    }
+}
+
+impl Access {
+    fn new(block: &Function, NotedAccess { site, target }: NotedAccess) -> Verdict<Self> {
+        let index = block.accesses.iter().position(|access| access.site == site).ok_or(Doubt)?;
+        let access = &block.accesses[index];
+        let (bytes, parts) = match &target {
+            Some(target) if target.word_stride != 4 => (access.bytes.min(4), access.words() as u32),
+            _ => (access.bytes, 1),
+        };
+        let outline = match target.as_ref().map(|target| &target.offsets) {
+            Some(Offsets::Fixed(offsets, lanes)) => Some(Outline::new(&offsets[..], *lanes, bytes)),
+            _ => None,
+        };
+        let (site, direction) = ((site.address, site.ordinal), access.direction);
+        Ok(Self { index, site, direction, bytes, parts, target, outline, harmless: 0..0 })
+    }
+}

@@ -1,0 +1,259 @@
+//! Checks waits and hazards, and follows pointers to variables.
+//!
+//! If lanes are ignored, all three depend only on the path that a wave takes. So each state that a wave can be in gets a
+//! number, and a block is looked at once for each state that waves enter it in.
+
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
+
+use isakit_analysis::lint::Tracker;
+use isakit_emu_ir::Space;
+use isakit_emu_jit::journal::Stretch;
+use isakit_isa::amd::{Counter, Role, Wait};
+use rustc_hash::FxHashMap;
+
+use super::{Doubt, Verdict};
+use crate::check::hazards::ends_hazards;
+use crate::check::variables::{Pointer, Variables};
+use crate::check::waits::counts_lds;
+use crate::launch::Dispatch;
+use crate::observe::{Description, Effects, Use};
+use crate::touch::Part;
+
+/// A kernel that has more states than this is left to the next pass.
+const MAX_STATES: usize = 1 << 14;
+
+/// A position in [`Timing::states`]. A wave starts in state 0.
+pub(super) type StateId = u32;
+
+/// Blocks that run one after another.
+pub(super) struct Path {
+    stretches: Box<[Stretch]>,
+    /// Some of the states that waves have entered it in, each with the state that they leave it in.
+    recent: [(StateId, StateId); 8],
+}
+
+impl Path {
+    pub fn new(stretches: Box<[Stretch]>) -> Self {
+        Self { stretches, recent: [(StateId::MAX, 0); _] }
+    }
+}
+
+/// What an outstanding operation has yet to do.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Duty {
+    /// Write a register. A later load that shares one of the `write_queues` lands after it.
+    Load { cell: usize, part: Part, write_queues: u8 },
+    /// Reach LDS, in order with the wave's other accesses.
+    Lds,
+    /// Move data between LDS and global memory, in no such order.
+    Transfer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Outstanding {
+    duty: Duty,
+    counter: Counter,
+    /// How many later operations are on its counter, if it completes in order with them.
+    age: Option<u8>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct State {
+    hazards: Tracker,
+    outstanding: Vec<Outstanding>,
+    /// Whether the wave has signaled the barrier and not yet waited for it.
+    has_signaled: bool,
+    /// By cell, in order.
+    pointers: Vec<(usize, Pointer)>,
+}
+
+struct Transition {
+    next: StateId,
+    /// For the address of each access through a pointer to a variable, where that variable ends in the code object.
+    ends: Vec<(u64, u64)>,
+}
+
+pub(super) struct Timing<'a> {
+    dispatch: &'a Dispatch,
+    states: Vec<Rc<State>>,
+    ids: FxHashMap<Rc<State>, StateId>,
+    transitions: FxHashMap<(StateId, Stretch), Transition>,
+    /// By address and MODE.
+    instructions: FxHashMap<(u64, u32), Instruction>,
+    variables: Variables,
+}
+
+struct Instruction {
+    description: Description,
+    may_reach_lds: bool,
+}
+
+impl<'a> Timing<'a> {
+    pub fn new(dispatch: &'a Dispatch) -> Self {
+        let (outstanding, pointers, transitions, instructions, variables) = Default::default();
+        let start =
+            Rc::new(State { hazards: Tracker::new(false), outstanding, has_signaled: false, pointers });
+        let ids = FxHashMap::from_iter([(start.clone(), 0)]);
+        Self { dispatch, states: vec![start], ids, transitions, instructions, variables }
+    }
+
+    /// The state that a wave is in after a path.
+    #[inline(always)]
+    pub fn after(&mut self, state: StateId, path: &mut Path) -> Verdict<StateId> {
+        let recent = &mut path.recent[state as usize % path.recent.len()];
+        if recent.0 != state {
+            let mut stretches = path.stretches.iter();
+            *recent = (
+                state,
+                stretches.try_fold(state, |state, &stretch| Ok(self.transition(state, stretch)?.next))?,
+            );
+        }
+        Ok(recent.1)
+    }
+
+    /// The offset in the code object that an access on a path must not pass.
+    pub fn end_of_variable(&mut self, mut state: StateId, path: &Path, access: u64) -> Verdict<u64> {
+        for &stretch in &path.stretches {
+            let Transition { next, ends } = self.transition(state, stretch)?;
+            if let Some(&(_, end)) = ends.iter().find(|&&(address, _)| address == access) {
+                return Ok(end);
+            }
+            state = *next;
+        }
+        Ok(u64::MAX)
+    }
+
+    #[inline(never)]
+    fn transition(&mut self, from: StateId, stretch: Stretch) -> Verdict<&Transition> {
+        let vacant = match self.transitions.entry((from, stretch)) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(vacant) => vacant,
+        };
+        let (listing, object) = (self.dispatch.program.listing(), &self.dispatch.kernel.object);
+        let (mut state, mut ends) = (State::clone(&self.states[from as usize]), Vec::new());
+        let (mut address, mut mode, mut hazards) = (stretch.address, stretch.mode, Vec::new());
+        for _ in 0..stretch.length {
+            let Instruction { description, may_reach_lds } =
+                self.instructions.entry((address, mode)).or_insert_with(|| {
+                    let (description, function) = listing.describe(address, mode);
+                    let may_reach_lds = function
+                        .accesses
+                        .iter()
+                        .any(|access| matches!(access.space, Space::Lds | Space::Flat));
+                    Instruction { description, may_reach_lds }
+                });
+            let effects = &description.effects;
+            if let Some((rules, timing)) = listing.rules().zip(description.timing.as_ref()) {
+                state.hazards.advance_hazards(rules, timing, &mut hazards);
+            }
+            if ends_hazards(effects) {
+                state.hazards = Tracker::new(false);
+            }
+            state.follow_counters(effects, *may_reach_lds)?;
+            let through = state.only(effects.reads.iter().filter(|register| register.role == Role::Address));
+            ends.extend(through.and_then(|pointer| pointer.end(object)).map(|end| (address, end)));
+            let source = state.only(effects.reads.iter());
+            state.write(
+                effects,
+                self.variables.result(effects, source, |_, _| Some(Pointer::Unknown), object),
+            );
+            (address, mode) = (effects.end(), description.next_mode.unwrap_or(mode));
+        }
+        if hazards.iter().any(|hazard| hazard.is_certain) || self.states.len() == MAX_STATES {
+            return Err(Doubt);
+        }
+        let next = *self.ids.entry(Rc::new(state)).or_insert_with_key(|state| {
+            self.states.push(state.clone());
+            self.states.len() as StateId - 1
+        });
+        Ok(vacant.insert(Transition { next, ends }))
+    }
+}
+
+impl State {
+    fn has(&self, duty: Duty) -> bool {
+        self.outstanding.iter().any(|operation| operation.duty == duty)
+    }
+
+    fn follow_counters(&mut self, effects: &Effects, may_reach_lds: bool) -> Verdict {
+        for &Wait { counter, count, .. } in &effects.waits {
+            self.outstanding.retain(|own| own.counter != counter || u32::from(own.age.unwrap_or(0)) < count);
+        }
+        let counters = || effects.raises.iter().map(|raise| raise.counter);
+        let is_transfer = may_reach_lds && !effects.raises.is_empty() && !counters().any(counts_lds);
+        if self.outstanding.iter().any(|operation| operation.is_needed_by(effects))
+            || may_reach_lds && (self.has_signaled || !is_transfer && self.has(Duty::Transfer))
+        {
+            return Err(Doubt);
+        }
+        self.follow_barrier(effects)?;
+        for (raise, limit) in effects.raises.iter().zip(effects.counter_limits) {
+            let (counter, age) = (raise.counter, raise.in_order.then_some(0));
+            let in_queue = |operation: &Outstanding| {
+                operation.counter == counter && operation.age.is_some() == raise.in_order
+            };
+            for age in
+                self.outstanding.iter_mut().filter(|own| in_queue(own)).filter_map(|own| own.age.as_mut())
+            {
+                *age = age.saturating_add(1);
+            }
+            let loads = effects.writes.iter().map(|register| Duty::Load {
+                cell: register.cell(),
+                part: register.part,
+                write_queues: effects.write_queues,
+            });
+            let in_lds = if is_transfer {
+                Some(Duty::Transfer)
+            } else {
+                (may_reach_lds && counts_lds(counter)).then_some(Duty::Lds)
+            };
+            let duties = Vec::from_iter(loads.chain(in_lds));
+            // Once the newest operation with a duty is complete, so are the others of its queue.
+            let is_complete = |own: &Outstanding| own.age.zip(limit).is_some_and(|(age, limit)| age >= limit);
+            self.outstanding
+                .retain(|own| !(in_queue(own) && (duties.contains(&own.duty) || is_complete(own))));
+            self.outstanding.extend(duties.into_iter().map(|duty| Outstanding { duty, counter, age }));
+        }
+        Ok(())
+    }
+
+    /// LDS is checked from one barrier to the next, so no access to it may last across one.
+    fn follow_barrier(&mut self, effects: &Effects) -> Verdict {
+        let is_unsettled = self.has_signaled || self.has(Duty::Lds) || self.has(Duty::Transfer);
+        self.has_signaled |= effects.signals_barrier;
+        let is_unpaired = effects.awaits_barrier && !std::mem::take(&mut self.has_signaled);
+        if effects.signals_barrier && is_unsettled || is_unpaired || effects.meeting.is_some() {
+            Err(Doubt)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The pointer among some registers, unless there are several.
+    fn only<'u>(&self, registers: impl Iterator<Item = &'u Use>) -> Option<Pointer> {
+        let of = |register: &Use| self.pointers.iter().find(|(cell, _)| *cell == register.cell());
+        match Vec::from_iter(registers.filter_map(of).map(|&(_, pointer)| pointer))[..] {
+            [only] => Some(only),
+            ref all => all.contains(&Pointer::Unknown).then_some(Pointer::Unknown),
+        }
+    }
+
+    fn write(&mut self, effects: &Effects, result: Option<Pointer>) {
+        self.pointers.retain(|&(cell, _)| effects.writes.iter().all(|register| register.cell() != cell));
+        self.pointers.extend(effects.writes.first().map(|register| register.cell()).zip(result));
+        self.pointers.sort_unstable_by_key(|&(cell, _)| cell);
+    }
+}
+
+impl Outstanding {
+    fn is_needed_by(&self, effects: &Effects) -> bool {
+        let Duty::Load { cell, part, write_queues } = self.duty else { return false };
+        let meets = |register: &Use| {
+            register.cell() == cell
+                && (part == register.part || part == Part::Whole || register.part == Part::Whole)
+        };
+        effects.reads.iter().any(meets)
+            || write_queues & effects.write_queues == 0 && effects.writes.iter().any(meets)
+    }
+}
