@@ -95,7 +95,7 @@ pub(super) fn check(ends: &[ArrayEnd], log: &[Touch], event: Event, findings: &m
 
 impl ArrayEnd {
     /// The first lane beyond the end, of three that walk across it.
-    fn crossing(&self, at: &Footprint<'_>) -> Option<usize> {
+    pub(super) fn crossing(&self, at: &Footprint<'_>) -> Option<usize> {
         let beyond: u64 =
             set_bits(at.lanes).map(|lane| u64::from(at.start(lane) >= self.offset) << lane).sum();
         let triples = at.lanes & at.lanes >> 1 & at.lanes >> 2;
@@ -107,10 +107,10 @@ impl ArrayEnd {
         Some(first + (beyond >> first).trailing_zeros() as usize)
     }
 
-    /// Whether an access that stays within `span` is a finding at the default level.
+    /// Whether an access that stays within `span` may be a finding at the default level.
     #[inline(always)]
-    pub(super) fn is_surely_crossed(&self, at: &Footprint<'_>, span: &Range<u64>) -> bool {
-        self.is_certain && span.start < self.offset && self.offset < span.end && self.crossing(at).is_some()
+    pub(super) fn divides(&self, span: &Range<u64>) -> bool {
+        self.is_certain && span.start < self.offset && self.offset < span.end
     }
 
     fn check(&self, touch: &Touch, event: Event, findings: &mut Findings<'_>) {

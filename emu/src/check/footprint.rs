@@ -26,7 +26,7 @@ pub(super) struct Footprint<'a> {
 pub(super) struct Outline {
     /// The lanes that have an offset, and all their bytes in order.
     pub lanes: u64,
-    runs: Box<[Range<u64>]>,
+    pub runs: Box<[Range<u64>]>,
     breaks: u64,
 }
 
@@ -46,13 +46,30 @@ fn breaks(offsets: &[u32], bytes: u32) -> u64 {
     all
 }
 
+/// The same bytes as some runs, in order and with no two that touch.
+pub(super) fn merged(runs: impl Iterator<Item = Range<u64>>) -> Box<[Range<u64>]> {
+    let mut runs = Vec::from_iter(runs);
+    runs.sort_by_key(|run| run.start);
+    runs.dedup_by(|next, run| (next.start <= run.end).then(|| run.end = run.end.max(next.end)).is_some());
+    runs.into()
+}
+
+/// Calls `visit` with the number of each line that has some of `bytes`, and a bit for each of those.
+#[inline(always)]
+fn each_line_of(bytes: Range<u64>, visit: &mut impl FnMut(usize, u64)) {
+    let (mut line, last) = ((bytes.start / LINE_BYTES) as usize, ((bytes.end - 1) / LINE_BYTES) as usize);
+    let mut bits = u64::MAX << (bytes.start % LINE_BYTES);
+    while line < last {
+        visit(line, bits);
+        (line, bits) = (line + 1, u64::MAX);
+    }
+    visit(line, bits & u64::MAX >> (bytes.end.wrapping_neg() % LINE_BYTES));
+}
+
 impl Outline {
     pub fn new(offsets: &[u32], lanes: u64, bytes: u32) -> Self {
         let own = |lane: usize| u64::from(offsets[lane])..u64::from(offsets[lane]) + u64::from(bytes);
-        let mut runs = Vec::from_iter(set_bits(lanes).map(own));
-        runs.sort_by_key(|run| run.start);
-        runs.dedup_by(|next, run| (next.start <= run.end).then(|| run.end = next.end).is_some());
-        Self { lanes, runs: runs.into(), breaks: breaks(offsets, bytes) }
+        Self { lanes, runs: merged(set_bits(lanes).map(own)), breaks: breaks(offsets, bytes) }
     }
 }
 
@@ -68,61 +85,37 @@ impl<'a> Footprint<'a> {
     pub fn start(&self, lane: usize) -> u64 {
         self.base.wrapping_add(self.offsets[lane].into())
     }
+}
 
-    /// Calls `visit` with the number of each line that it reaches, and a bit for each byte that it reaches there.
-    /// A line may come more than once.
+/// Some bytes of a memory.
+pub(super) trait Lines {
+    /// Calls `visit` with the number of each line that has any, and a bit for each. A line may come more than once.
+    fn each_line(&self, visit: impl FnMut(usize, u64));
+}
+
+/// Runs of bytes, and an offset that is added to them all.
+pub(super) struct Runs<'a>(pub &'a [Range<u64>], pub u64);
+
+impl Lines for Runs<'_> {
     #[inline(always)]
-    pub fn each_line(&self, mut visit: impl FnMut(usize, u64)) {
-        let mut in_lines = |Range { mut start, end }: Range<u64>| loop {
-            let (line, skipped) = (start / LINE_BYTES, start % LINE_BYTES);
-            let count = (end - start).min(LINE_BYTES - skipped);
-            visit(line as usize, u64::MAX >> (LINE_BYTES - count) << skipped);
-            start += count;
-            if start == end {
-                break;
-            }
-        };
+    fn each_line(&self, mut visit: impl FnMut(usize, u64)) {
+        for run in self.0 {
+            each_line_of(self.1 + run.start..self.1 + run.end, &mut visit);
+        }
+    }
+}
+
+impl Lines for Footprint<'_> {
+    #[inline(always)]
+    fn each_line(&self, mut visit: impl FnMut(usize, u64)) {
         if let Some(outline) = self.outline.filter(|outline| outline.lanes == self.lanes) {
-            for run in &outline.runs {
-                in_lines(self.base + run.start..self.base + run.end);
-            }
-            return;
+            return Runs(&outline.runs, self.base).each_line(visit);
         }
         let breaks = self.outline.map_or_else(|| breaks(self.offsets, self.bytes), |outline| outline.breaks);
         let firsts = self.lanes & (breaks | !(self.lanes << 1));
         let lasts = self.lanes & (breaks >> 1 | !(self.lanes >> 1));
         for (first, last) in set_bits(firsts).zip(set_bits(lasts)) {
-            in_lines(self.start(first)..self.start(last) + u64::from(self.bytes));
+            each_line_of(self.start(first)..self.start(last) + u64::from(self.bytes), &mut visit);
         }
-    }
-}
-
-/// Which waves have touched a line. Each mask has a bit for each byte.
-///
-/// It tells apart only the last two waves. If an earlier one comes back, it seems to conflict with itself.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Line {
-    /// The most recent is first.
-    waves: [u64; 2],
-    /// What each of them has read, and changed atomically. A write counts as both.
-    own: [[u64; 2]; 2],
-    /// The same for all the waves before them.
-    earlier: [u64; 2],
-}
-
-impl Line {
-    /// Notes an access, and gives the bytes in which it conflicts with an earlier one.
-    #[inline(always)]
-    pub fn conflicts(&mut self, wave: u64, [reads, changes]: [u64; 2]) -> u64 {
-        let union = |a: [u64; 2], b: [u64; 2]| [a[0] | b[0], a[1] | b[1]];
-        if self.waves[0] != wave {
-            if self.waves[1] != wave {
-                self.earlier = union(self.earlier, std::mem::take(&mut self.own[1]));
-            }
-            (self.waves, self.own) = ([wave, self.waves[0]], [self.own[1], self.own[0]]);
-        }
-        self.own[0] = union(self.own[0], [reads, changes]);
-        let others = union(self.own[1], self.earlier);
-        reads & others[1] | changes & others[0]
     }
 }

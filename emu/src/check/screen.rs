@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::footprint::{Footprint, LINE_BYTES, Line};
+use super::footprint::{Footprint, LINE_BYTES, Lines};
 use super::{Event, Watched};
 use crate::memory::{Area, Memory, Slot};
 use crate::observe::Effects;
@@ -45,6 +45,36 @@ struct Buffer {
     has_ignored_reads: AtomicBool,
     /// Made when the first access is remembered.
     pages: OnceLock<Box<[Mutex<Vec<Line>>]>>,
+}
+
+/// Which waves have touched a line. Each mask has a bit for each byte.
+///
+/// It tells apart only the last two waves. If an earlier one comes back, it seems to conflict with itself.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    /// The most recent is first.
+    waves: [u64; 2],
+    /// What each of them has read, and changed atomically. A write counts as both.
+    own: [[u64; 2]; 2],
+    /// The same for all the waves before them.
+    earlier: [u64; 2],
+}
+
+impl Line {
+    /// Notes an access, and gives the bytes in which it conflicts with an earlier one.
+    #[inline(always)]
+    fn conflicts(&mut self, wave: u64, [reads, changes]: [u64; 2]) -> u64 {
+        let union = |a: [u64; 2], b: [u64; 2]| [a[0] | b[0], a[1] | b[1]];
+        if self.waves[0] != wave {
+            if self.waves[1] != wave {
+                self.earlier = union(self.earlier, std::mem::take(&mut self.own[1]));
+            }
+            (self.waves, self.own) = ([wave, self.waves[0]], [self.own[1], self.own[0]]);
+        }
+        self.own[0] = union(self.own[0], [reads, changes]);
+        let others = union(self.own[1], self.earlier);
+        reads & others[1] | changes & others[0]
+    }
 }
 
 /// Whether an access counts as a read and as a change, each as a mask of all bytes or none.
@@ -152,17 +182,20 @@ impl Buffer {
         let count = self.size.div_ceil(PAGE_LINES as u64 * LINE_BYTES);
         let pages = self.pages.get_or_init(|| (0..count).map(|_| Mutex::default()).collect());
         let (mut held, mut conflicts) = (None::<(usize, MutexGuard<'_, Vec<Line>>)>, 0);
-        at.each_line(|line, bytes| {
-            let page = line / PAGE_LINES;
-            // Holding one lock at a time rules out a deadlock.
-            drop(held.take_if(|(known, _)| *known != page));
-            let (_, lines) = held.get_or_insert_with(|| {
-                let mut lines = unpoisoned(pages[page].lock());
-                lines.resize(PAGE_LINES, Line::default());
-                (page, lines)
-            });
-            conflicts |= lines[line % PAGE_LINES].conflicts(wave, kinds.map(|kind| kind & bytes));
-        });
+        at.each_line(
+            #[inline(always)]
+            |line, bytes| {
+                let page = line / PAGE_LINES;
+                // Holding one lock at a time rules out a deadlock.
+                drop(held.take_if(|(known, _)| *known != page));
+                let (_, lines) = held.get_or_insert_with(|| {
+                    let mut lines = unpoisoned(pages[page].lock());
+                    lines.resize(PAGE_LINES, Line::default());
+                    (page, lines)
+                });
+                conflicts |= lines[line % PAGE_LINES].conflicts(wave, kinds.map(|kind| kind & bytes));
+            },
+        );
         conflicts == 0
     }
 }

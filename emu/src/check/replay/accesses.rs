@@ -5,12 +5,12 @@ use isakit_emu_jit::journal::{Offsets, Target};
 
 use super::flow::Run;
 use super::local::{Lds, Scratch, Written};
-use super::passage::Access;
+use super::passage::{Access, Batch};
 use super::taint::Taint;
 use super::timing::{Path, StateId, Timing};
 use super::{Doubt, Verdict};
 use crate::check::ArrayEnd;
-use crate::check::footprint::Footprint;
+use crate::check::footprint::{Footprint, Runs};
 use crate::check::screen::{Screener, kinds_of};
 use crate::group::Group;
 use crate::launch::Dispatch;
@@ -43,7 +43,10 @@ impl Accesses<'_, '_, '_> {
         if access.harmless.contains(&base) || self.entry[target.lanes] == 0 {
             return Ok(());
         }
-        let is_harmless = self.compiled(access, target, base, run)?;
+        if let Some(batch) = &access.batch {
+            return self.batch(access, target, batch, run);
+        }
+        let is_harmless = self.compiled(access, target, run)?;
         if is_harmless {
             let (start, size) = self.group.memory.extent(self.group.memory.locate(base).0);
             access.harmless = start..start + size;
@@ -51,8 +54,27 @@ impl Accesses<'_, '_, '_> {
         Ok(())
     }
 
+    /// Looks at the members of a batch one by one only if their bytes together leave a question open.
+    #[inline(never)]
+    fn batch(&mut self, first: &Access, target: &Target, batch: &Batch, run: &mut Run<'_>) -> Verdict {
+        if first.outline.as_ref().is_some_and(|outline| outline.lanes & !self.entry[target.lanes] == 0) {
+            let bytes = Runs(&batch.runs, self.entry[target.base.0].wrapping_add_signed(batch.lowest.into()));
+            let (was_written, span) = self.lds.access(self.wave, Direction::Read, &bytes)?;
+            if was_written && !self.array_ends.iter().any(|end| end.divides(&span)) {
+                return Ok(());
+            }
+        }
+        let members = [first].into_iter().chain(&batch.others);
+        for (access, target) in members.filter_map(|access| Some(access).zip(access.target.as_ref())) {
+            self.compiled(access, target, run)?;
+        }
+        Ok(())
+    }
+
     /// Gives whether it has read a buffer that needs no further look.
-    fn compiled(&mut self, access: &Access, target: &Target, base: u64, run: &mut Run<'_>) -> Verdict<bool> {
+    #[inline(always)]
+    fn compiled(&mut self, access: &Access, target: &Target, run: &mut Run<'_>) -> Verdict<bool> {
+        let base = self.entry[target.base.0].wrapping_add_signed(target.base.1.into());
         let (offsets, known) = match &target.offsets {
             Offsets::Fixed(offsets, known) => (&offsets[..], *known),
             Offsets::Noted(slot) => {
@@ -126,7 +148,7 @@ impl Accesses<'_, '_, '_> {
     #[inline(always)]
     fn lds(&mut self, access: &Access, at: &Footprint<'_>, run: &mut Run<'_>) -> Verdict {
         let (was_written, span) = self.lds.access(self.wave, access.direction, at)?;
-        if self.array_ends.iter().any(|end| end.is_surely_crossed(at, &span)) {
+        if self.array_ends.iter().any(|end| end.divides(&span) && end.crossing(at).is_some()) {
             return Err(Doubt);
         }
         follow_data(self.lds, was_written, access, at, run)

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Doubt, Verdict};
-use crate::check::footprint::{Footprint, LINE_BYTES, Line};
-use crate::check::screen::kinds_of;
+use crate::check::footprint::{Footprint, LINE_BYTES, Lines};
+use crate::simd::set_bits;
 use crate::touch::Direction;
 use crate::wave::Wave;
 
@@ -22,61 +22,110 @@ pub(super) trait Written {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct LdsLine {
-    /// How many workgroups had started and how many barriers the last had passed, when it was last reached.
-    /// The other fields are stale once those have changed, so nothing needs clearing.
-    workgroup: u64,
-    barriers: u32,
-    written: u64,
-    visitors: Line,
+/// What one wave has done in LDS since the last barrier.
+#[derive(Clone)]
+struct Visits {
+    /// For each line, the bytes that it has read and those that it has changed atomically. A write counts as both.
+    lines: Box<[[u64; 2]]>,
+    /// A bit for each chunk of lines that it has reached.
+    chunks: u64,
 }
 
+/// The LDS of one workgroup. Its waves are compared when the first of them reaches LDS after the next barrier.
 pub(super) struct Lds {
-    lines: Box<[LdsLine]>,
-    workgroups: u64,
+    /// For each line, a bit for each byte that has been written.
+    written: Box<[u64]>,
+    waves: Box<[Visits]>,
+    /// A line's number shifted by this is that of its chunk. There are at most 64 chunks.
+    chunk_shift: u32,
+    /// How many barriers the visits follow, and the chunks that any wave has changed since.
+    barriers: u32,
+    changed: u64,
 }
 
 impl Lds {
-    pub fn new(bytes: usize) -> Self {
-        Self { lines: vec![LdsLine::default(); bytes.div_ceil(LINE_BYTES as usize)].into(), workgroups: 0 }
+    pub fn new(bytes: usize, waves: usize) -> Self {
+        let lines = bytes.div_ceil(LINE_BYTES as usize);
+        let chunk_shift = lines.div_ceil(64).max(4).next_power_of_two().ilog2();
+        let lines = lines.next_multiple_of(1 << chunk_shift);
+        let waves = vec![Visits { lines: vec![[0; 2]; lines].into(), chunks: 0 }; waves].into();
+        Self { written: vec![0; lines].into(), waves, chunk_shift, barriers: 0, changed: 0 }
     }
 
-    pub fn reset(&mut self) {
-        self.workgroups += 1;
+    /// Call when a workgroup has ended. That leaves it ready for the next.
+    pub fn finish(&mut self) -> Verdict {
+        self.written.fill(0);
+        self.pass_barrier(0)
     }
 
-    /// Gives whether all its bytes had been written, and a range of offsets that holds them.
+    /// Fails if two waves have met since the last barrier.
+    pub fn compare_waves(&self) -> Verdict {
+        let mut conflicts = 0;
+        for chunk in set_bits(self.changed) {
+            let visitors = || self.waves.iter().filter(|visits| visits.chunks >> chunk & 1 != 0);
+            for line in chunk << self.chunk_shift..(chunk + 1) << self.chunk_shift {
+                visitors().map(|visits| visits.lines[line]).fold([0; 2], |others, [reads, changes]| {
+                    conflicts |= reads & others[1] | changes & others[0];
+                    [others[0] | reads, others[1] | changes]
+                });
+            }
+        }
+        if conflicts == 0 { Ok(()) } else { Err(Doubt) }
+    }
+
+    #[inline(never)]
+    fn pass_barrier(&mut self, barriers: u32) -> Verdict {
+        let verdict = self.compare_waves();
+        for Visits { lines, chunks } in &mut self.waves {
+            for chunk in set_bits(std::mem::take(chunks)) {
+                lines[chunk << self.chunk_shift..(chunk + 1) << self.chunk_shift].fill([0; 2]);
+            }
+        }
+        (self.barriers, self.changed) = (barriers, 0);
+        verdict
+    }
+
+    /// Notes an access. Gives whether all its bytes had been written, and a range of offsets that holds them.
     #[inline(always)]
     pub fn access(
         &mut self,
         wave: &Wave,
         direction: Direction,
-        at: &Footprint<'_>,
+        bytes: &impl Lines,
     ) -> Verdict<(bool, Range<u64>)> {
-        let [reads, changes] = kinds_of(direction, direction == Direction::Update);
-        let (workgroup, barriers, index) = (self.workgroups, wave.awaited_barriers, wave.index.into());
-        let defines = if direction == Direction::Write { u64::MAX } else { 0 };
-        let (mut conflicts, mut unwritten, mut lowest, mut highest) = (0, 0, usize::MAX, 0);
-        at.each_line(|number, bytes| {
-            let line = &mut self.lines[number];
-            if (line.workgroup, line.barriers) != (workgroup, barriers) {
-                let written = if line.workgroup == workgroup { line.written } else { 0 };
-                *line = LdsLine { workgroup, barriers, written, visitors: Line::default() };
-            }
-            conflicts |= line.visitors.conflicts(index, [reads & bytes, changes & bytes]);
-            unwritten |= bytes & !line.written;
-            line.written |= bytes & defines;
-            (lowest, highest) = (lowest.min(number), highest.max(number));
-        });
-        let span = (lowest as u64).saturating_mul(LINE_BYTES)..(highest as u64 + 1) * LINE_BYTES;
-        if conflicts == 0 { Ok((unwritten == 0, span)) } else { Err(Doubt) }
+        if wave.awaited_barriers != self.barriers {
+            self.pass_barrier(wave.awaited_barriers)?;
+        }
+        let (visits, shift) = (&mut self.waves[wave.index as usize], self.chunk_shift);
+        let (lines, written) = (&mut visits.lines[..self.written.len()], &mut *self.written);
+        let (mut unwritten, mut chunks) = (0, 0u64);
+        match direction {
+            Direction::Write => bytes.each_line(
+                #[inline(always)]
+                |line, bytes| {
+                    (chunks, written[line]) = (chunks | 1 << (line >> shift), written[line] | bytes);
+                    lines[line] = lines[line].map(|known| known | bytes);
+                },
+            ),
+            _ => bytes.each_line(
+                #[inline(always)]
+                |line, bytes| {
+                    (chunks, unwritten) = (chunks | 1 << (line >> shift), unwritten | bytes & !written[line]);
+                    lines[line][usize::from(direction == Direction::Update)] |= bytes;
+                },
+            ),
+        }
+        visits.chunks |= chunks;
+        self.changed |= if direction == Direction::Read { 0 } else { chunks };
+        let [start, end] = [chunks.trailing_zeros(), 64 - chunks.leading_zeros()]
+            .map(|chunk| (u64::from(chunk) << shift) * LINE_BYTES);
+        Ok((unwritten == 0, start..end))
     }
 }
 
 impl Written for Lds {
     fn line(&mut self, line: usize) -> &mut u64 {
-        &mut self.lines[line].written
+        &mut self.written[line]
     }
 }
 
@@ -96,11 +145,17 @@ impl Scratch {
         if self.0.len() < lines {
             self.0.resize(lines, 0);
         }
-        let (defines, mut unwritten) = (if direction == Direction::Write { u64::MAX } else { 0 }, 0);
-        at.each_line(|line, bytes| {
-            unwritten |= bytes & !self.0[line];
-            self.0[line] |= bytes & defines;
-        });
+        let (written, mut unwritten) = (&mut self.0[..], 0);
+        match direction {
+            Direction::Write => at.each_line(
+                #[inline(always)]
+                |line, bytes| written[line] |= bytes,
+            ),
+            _ => at.each_line(
+                #[inline(always)]
+                |line, bytes| unwritten |= bytes & !written[line],
+            ),
+        }
         unwritten == 0
     }
 }

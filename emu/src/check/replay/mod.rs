@@ -96,12 +96,11 @@ impl Runner for Replayer<'_> {
         workgroup.group.tag = vacant.pop().unwrap_or_else(|| {
             let new = |_| WaveState { timing: 0, registers: initial.clone(), scratch: Default::default() };
             let waves = dispatch.initial.waves.iter().map(new).collect();
-            groups.push(GroupState { waves, lds: local::Lds::new(dispatch.lds) });
+            groups
+                .push(GroupState { waves, lds: local::Lds::new(dispatch.lds, dispatch.initial.waves.len()) });
             groups.len() - 1
         });
-        let state = &mut groups[workgroup.group.tag];
-        state.lds.reset();
-        for wave in &mut state.waves {
+        for wave in &mut groups[workgroup.group.tag].waves {
             wave.timing = 0;
             wave.registers.reset(initial);
             wave.scratch.reset();
@@ -111,11 +110,24 @@ impl Runner for Replayer<'_> {
     #[allow(unsafe_code)]
     fn run(&mut self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
         // SAFETY: a runner serves one memory. Only a worker refreshes that, and it calls `forget_memory` then.
-        unsafe { self.runner.run(wave, group, &mut self.reader) }
+        let flow = unsafe { self.runner.run(wave, group, &mut self.reader) };
+        // A workgroup that never reaches another barrier must still show its findings.
+        let checks = &self.reader.checks;
+        if flow != Flow::End
+            && !group.barrier.holds(wave)
+            && checks.groups[group.tag].lds.compare_waves().is_err()
+        {
+            checks.screener.screen.stop(Stop::Doubt);
+        }
+        flow
     }
 
     fn finish(&mut self, workgroup: &Workgroup<'_>) {
-        self.reader.checks.vacant.push(workgroup.group.tag);
+        let checks = &mut self.reader.checks;
+        if checks.groups[workgroup.group.tag].lds.finish().is_err() {
+            checks.screener.screen.stop(Stop::Doubt);
+        }
+        checks.vacant.push(workgroup.group.tag);
     }
 
     fn forget_memory(&mut self) {

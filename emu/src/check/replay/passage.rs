@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use isakit_emu_ir::Function;
+use isakit_emu_ir::{Function, Reach};
 use isakit_emu_jit::journal::{self, NotedAccess, Offsets, Route, Stretch, Target};
 use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
 use super::timing::Path;
 use super::{Doubt, Verdict};
-use crate::check::footprint::Outline;
+use crate::check::footprint::{Outline, merged};
 use crate::program::Program;
 use crate::touch::Direction;
 
@@ -45,6 +45,15 @@ pub(super) struct Access {
     pub outline: Option<Outline>,
     /// The last buffer that it read and that needs no further look.
     pub harmless: Range<u64>,
+    pub batch: Option<Box<Batch>>,
+}
+
+/// Reads of LDS at fixed distances from one address, as an unrolled loop has them. The first of them holds the batch.
+pub(super) struct Batch {
+    pub others: Vec<Access>,
+    /// The bytes of them all if every lane takes part, counted from `lowest` past their address.
+    pub runs: Box<[Range<u64>]>,
+    pub lowest: i32,
 }
 
 pub(super) struct Passages<'a> {
@@ -119,7 +128,7 @@ impl Flows<'_> {
             let flow = self.position(leg.stretch)?;
             let accesses =
                 leg.accesses.into_iter().map(|noted| Access::new(self.all[flow].function(), noted));
-            Ok(Leg { flow, exec: leg.exec, accesses: accesses.collect::<Verdict<_>>()? })
+            Ok(Leg { flow, exec: leg.exec, accesses: in_batches(accesses.collect::<Verdict<_>>()?) })
         };
         let legs = route.legs.into_iter().map(leg).collect::<Verdict<_>>()?;
         Ok(Passage { legs, path, words: route.words, has_logged })
@@ -139,6 +148,52 @@ impl Access {
             _ => None,
         };
         let (site, direction) = ((site.address, site.ordinal), access.direction);
-        Ok(Self { index, site, direction, bytes, parts, target, outline, harmless: 0..0 })
+        Ok(Self { index, site, direction, bytes, parts, target, outline, harmless: 0..0, batch: None })
     }
+
+    /// What the members of a batch have in common.
+    fn batch_key(&self) -> Option<(usize, usize, u64)> {
+        let (target, outline) = self.target.as_ref().zip(self.outline.as_ref())?;
+        (target.reach == Reach::Lds && self.direction == Direction::Read).then_some((
+            target.base.0,
+            target.lanes,
+            outline.lanes,
+        ))
+    }
+
+    fn with_others(self, others: Vec<Self>) -> Self {
+        let parts = || {
+            others
+                .iter()
+                .chain([&self])
+                .filter_map(|own| Some((own.target.as_ref()?.base.1, own.outline.as_ref()?)))
+        };
+        let Some(lowest) = parts().map(|(constant, _)| constant).min().filter(|_| !others.is_empty()) else {
+            return self;
+        };
+        let runs = merged(parts().flat_map(|(constant, outline)| {
+            let shift = u64::from(constant.abs_diff(lowest));
+            outline.runs.iter().map(move |run| run.start + shift..run.end + shift)
+        }));
+        Self { batch: Some(Box::new(Batch { others, runs, lowest })), ..self }
+    }
+}
+
+/// Moves each read of LDS up to the first of its batch, but not past an access that may change LDS.
+fn in_batches(accesses: Vec<Access>) -> Box<[Access]> {
+    let (mut batches, mut open) = (Vec::<(Access, Vec<Access>)>::new(), FxHashMap::default());
+    for access in accesses {
+        if access.direction != Direction::Read
+            && access.target.as_ref().is_none_or(|target| target.reach == Reach::Lds)
+        {
+            open.clear();
+        }
+        let position =
+            access.batch_key().map_or(batches.len(), |key| *open.entry(key).or_insert(batches.len()));
+        match batches.get_mut(position) {
+            Some((_, others)) => others.push(access),
+            None => batches.push((access, Vec::new())),
+        }
+    }
+    batches.into_iter().map(|(first, others)| first.with_others(others)).collect()
 }
