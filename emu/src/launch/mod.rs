@@ -320,4 +320,6 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What [`Launch::stats`] counted.
     pub stats: Option<Stats>,
+    /// How often the checker undid the launch, to run it again in a more precise and slower way.
+    pub reruns: u32,
 }

@@ -93,9 +93,9 @@ impl<'a> Observer<'a> {
     pub fn report(self) -> Result<Report, Error> {
         self.tracer.map(trace::Tracer::finish).transpose().map_err(Error::Trace)?;
         Ok(Report {
-            instructions: 0,
             findings: self.checker.map(Checker::findings).transpose()?.unwrap_or_default(),
             stats: self.counts.map(|counts| counts.summarize(self.dispatch)),
+            ..Report::default()
         })
     }
 }

@@ -56,6 +56,8 @@ struct Outcome {
     helpers: usize,
     /// Whether the leader is done, so that a helper which comes now is too late.
     is_closed: bool,
+    /// How often the launch has been undone.
+    reruns: u32,
     panic: Option<Box<dyn std::any::Any + Send>>,
 }
 
@@ -108,7 +110,7 @@ pub(crate) fn run(dispatch: Dispatch, is_cancelled: &dyn Fn() -> bool) -> Result
         None if leader.has_cancelled => Err(Error::Cancelled),
         None => {
             services.recycle();
-            Ok(Report { instructions: outcome.instructions, ..report })
+            Ok(Report { instructions: outcome.instructions, reruns: outcome.reruns, ..report })
         }
     }
 }

@@ -101,7 +101,8 @@ impl Shared {
     /// Takes the launch back to its start. No helper is at work.
     fn undo(&self, backups: &Backups) {
         backups.restore();
-        *unpoisoned(self.outcome.lock()) = Outcome { is_closed: true, ..Outcome::default() };
+        let outcome = &mut *unpoisoned(self.outcome.lock());
+        *outcome = Outcome { is_closed: true, reruns: outcome.reruns + 1, ..Outcome::default() };
         [&self.is_stopped, &self.is_serial].into_iter().for_each(|flag| flag.store(false, Relaxed));
         [&self.next_group, &self.finished].into_iter().for_each(|count| count.store(0, Relaxed));
     }

@@ -9,17 +9,21 @@ use pretty_assertions::assert_eq;
 
 /// `;` separates the lines of `code`. s[4:5] points to 1,024 words, of which word i is i, and s[6:7] to as many
 /// zeros. v0 is the work-item and v1 four times that. Each workgroup has two waves, and 4 KiB of LDS.
-fn prepare(processor: &str, code: &str, groups: u32) -> (Device, Kernel, Launch) {
+pub fn prepare(processor: &str, code: &str, groups: u32) -> (Device, Kernel, Launch) {
     let (own, lanes, target) = match processor.starts_with("gfx9") {
         true => (".amdhsa_accum_offset 32", 64, ":xnack-"),
         false => (".amdhsa_wavefront_size32 1", 32, ""),
+    };
+    let scratch = match code.contains("scratch_") {
+        true => ";.amdhsa_enable_private_segment 1;.amdhsa_private_segment_fixed_size 16",
+        false => "",
     };
     let wait = if processor == "gfx1200" { "s_wait_kmcnt 0" } else { "s_waitcnt lgkmcnt(0)" };
     let source = format!(
         ".amdgcn_target \"amdgcn-amd-amdhsa--{processor}{target}\";.text;.p2align 8;k:;\
          s_load_dwordx4 s[4:7], s[0:1], 0;v_and_b32 v0, 0x3ff, v0;v_lshlrev_b32 v1, 2, v0;{wait};{code};s_endpgm;\
          .rodata;.p2align 6;.amdhsa_kernel k;.amdhsa_user_sgpr_kernarg_segment_ptr 1;.amdhsa_next_free_vgpr 32;\
-         .amdhsa_next_free_sgpr 48;.amdhsa_group_segment_fixed_size 4096;{own};.end_amdhsa_kernel;"
+         .amdhsa_next_free_sgpr 48;.amdhsa_group_segment_fixed_size 4096;{own}{scratch};.end_amdhsa_kernel;"
     );
     let program = Assembler::new().assemble(processor, source.replace(';', "\n").as_bytes());
     let file = program.unwrap_or_else(|error| panic!("{error}")).to_code_object().unwrap();
