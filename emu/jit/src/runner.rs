@@ -7,7 +7,7 @@ use isakit_emu_interpret::{Flow, Routine};
 use isakit_emu_ir::Ending;
 use isakit_emu_machine::fault::Cause;
 use isakit_emu_machine::group::Group;
-use isakit_emu_machine::wave::Wave;
+use isakit_emu_machine::wave::{Wave, mode};
 
 use crate::frame::Frame;
 use crate::journal::{Reader, Stretch};
@@ -17,6 +17,9 @@ use crate::{Compiling, Program};
 
 /// What an instruction costs to interpret, counted in compiled instructions that run.
 const INTERPRETING_COST: u64 = 50;
+/// The interpreter rounds in any other direction than to nearest lane by lane, so code with such a MODE gets hot this many
+/// times sooner.
+const DIRECTED_ROUNDING_COST: u32 = 6;
 
 /// Adds to a count that only guides choices, so that a lost update does no harm.
 fn count(counter: &AtomicU32, amount: u32) -> u32 {
@@ -122,7 +125,9 @@ impl<'a> Runner<'a> {
         let Compiling::After(runs) = self.program.compiling else { return false };
         let (version, starts_loop) = (usize::from(head.2), place.starts_loop.load(Relaxed));
         // The start of a loop gets hot before the rest, so that its trace takes that in.
-        let is_hot = count(&place.heat[version], 1 + u32::from(starts_loop)) >= runs;
+        let heat =
+            (1 + u32::from(starts_loop)) * if head.1 & mode::ROUND == 0 { 1 } else { DIRECTED_ROUNDING_COST };
+        let is_hot = count(&place.heat[version], heat) >= runs;
         let is_compiled = is_hot
             && place.entries[version].load(Relaxed) == 0
             && self.program.compile(place, head).is_some();

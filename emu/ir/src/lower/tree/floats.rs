@@ -177,7 +177,7 @@ impl Walk<'_> {
     fn power_of_two(&self, precision: Precision, power: Value) -> Value {
         let (ir, format) = (self.ir, precision.format());
         let top = ir.shl(ir.add(power, bias(format)), format.fraction_bits() % 32);
-        self.with_top_word(precision, ir.number(precision, 0.0), top)
+        ir.never_denormal(self.with_top_word(precision, ir.number(precision, 0.0), top))
     }
 
     fn ldexp(&self, format: Format, mut number: Value, power: Value) -> Value {
@@ -236,15 +236,23 @@ impl Walk<'_> {
             let (top, at) = self.top_word(precision, number);
             ir.bits(top, at, format.exponent_bits())
         };
-        let raised = ir.select(ir.equal(field_of(number), 0), RAISED, 0);
-        let normal = ir.nearest(FloatOp::Mul, precision, &[number, self.power_of_two(precision, raised)]);
-        let ((top, at), field, highest) =
-            (self.top_word(precision, normal), field_of(normal), 2 * bias(format) + 1);
-        let is_ordinary = ir.below(ir.sub(field, 1), highest - 1);
+        let highest = 2 * bias(format) + 1;
+        let is_ordinary = |number| ir.below(ir.sub(field_of(number), 1), highest - 1);
+        let is_plain = ir.constant(ir.usually(is_ordinary(number), self.setting.lanes)) == Some(1);
+        let (mut normal, mut raised) = (number, ir.word(0));
+        if !is_plain {
+            if !ir.node(number).is_normal {
+                raised = ir.select(ir.equal(field_of(number), 0), RAISED, 0);
+            }
+            // This also quiets a NaN.
+            normal = ir.nearest(FloatOp::Mul, precision, &[number, self.power_of_two(precision, raised)]);
+        }
+        let is_ordinary = if is_plain { ir.truth(true) } else { is_ordinary(normal) };
+        let (top, at) = self.top_word(precision, normal);
         let top = ir.select(is_ordinary, ir.or(ir.and(top, !(highest << at)), (bias(format) - 1) << at), top);
         (
-            self.with_top_word(precision, normal, top),
-            ir.select(is_ordinary, ir.sub(ir.sub(field, bias(format) - 1), raised), 0),
+            ir.never_denormal(self.with_top_word(precision, normal, top)),
+            ir.select(is_ordinary, ir.sub(ir.sub(field_of(normal), bias(format) - 1), raised), 0),
         )
     }
 }
