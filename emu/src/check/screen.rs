@@ -100,7 +100,7 @@ impl Screen {
             .or_else(|| unpoisoned(self.buffers.lock()).values().find_map(|buffer| buffer.overlooked()))
     }
 
-    pub(super) fn stop(&self, why: Stop) {
+    pub fn stop(&self, why: Stop) {
         self.verdict.get_or_init(|| why);
     }
 

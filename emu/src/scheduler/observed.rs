@@ -23,14 +23,13 @@ impl Leader<'_> {
     /// The checker is quickest if it may undo the launch and start it again: see [`Screen`] and [`Watched`].
     pub(super) fn run_observed(&mut self) -> Result<Report, Error> {
         let (shared, dispatch) = (self.shared, &self.shared.dispatch);
-        // Neither a trace, nor the writes of loaded semantics, nor what a service or a tracker did can be taken back.
+        // Neither a trace, nor the writes of loaded semantics, nor what a tracker did can be taken back.
         let can_undo = dispatch.launch.trace.is_none()
             && dispatch.program.target.semantics.is_none()
-            && dispatch.launch.operation.is_none()
-            && dispatch.services.is_empty();
+            && dispatch.launch.operation.is_none();
         let alone = (can_undo && dispatch.launch.check).then(|| dispatch.device.alone()).flatten();
         let _company = alone.is_none().then(|| dispatch.device.in_company());
-        let mut watched = if alone.is_some() { Watched::default() } else { Watched::all() };
+        let mut watched = Watched::default();
         let (backups, announced) = (Arc::<Backups>::default(), Announced::default());
         if alone.is_some() && !dispatch.launch.stats && self.screen(&mut watched, &backups) {
             return Ok(Report::default());
@@ -39,7 +38,11 @@ impl Leader<'_> {
         // No helper may come from here on.
         (self.recruited, unpoisoned(shared.outcome.lock()).is_closed) = (shared.threads, true);
         let mut memory = Memory::new(dispatch.scope.clone());
-        memory.backups = alone.is_some().then(|| backups.clone());
+        if alone.is_some() && dispatch.services.is_empty() {
+            memory.backups = Some(backups.clone());
+        } else {
+            watched = Watched::all();
+        }
         loop {
             let mut observer = Observer::new(dispatch, Pass::Exact(&watched, &announced));
             Worker::new(shared, &memory, &mut observer, Some(self)).work();
@@ -89,13 +92,19 @@ impl Shared {
     ) {
         let mut memory = Memory::new(self.dispatch.scope.clone());
         memory.backups = Some(backups.clone());
+        // What a service does cannot be undone. Many kernels declare services and never use them.
+        memory.refuses_services = !self.dispatch.services.is_empty();
         if *replays {
-            return Worker::new(self, &memory, &mut Replayer::new(&self.dispatch, screen), leader).work();
+            Worker::new(self, &memory, &mut Replayer::new(&self.dispatch, screen), leader).work();
+        } else {
+            let mut observer = Observer::new(&self.dispatch, Pass::Screening(screen));
+            Worker::new(self, &memory, &mut observer, leader).work();
+            // This tells the screen of what the last waves did.
+            observer.has_failed();
         }
-        let mut observer = Observer::new(&self.dispatch, Pass::Screening(screen));
-        Worker::new(self, &memory, &mut observer, leader).work();
-        // This tells the screen of what the last waves did.
-        observer.has_failed();
+        if memory.has_refused_service() {
+            screen.stop(Stop::Suspicion);
+        }
     }
 
     /// Takes the launch back to its start. No helper is at work.

@@ -184,7 +184,8 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
         if unsafe { self.memory.refresh() } {
             self.runner.forget_memory();
         }
-        if self.shared.is_stopped.load(Relaxed) || self.runner.has_failed() { Err(Stopped) } else { Ok(()) }
+        let has_failed = self.runner.has_failed() || self.memory.has_refused_service();
+        if self.shared.is_stopped.load(Relaxed) || has_failed { Err(Stopped) } else { Ok(()) }
     }
 }
 

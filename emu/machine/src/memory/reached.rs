@@ -97,6 +97,9 @@ pub struct Memory {
     removals: Cell<u64>,
     /// Where [`before_write`](Self::before_write) backs up regions, if backups are wanted.
     pub backups: Option<Arc<Backups>>,
+    /// Whether the memory of services counts as unmapped, and whether an access has been refused for that.
+    pub refuses_services: bool,
+    has_refused: Cell<bool>,
     scope: Arc<Scope>,
 }
 
@@ -111,6 +114,8 @@ impl Memory {
             slots: RefCell::default(),
             removals: scope.space.removals.load(Ordering::Acquire).into(),
             backups: None,
+            refuses_services: false,
+            has_refused: Cell::new(false),
             scope,
         }
     }
@@ -169,10 +174,20 @@ impl Memory {
         &self.cache[place]
     }
 
+    /// Whether a wave has tried to use a service while those were [refused](Self::refuses_services).
+    #[inline]
+    pub fn has_refused_service(&self) -> bool {
+        self.has_refused.get()
+    }
+
     /// Gives a new slot to the region that holds an address.
     fn hold(&self, address: u64) -> Option<Slot> {
         let region = self.scope.space.find_for(self.scope.device, address);
         let (region, mut held) = (region.filter(|region| !region.range.is_empty())?, self.held.borrow_mut());
+        if self.refuses_services && region.kind == MemoryKind::Service {
+            self.has_refused.set(true);
+            return None;
+        }
         let slot = FIRST_REGION_SLOT + held.len();
         self.slots.borrow_mut().insert(region.range.start, slot);
         held.push(Held { address: region.range.start, region: Some(region), is_backed_up: false });

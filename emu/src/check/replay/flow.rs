@@ -3,9 +3,11 @@
 //! Few values are ever undefined. So a block keeps the *slice* of its nodes that depend on a register or a load which
 //! has been undefined there before, and looks at no others. Mostly the slice is empty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use isakit_emu_ir::{Block, Function, Helper, Kind, Live, Op, Register, RegisterSet, Value, evaluate};
+use isakit_emu_ir::{
+    Block, Function, Helper, IntegerOp, Kind, Live, Op, Register, RegisterSet, Value, evaluate,
+};
 
 use super::taint::{Registers, Taint, cell_of};
 use super::{Doubt, Verdict};
@@ -28,11 +30,12 @@ pub(super) struct Flow {
     function: Function,
     all_lanes: u64,
     cells: Box<[Cells]>,
-    /// By cell: the node that reads its first value, and the value that it is left with.
+    /// By cell: the node that reads its first value, and the node that sets its last.
     reads: BTreeMap<usize, Value>,
     results: BTreeMap<usize, Value>,
-    /// The registers that a helper reads in the wave.
-    in_helpers: RegisterSet,
+    /// What helpers read in the wave: the cells that still have their first value, and the nodes that set the others.
+    helper_cells: BTreeSet<usize>,
+    helper_writes: BTreeSet<Value>,
     /// For each access: its position in the order, and the value of each word that it loads.
     accesses: Box<[(usize, Vec<Option<Value>>)]>,
     /// The values that have brought undefined bits into the block.
@@ -46,13 +49,31 @@ pub(super) struct Flow {
     known: Vec<Option<u64>>,
     known_for: u64,
     knowable: Vec<Value>,
+    /// The masks of the lanes that loads write, where those are not plainly EXEC.
+    load_masks: BTreeSet<Value>,
+}
+
+/// A buffer load writes no lane if its descriptor is of another type. As in the exact pass, it still counts as defining
+/// all that are active.
+fn load_masks(function: &Function) -> BTreeSet<Value> {
+    let conjuncts = |mask: Value| match function[mask].op {
+        Op::Integer(IntegerOp::And) => function[mask].arguments(),
+        _ => &[],
+    };
+    let is_exec_if_uniform = |&mask: &Value| {
+        let is_exec = |&part: &Value| function.starts.iter().any(|start| start.exec == part);
+        conjuncts(mask).iter().any(is_exec) && conjuncts(mask).iter().any(|&part| function[part].is_uniform)
+    };
+    let masks =
+        function.accesses.iter().filter(|access| access.has_result).map(|access| access.address().mask);
+    masks.flat_map(conjuncts).copied().filter(is_exec_if_uniform).collect()
 }
 
 impl Flow {
     pub fn new(Block { function, footprints }: Block) -> Self {
         let (mut reads, mut results) = (BTreeMap::new(), BTreeMap::new());
-        let (mut in_helpers, mut by_helpers, mut written) =
-            (RegisterSet::EMPTY, RegisterSet::EMPTY, RegisterSet::EMPTY);
+        let (mut helper_cells, mut helper_writes) = (BTreeSet::new(), BTreeSet::new());
+        let (mut by_helpers, mut written) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
         let mut accesses =
             Vec::from_iter(function.accesses.iter().map(|access| (0, vec![None; access.words()])));
         for (position, &value) in function.order.iter().enumerate() {
@@ -62,12 +83,18 @@ impl Flow {
                 }
                 Op::Set(register) => {
                     written.insert(register);
-                    results.extend(cell_of(register).zip(Some(function[value].arguments()[0])));
+                    results.extend(cell_of(register).zip(Some(value)));
                 }
                 Op::Call(index) => {
                     let (reads, writes) = function.calls[index as usize].helper.registers();
+                    for cell in reads.iter().filter_map(cell_of) {
+                        match results.get(&cell) {
+                            Some(&set) => helper_writes.insert(set),
+                            None => helper_cells.insert(cell),
+                        };
+                    }
                     writes.iter().filter_map(cell_of).for_each(|cell| _ = results.remove(&cell));
-                    (in_helpers, by_helpers) = (in_helpers | reads, by_helpers | writes);
+                    by_helpers = by_helpers | writes;
                 }
                 Op::Access(index) => accesses[index as usize].0 = position,
                 Op::Result(word) if let Op::Access(index) = function[function[value].arguments()[0]].op => {
@@ -102,7 +129,8 @@ impl Flow {
             cells: cells.into_values().collect(),
             reads,
             results,
-            in_helpers,
+            helper_cells,
+            helper_writes,
             accesses: accesses.into(),
             sources: Vec::new(),
             slice: Vec::new(),
@@ -111,6 +139,7 @@ impl Flow {
             known: vec![None; count],
             known_for: 0,
             knowable: function.order.clone(),
+            load_masks: load_masks(&function),
             function,
         };
         flow.learn(0);
@@ -128,6 +157,11 @@ impl Flow {
         self.known_for = exec;
         for &value in &self.knowable {
             let (node, mut arguments) = (&self.function[value], Some([0; 3]));
+            if self.load_masks.contains(&value) {
+                let exec = node.arguments().iter().find(|&&part| !self.function[part].is_uniform);
+                self.known[value.index()] = exec.and_then(|exec| self.known[exec.index()]);
+                continue;
+            }
             for (position, argument) in node.arguments().iter().enumerate() {
                 arguments = arguments.zip(self.known[argument.index()]).map(|(mut all, bits)| {
                     all[position] = bits;
@@ -167,20 +201,18 @@ impl Flow {
                 is_followed[value.index()] = !matches!(self.function[value].op, Op::Access(_));
             }
         }
-        let results = self.results.iter().map(|(&cell, &value)| (cell, value));
+        let results = self.results.iter().map(|(&cell, &set)| (cell, self.function[set].arguments()[0]));
         self.sliced_results = results.filter(|(_, value)| is_followed[value.index()]).collect();
     }
 
     /// Starts to follow one run of the block by a wave.
     #[inline(always)]
     pub fn begin<'r>(&'r mut self, registers: &'r mut Registers, exec: u64) -> Run<'r> {
-        let is_full = exec == self.all_lanes;
-        let is_involved = |cells: &Cells| {
-            registers.among(cells.word, cells.active | if is_full { 0 } else { cells.inactive }) != 0
-        };
-        let has_inputs = self.cells.iter().any(is_involved);
-        let mut run = Run { flow: self, registers, exec, next: None, has_doubt: false };
-        if has_inputs {
+        let is_involved =
+            |cells: &Cells| registers.among(cells.word, cells.active | cells.inactive | cells.written) != 0;
+        let is_quiet = !self.cells.iter().any(is_involved);
+        let mut run = Run { flow: self, registers, exec, next: None, is_quiet, has_doubt: false };
+        if !is_quiet {
             run.take_inputs();
         }
         run
@@ -193,7 +225,7 @@ impl Flow {
         let inputs = || function.inputs(value).fold(Taint::NONE, |all, input| all | taint(&input));
         let forbid = |taint: Taint| if taint.is_none() { Ok(Taint::NONE) } else { Err(Doubt) };
         self.taints[value.index()] = match node.op {
-            Op::Set(register) if cell_of(register).is_some() && !self.in_helpers.contains(register) => {
+            Op::Set(register) if cell_of(register).is_some() && !self.helper_writes.contains(&value) => {
                 Taint::NONE
             }
             Op::Access(index) => {
@@ -229,6 +261,8 @@ pub(super) struct Run<'r> {
     exec: u64,
     /// How much of the slice has been followed. It is absent as long as no source has been undefined.
     next: Option<usize>,
+    /// Whether all the registers that the block uses are defined, and all that it has loaded.
+    is_quiet: bool,
     has_doubt: bool,
 }
 
@@ -237,13 +271,14 @@ impl Run<'_> {
     fn take_inputs(&mut self) {
         for position in 0..self.flow.cells.len() {
             let Cells { word, active, inactive, .. } = self.flow.cells[position];
-            for bit in set_bits(self.registers.among(word, active | inactive)) {
+            let used = if self.exec == self.flow.all_lanes { active } else { active | inactive };
+            for bit in set_bits(self.registers.among(word, used)) {
                 let lanes = self.exec * (active >> bit & 1) | !self.exec * (inactive >> bit & 1);
                 let (cell, taint) = (64 * word + bit, self.registers.get(64 * word + bit).in_lanes(lanes));
                 if taint.is_none() {
                     continue;
                 }
-                self.has_doubt |= self.flow.in_helpers.iter().any(|register| cell_of(register) == Some(cell));
+                self.has_doubt |= self.flow.helper_cells.contains(&cell);
                 if let Some(&source) = self.flow.reads.get(&cell) {
                     self.taint(source, taint);
                 }
@@ -252,6 +287,7 @@ impl Run<'_> {
     }
 
     fn taint(&mut self, source: Value, taint: Taint) {
+        self.is_quiet = false;
         let flow = &mut *self.flow;
         if !flow.sources.contains(&source) {
             flow.add_source(source);
@@ -307,7 +343,12 @@ impl Run<'_> {
 
     /// Gives the wave's registers the taints that the block leaves them with.
     #[inline(always)]
-    pub fn finish(mut self) -> Verdict {
+    pub fn finish(&mut self) -> Verdict {
+        if self.is_quiet { Ok(()) } else { self.give_results() }
+    }
+
+    #[inline(never)]
+    fn give_results(&mut self) -> Verdict {
         let is_full = self.exec == self.flow.all_lanes;
         for cells in &self.flow.cells {
             let kept = if is_full { 0 } else { self.registers.among(cells.word, cells.merged) };
