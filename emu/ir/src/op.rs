@@ -71,6 +71,9 @@ pub enum Op {
     Exit(u32),
     /// Reports a value to the profile, for an entry of [`Function::sites`](crate::Function::sites).
     Watch(u32),
+    /// Writes the mask `a` to the journal, as the active lanes of the block that starts at this entry of
+    /// [`Function::starts`](crate::Function::starts).
+    Note(u32),
     /// A speculation: the code that follows is only right if `a` holds in the lanes of `b`. If it does not,
     /// the wave exits by the last checkpoint.
     Assume,
