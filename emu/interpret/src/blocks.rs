@@ -1,4 +1,4 @@
-//! Finds what is kept for a place in a kernel's code, with no lock.
+//! A lock-free map from an address in a kernel's code to the data for the block there.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -7,7 +7,7 @@ use isakit_emu_ir::Code;
 
 /// The table has a page for this many dwords of code, made when one of them is reached.
 const PAGE: usize = 256;
-/// How much code around its entry a kernel has a table of its own for.
+/// The size of the table that covers the code around a kernel's entry.
 const NEAR_BYTES: u64 = 128 << 10;
 
 /// A loaded code object.
@@ -18,7 +18,7 @@ pub trait Image: Code + Send + Sync {
     fn is_code(&self, address: u64) -> bool;
 }
 
-/// What is kept for one address and one MODE, and the same for the next MODE that waves have had there.
+/// The data for one address and one MODE, linked to the entry for the next MODE that waves have had there.
 struct Entry<B> {
     mode: u32,
     block: B,
@@ -60,7 +60,7 @@ pub struct Blocks<B> {
 }
 
 impl<B> Blocks<B> {
-    /// Those of the kernel that starts at `entry`.
+    /// Creates an empty map for the kernel that starts at `entry`.
     pub fn new(image: Arc<dyn Image>, entry: u64) -> Self {
         let start = entry.saturating_sub(NEAR_BYTES / 4).max(image.addresses().start) & !3;
         let bytes = image.addresses().end.saturating_sub(start).min(NEAR_BYTES);
@@ -72,7 +72,8 @@ impl<B> Blocks<B> {
         &*self.image
     }
 
-    /// The one for an address and a MODE, which `new` makes the first time. An address that is not code has none.
+    /// The block for an address and a MODE, which `new` makes the first time. Returns `None` if the address
+    /// is not code.
     #[inline(always)]
     pub fn get(&self, address: u64, mode: u32, new: impl Fn() -> B) -> Option<&B> {
         let found = self.near.place(address).and_then(|(page, entry)| page.get()?[entry].get());

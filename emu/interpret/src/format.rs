@@ -25,8 +25,9 @@ const ALL: &[Reading] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
 const FIXED: &[Reading] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
 const WIDE: &[Reading] = &[Uint, Sint, Float];
 
-/// The data formats from 1 up: the bits of each component, lowest first; then the kinds that it has
-/// among the unified formats, and among the compact ones. Both number their pairs in this order.
+/// The data formats, numbered from 1. Each has the bits of its components, lowest first, then its numeric
+/// kinds in the unified numbering, and in the compact one. Both numberings count the pairs of format and kind
+/// in this order.
 const LAYOUTS: [(&[u32], &[Reading], &[Reading]); 14] = [
     (&[8], FIXED, FIXED),
     (&[16], ALL, ALL),
@@ -114,15 +115,15 @@ fn from_half(half: u32) -> u32 {
     soft::convert(Format::F16, Format::F32, Mode::DEFAULT, (half & 0xffff).into()) as u32
 }
 
-/// How many bytes a format has: 0 if its number stands for no buffer, and -1 if for nothing.
+/// The size of a format in bytes. It is 0 if the code marks an unbound buffer, and -1 if the code is invalid.
 pub(crate) fn size(code: u32, formats: BufferFormats) -> u32 {
     let is_unbound = if formats == BufferFormats::Split { code >> 3 == 0 } else { code == 0 };
     let unknown = if is_unbound { 0 } else { u32::MAX };
     BufferFormat::decode(code, formats).map_or(unknown, |format| format.bits.iter().sum::<u32>() / 8)
 }
 
-/// A format with its selectors, each of which says what a register's component stands for: 0 or 1, or from 4 up a
-/// component in memory.
+/// A format with its selectors. Each selector says what a register's component gets: the constant 0 or 1, or
+/// from 4 up a component in memory.
 pub(crate) struct Conversion {
     format: BufferFormat,
     selectors: [usize; 4],

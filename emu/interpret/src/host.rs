@@ -51,7 +51,7 @@ fn detect() -> (bool, bool) {
 }
 
 impl Host {
-    /// This host, with no more than `most`.
+    /// Detects this host's vector instructions, up to `most`.
     pub fn new(most: Vectors) -> Self {
         static BEST: LazyLock<Host> = LazyLock::new(|| {
             let (has_avx2, has_avx512) = detect();

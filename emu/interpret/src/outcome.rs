@@ -1,4 +1,4 @@
-//! How a wave has left a function, and what follows from that.
+//! How a wave exited from a function, and what it does next.
 
 use isakit_emu_ir::{Destination, Ending, Exit, Start};
 use isakit_emu_machine::group::Group;
@@ -13,11 +13,11 @@ pub enum Flow {
     Yield,
     /// It has ended.
     End,
-    /// The group holds the cause.
+    /// It has faulted. The group holds the cause.
     Fault,
 }
 
-/// Where a function was left. The wave does not know of it until it is [applied](Self::apply).
+/// Where a wave exited from a function. The wave is not updated until the outcome is [applied](Self::apply).
 #[derive(Debug, Clone, Copy)]
 pub struct Outcome<'a> {
     /// The exit. A fault in an access or a helper has none.
@@ -29,25 +29,25 @@ pub struct Outcome<'a> {
 }
 
 impl<'a> Outcome<'a> {
-    /// By an exit. `computed` is the destination, if that is no constant.
+    /// The outcome of taking an exit. `computed` is the destination, if that is not a constant.
     #[inline(always)]
     pub fn by(exit: &'a Exit, computed: u64) -> Self {
         let pc = if let Destination::Address(address) = exit.destination { address } else { computed };
         Self { exit: Some(exit), pc, steps: exit.steps, last: exit.last }
     }
 
-    /// By a fault in the instruction of this number.
+    /// The outcome of a fault in the instruction with this number.
     pub fn stopped(starts: &[Start], number: usize) -> Self {
         let address = starts[number].address;
         Self { exit: None, pc: address, steps: number as u32 + 1, last: address }
     }
 
-    /// Whether the wave only goes on somewhere.
+    /// Whether the exit is a plain jump or fall-through.
     pub fn is_jump(&self) -> bool {
         self.exit.is_some_and(|exit| exit.ending == Ending::Jump)
     }
 
-    /// Moves the wave on.
+    /// Updates the wave with the outcome, and returns what it does next.
     #[inline(always)]
     pub fn apply(self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
         (wave.pc, wave.last, wave.steps) = (self.pc, self.last, wave.steps + u64::from(self.steps));

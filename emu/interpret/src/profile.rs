@@ -19,10 +19,10 @@ use crate::inputs::Inputs;
 /// The states of a record that has seen no word, and of one that has seen several.
 const UNSEEN: u64 = u64::MAX;
 const VARIED: u64 = u64::MAX - 1;
-/// The lanes of a pattern are at most this far apart, and scattered ones in a region of at most this size.
+/// The greatest distance between the lanes of a regular access, and the largest region for a scattered one.
 const MAX_SPAN: i64 = 1 << 26;
 const MAX_SCATTERED: u64 = 1 << 31;
-/// How often a pattern is learned anew because another launch has another.
+/// How often an access's pattern may be replaced because a later launch shows a different one.
 const MAX_RELEARNING: u32 = 3;
 
 /// The records of a kernel's sites. All its launches and their threads share them.
@@ -32,7 +32,8 @@ pub struct Profile(Mutex<FxHashMap<Site, Arc<Record>>>);
 /// What has been seen at one site.
 #[derive(Debug)]
 pub struct Record {
-    /// The one word that it has had. For a condition, that is whether it failed.
+    /// The only value that the site has had, or `UNSEEN` or `VARIED`. For a condition, the value is whether
+    /// it failed.
     word: AtomicU64,
     access: Mutex<Seen>,
     has_seen_access: AtomicBool,
@@ -70,7 +71,7 @@ impl Guesses for Profile {
     }
 }
 
-/// One execution of an access whose lanes were whole, and all in one memory.
+/// One execution of an access that was not split into pieces, and whose lanes were all in one memory.
 struct Sighting {
     reach: Reach,
     lanes: u64,

@@ -29,7 +29,7 @@ pub(crate) enum Place {
 pub(crate) enum Action {
     /// An operation on numbers.
     Uniform(Op),
-    /// The same, and it gives a bit.
+    /// An operation on numbers that gives a bit.
     Test(Op),
     /// An operation on slots.
     Lanes(Op),
@@ -84,7 +84,7 @@ struct Planner<'a> {
 }
 
 impl Routine {
-    /// With a profile, it tells that what it sees.
+    /// Lays out a function. With a profile, the routine records there what it sees when it runs.
     pub fn new(function: Function, profile: Option<&Profile>) -> Self {
         let (count, mut last_uses) = (function.value_count(), vec![0; function.value_count()]);
         let (mut arguments, mut results) = (0, 0);
@@ -123,7 +123,7 @@ impl Routine {
         Self { function, steps, tables, records, rows, numbers, staged_arguments }
     }
 
-    /// What it runs.
+    /// The function that it runs.
     pub fn function(&self) -> &Function {
         &self.function
     }

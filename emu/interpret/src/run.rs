@@ -80,7 +80,7 @@ impl<const N: usize> Values<'_, N> {
 }
 
 impl Routine {
-    /// Runs it for a wave. The wave's registers change, but the wave does not move on.
+    /// Runs the routine for a wave. That changes the wave's registers, but not its program counter.
     #[allow(unsafe_code)]
     pub fn run(&self, wave: &mut Wave, group: &mut Group<'_>, host: Host) -> Outcome<'_> {
         #[cfg(target_arch = "x86_64")]

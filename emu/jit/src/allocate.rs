@@ -1,7 +1,8 @@
-//! Gives values registers while their instructions are emitted, in one pass.
+//! The register allocator. It assigns registers in one pass, while instructions are emitted.
 //!
-//! When it runs out, it evicts the value whose next use is furthest away. One that came from a register of the wave,
-//! or was stored to one, is not spilled but loaded from there again.
+//! When it runs out of registers, it evicts the value whose next use is furthest away. A value that was read
+//! from one of the wave's registers, or stored to one, is not spilled. It is reloaded from that register,
+//! which is called its *home*.
 
 use rustc_hash::FxHashMap;
 
@@ -33,7 +34,7 @@ struct State {
     /// The positions of the uses that are yet to come, as a range of `Allocator::uses`.
     next_use: u32,
     end_of_uses: u32,
-    /// Whether the next round of the loop needs it again.
+    /// Whether the next iteration of the loop needs it again.
     persists: bool,
     /// The register that it is wanted in.
     hint: Option<u8>,
@@ -48,7 +49,7 @@ pub(crate) struct Allocator {
     taken: [u32; 3],
     locked: [u32; 3],
     holders: [[Id; 32]; 3],
-    /// The value that each register of the wave stands in for.
+    /// The value that each of the wave's registers is the home of.
     homes: FxHashMap<Location, Id>,
     free_slots: Vec<u32>,
     slots: u32,
@@ -138,7 +139,7 @@ impl Allocator {
         self.values[id.index()].location
     }
 
-    /// Notes that a value can be read from a location, unless it has one.
+    /// Records that a value can be read from a location, unless it already has one.
     pub fn keep_in(&mut self, id: Id, location: Location) {
         let value = &mut self.values[id.index()];
         if value.location.is_none() {
@@ -147,7 +148,7 @@ impl Allocator {
         }
     }
 
-    /// A location that has the value.
+    /// A memory location that holds the value. The value is spilled if it has none.
     pub fn in_memory(&mut self, id: Id) -> Location {
         let State { class, register, location, .. } = self.values[id.index()];
         location.unwrap_or_else(|| {
@@ -238,7 +239,8 @@ impl Allocator {
         }
     }
 
-    /// The register for a result. It may be that of one of `reusable`, if that is not read again.
+    /// Allocates the register for a result. It may reuse the register of one of `reusable` that is not read
+    /// again.
     pub fn result(&mut self, id: Id, reusable: &[Id]) -> u8 {
         for &argument in reusable {
             if self.dies_in_register(argument) {
@@ -274,7 +276,7 @@ impl Allocator {
         }
     }
 
-    /// The registers of the wave that stand in for values.
+    /// The wave's registers that are currently the home of a value.
     pub fn homes(&self) -> Vec<Location> {
         self.homes.keys().copied().collect()
     }
@@ -292,7 +294,7 @@ impl Allocator {
         }
     }
 
-    /// Keeps every value that is live now for all rounds of the loop that starts here.
+    /// Keeps every value that is live now alive for all iterations of the loop that starts here.
     pub fn enter_loop(&mut self, before_loop: &[Id]) {
         for &id in before_loop {
             let value = &mut self.values[id.index()];

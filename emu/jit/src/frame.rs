@@ -18,11 +18,12 @@ pub(crate) struct Header {
     pub lds_size: u64,
     pub scratch: *mut u8,
     pub scratch_size: u64,
-    /// Zeros that an access without an active lane reads, up to [`MAX_DISPLACEMENT`] to either side.
+    /// Points to zeros, which an access with no active lane reads. They extend [`MAX_DISPLACEMENT`] to either
+    /// side.
     pub nowhere: *const u8,
     /// The destination of an exit that computes one.
     pub computed: u64,
-    /// The trace that was left.
+    /// The trace that compiled code exited from.
     pub trace: *const (),
     pub context: *mut Context<'static, 'static>,
     /// Where the journal's next entry goes, and how far that may get before compiled code must return.
@@ -33,13 +34,13 @@ pub(crate) struct Header {
     pub float_control: u32,
 }
 
-/// The region of global memory that an access last reached. A zeroed one has no address in it.
+/// A cache of the region of global memory that an access last reached. A zeroed window contains no address.
 #[repr(C)]
 pub(crate) struct Window {
     pub start: u64,
     /// The first offset from `start` at which the access no longer fits.
     pub limit: u64,
-    /// Where `start` is for the host.
+    /// The host address of `start`.
     pub host: *mut u8,
 }
 
@@ -78,7 +79,8 @@ static NOWHERE: LazyLock<Option<Mmap>> = LazyLock::new(|| {
 });
 
 thread_local! {
-    /// The frame of this thread's last launch. Mapping one anew would be a good part of a small launch.
+    /// The frame of this thread's last launch. Mapping a new one would take a large part of a small launch's
+    /// time.
     static SPARE: Cell<Option<MmapMut>> = const { Cell::new(None) };
 }
 
@@ -110,7 +112,7 @@ impl Frame {
         self.start.wrapping_add(JOURNAL as usize).cast()
     }
 
-    /// The entries since the last call.
+    /// Takes the journal entries that were written since the last call.
     #[inline(always)]
     pub fn take_journal(&mut self) -> &[u64] {
         // SAFETY: compiled code only moves the header's pointer forward, within the journal's part of the mapping.

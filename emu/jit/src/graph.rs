@@ -1,4 +1,4 @@
-//! A host's instructions before they have an order and registers.
+//! The graph of host instructions, before scheduling and register allocation.
 //!
 //! A wave has more lanes than a host's register, so each value of the IR is split into *chunks* of lanes, and each
 //! instruction here works on one chunk or is shared by all.
@@ -31,7 +31,7 @@ pub(crate) enum Class {
 /// Where a value is when it is in no register.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Location {
-    /// A scalar place of the wave.
+    /// A scalar register of the wave.
     Scalar(u8),
     /// This many bytes into the wave's rows.
     Rows(u32),
@@ -55,9 +55,9 @@ pub(crate) struct Inst<K> {
     pub class: Class,
     /// The chunk of lanes that it belongs to, unless all share it.
     pub chunk: Option<u8>,
-    /// Whether it is cheap and waits for its first use, and not only for its turn.
+    /// Whether it is cheap, and so is scheduled just before its first use instead of in program order.
     pub is_lazy: bool,
-    /// Whether it is the same in every round of the loop, and so runs before that.
+    /// Whether it is loop-invariant, and so runs before the loop.
     pub is_invariant: bool,
     /// Whether no other instruction may move across it.
     pub is_fence: bool,
@@ -74,7 +74,8 @@ pub(crate) struct Graph<K> {
     pub chunk: Option<u8>,
     /// Whether the instructions that are being selected only rearrange what was loaded.
     pub is_loading: bool,
-    /// The instructions that are there for their effects. Each list runs, with all that it needs, before the next.
+    /// The instructions with side effects, in batches. Each batch runs, with all that it depends on, before
+    /// the next.
     pub batches: Vec<Vec<Id>>,
 }
 
@@ -118,7 +119,7 @@ impl<K> Graph<K> {
         (self.lists.len() - ids.len()) as u32..self.lists.len() as u32
     }
 
-    /// Adds an instruction that is never shared, and stays in its loop.
+    /// Adds an instruction that is never merged with an equal one, nor hoisted out of its loop.
     pub fn add(&mut self, kind: K, class: Class, arguments: &[Id], after: &[Id]) -> Id {
         let (arguments, after) = (self.list(arguments), self.list(after));
         let chunk = self.chunk.filter(|_| class != Class::General);
@@ -146,7 +147,7 @@ impl<K> Graph<K> {
 }
 
 impl<K: Copy + Eq + Hash> Graph<K> {
-    /// An instruction whose value follows from its arguments.
+    /// Adds an instruction whose value depends only on its arguments, or finds an equal one.
     pub fn pure(&mut self, kind: K, class: Class, arguments: &[Id]) -> Id {
         let mut key = [Id(u32::MAX); 4];
         key[..arguments.len()].copy_from_slice(arguments);

@@ -1,8 +1,10 @@
-//! A record of where compiled code went and what memory it reached, which a reader replays afterwards.
+//! The journal: a record of the path that compiled code took and of the addresses that it accessed. The
+//! checker replays it afterwards.
 //!
-//! Each pass through a trace appends one entry. The low half of the entry's first word is the number of a [`Route`],
-//! which describes the rest. The high half is the length of the group's log after the route's last logged access, if it
-//! has one. A *slot* is the position of a word in an entry.
+//! Each pass through a trace appends one entry of 64-bit words. The low half of the first word is the number
+//! of a [`Route`], which describes the rest of the entry. An access that compiled code leaves to the
+//! interpreter goes to the group's log instead. If the route has any, the high half is the length of that log
+//! after the last of them. A *slot* is the index of a word in an entry.
 
 use std::sync::Arc;
 
@@ -10,7 +12,7 @@ use isakit_emu_ir::{Function, LaneValues, Reach, Site};
 use isakit_emu_machine::group::Group;
 use isakit_emu_machine::wave::Wave;
 
-/// Hears of all that a wave does, before the wave moves on to the next address or past a barrier.
+/// Is told all that a wave does, before the wave moves on to the next address or past a barrier.
 pub trait Reader {
     /// The wave has run compiled code, which has left these entries.
     fn compiled(&mut self, entries: &[u64], wave: &Wave, group: &mut Group<'_>);
@@ -39,7 +41,7 @@ pub struct Stretch {
     pub length: u32,
 }
 
-/// The way from the start of a trace to one of its exits.
+/// The path from the start of a trace to one of its exits.
 #[derive(Debug, Clone)]
 pub struct Route {
     /// The blocks on it, in order.
@@ -55,23 +57,24 @@ pub struct Leg {
     pub stretch: Stretch,
     /// The slot of its active lanes.
     pub exec: usize,
-    /// Its accesses, in order. One that can have no active lane may be missing.
+    /// Its accesses, in order. An access that can never have an active lane may be left out.
     pub accesses: Vec<NotedAccess>,
 }
 
 /// An access of a route.
 #[derive(Debug, Clone)]
 pub struct NotedAccess {
-    /// Which it is.
+    /// Identifies the access in the code.
     pub site: Site,
-    /// Where it went. Without this, its touches are in the group's log.
+    /// Where the entry has its addresses. If this is `None`, they are in the group's log.
     pub target: Option<Target>,
 }
 
 /// Where the lanes of a compiled access went. All were within bounds.
 #[derive(Debug, Clone)]
 pub struct Target {
-    /// The memory. The address in a region is the device's, and any other is an offset.
+    /// Which memory it accessed. An address in a global region is a device address, and any other is an
+    /// offset.
     pub reach: Reach,
     /// The slot of the address that all lanes share, and a constant to add to that.
     pub base: (usize, i32),
@@ -86,9 +89,9 @@ pub struct Target {
 /// The offsets of an access's lanes.
 #[derive(Debug, Clone)]
 pub enum Offsets {
-    /// They are always these. Only the lanes of the mask count.
+    /// The offsets are constant. They are valid only for the lanes in the mask.
     Fixed(Arc<LaneValues>, u64),
-    /// They start in this slot, two to a word.
+    /// The offsets are in the entry, from this slot on, two to a word.
     Noted(usize),
 }
 
@@ -100,12 +103,12 @@ pub(crate) struct Contents {
     pub words: usize,
     /// For each block: the number of its first instruction, and the slot of its active lanes.
     pub blocks: Vec<(u32, usize)>,
-    /// Each with the number of its instruction.
+    /// The accesses, each with the number of its instruction.
     pub accesses: Vec<(u32, NotedAccess)>,
 }
 
 impl Contents {
-    /// `function` is that of the trace.
+    /// The route with this number, if it belongs to this trace. `function` is the trace's IR.
     pub fn route(&self, function: &Function, number: u32) -> Option<Route> {
         let steps = function.exits.get(number.checked_sub(self.first_route)? as usize)?.steps;
         let ends = self.blocks.iter().skip(1).map(|&(first, _)| first.min(steps)).chain([steps]);

@@ -3,12 +3,12 @@
 //! | module | job |
 //! |---|---|
 //! | `program`, `runner` | find the code for a wave's address, and decide when to compile it |
-//! | `trace`, `liveness` | string hot blocks together into one function of the IR |
-//! | `graph`, `schedule`, `allocate` | order a host's instructions, and give them registers |
+//! | `trace`, `liveness` | join hot basic blocks into one function of the IR |
+//! | `graph`, `schedule`, `allocate` | order the host instructions, and allocate their registers |
 //! | `x86` | selects and encodes the instructions of AVX-512 and AVX2 |
 //! | `frame`, `native` | run the result |
 //! | `journal` | lets compiled code record its path and its addresses, for the checker |
-//! | `snippet` | compiles single runs of instructions, for the checker |
+//! | `snippet` | compiles short sequences of instructions, for the checker |
 //!
 //! On any other host everything stays in the interpreter. This crate is a part of `isakit-emu`, which is the crate
 //! to depend on.

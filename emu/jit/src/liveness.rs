@@ -1,4 +1,4 @@
-//! Finds the registers that are still to be read at the start of each block.
+//! Finds the registers that are live at the start of each block.
 
 use isakit_emu_ir::{Block, Destination, Ending, Exit, Live};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,8 @@ type Key = (u64, u32);
 #[derive(Default)]
 pub(crate) struct Liveness(FxHashMap<Key, Live>);
 
-/// The block that an exit leads to, or else what is live behind it.
+/// The block that an exit leads to, or if there is no known block, the registers that are live after the
+/// exit.
 fn successor(exit: &Exit) -> Result<Key, &'static Live> {
     match (&exit.ending, exit.destination, exit.mode) {
         (Ending::End | Ending::Fault(_), ..) => Err(&Live::NONE),
@@ -24,7 +25,7 @@ fn successor(exit: &Exit) -> Result<Key, &'static Live> {
 }
 
 impl Liveness {
-    /// What is live behind an exit whose blocks have been [explored](Self::explore).
+    /// What is live after an exit whose successors have been [explored](Self::explore).
     pub fn behind(&self, exit: &Exit) -> Live {
         successor(exit).map_or_else(|live| *live, |key| self.0.get(&key).copied().unwrap_or(Live::ALL))
     }
@@ -44,7 +45,7 @@ impl Liveness {
         all
     }
 
-    /// Works out all the blocks that some exits lead to.
+    /// Computes liveness for all the blocks that can be reached from some exits.
     pub fn explore<'e>(&mut self, program: &Program, exits: impl Iterator<Item = &'e Exit>) {
         let (mut open, mut found, mut instructions) =
             (Vec::from_iter(exits.filter_map(|exit| successor(exit).ok())), Vec::new(), 0);

@@ -22,20 +22,20 @@ use crate::frame::{self, Frame, Header, Window};
 use crate::journal::Contents;
 use crate::x86;
 
-/// Set in the number that compiled code returns if an access or a call has stopped the wave. The rest is then the
-/// number of its instruction, and otherwise that of an exit.
+/// Set in compiled code's return value if an access or a call has stopped the wave. The other bits are then
+/// the number of that instruction. Without this flag, they are the number of an exit.
 pub(crate) const STOPPED: u32 = 1 << 31;
 /// Set in the extent that [`open_window`] is given if the access writes.
 pub(crate) const WRITES: u32 = 1 << 31;
 
-/// An access or a call that compiled code leaves to the interpreter's crate.
+/// An *errand*: an access or a helper call that compiled code hands to the interpreter's crate.
 pub(crate) struct Errand {
     pub value: Value,
     /// How many arguments and results it has, and where in the frame the results go.
     pub arguments: u32,
     pub results: u32,
     pub results_at: u32,
-    /// The record of an access that had never run, and that could be compiled once it has.
+    /// The profile record of an access that had never run. The access can be compiled once it has.
     pub unseen: Option<Arc<Record>>,
 }
 
@@ -47,22 +47,23 @@ pub(crate) struct Trace {
     pub journal: Option<Contents>,
     /// The address and the MODE of its block, and whether it is for waves with all lanes active.
     pub head: (u64, u32, bool),
-    /// How much time its wrong guesses have lately cost, and the thread's clock at the last.
+    /// The time that its wrong guesses have cost recently, and the thread's clock at the last of them.
     pub debt: AtomicU64,
     pub last_loss: AtomicU64,
-    /// Where it is entered, once it has code.
+    /// The address of its entry point, once it has code.
     pub entry: AtomicUsize,
     pub code: Option<Mmap>,
 }
 
 impl Trace {
-    /// One that has no code yet.
+    /// Creates a trace that has no code yet.
     pub fn new(function: Function, head: (u64, u32, bool)) -> Box<Self> {
         let (errands, journal, debt, last_loss, entry, code) = Default::default();
         Box::new(Self { function, errands, journal, head, debt, last_loss, entry, code })
     }
 
-    /// Makes bytes its code. They are written to memory that cannot be run, which is then made read-only.
+    /// Installs machine code. The bytes are written to non-executable memory, which is then made read-only
+    /// and executable.
     pub fn install(&mut self, bytes: &[u8]) -> Option<usize> {
         let mut memory = MmapMut::map_anon(bytes.len()).ok()?;
         memory.copy_from_slice(bytes);
@@ -72,18 +73,18 @@ impl Trace {
     }
 }
 
-/// What compiled code is running for.
+/// The state that calls from compiled code need.
 pub(crate) struct Context<'a, 'g> {
     wave: *mut Wave,
     group: &'a mut Group<'g>,
     frame: &'a mut Frame,
     host: Host,
-    /// A trace that has run an access which it could have compiled, had it known its shape.
+    /// A trace that has run an access as an errand only because the access had no profile yet.
     outdated: Option<*const Trace>,
     panic: Option<Box<dyn Any + Send>>,
 }
 
-/// How compiled code was left.
+/// How the wave exited from compiled code.
 pub(crate) struct Departure<'t> {
     pub trace: &'t Trace,
     pub outcome: Outcome<'t>,
@@ -94,8 +95,9 @@ pub(crate) struct Departure<'t> {
 ///
 /// # Safety
 ///
-/// `entry` is that of a trace that lives for `'t`, as do all that it leads to. They were compiled for this host and
-/// for waves of this shape. The frame's windows are on this group's memory, which still holds their regions.
+/// `entry` must be the entry point of a trace that lives for `'t`, as must all the traces that it links to.
+/// They must have been compiled for this host and for waves of this shape. The frame's windows must point
+/// into this group's memory, and their regions must not have been freed.
 #[inline(always)]
 pub(crate) unsafe fn enter<'t>(
     entry: usize,

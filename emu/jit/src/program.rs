@@ -15,13 +15,13 @@ use crate::liveness::Liveness;
 use crate::native::Trace;
 use crate::{trace, x86};
 
-/// Blocks that overlap are lowered apart, so this bounds how often an instruction is.
+/// Overlapping blocks are lowered separately, so this limit bounds how often one instruction is lowered.
 const MAX_BLOCK_LENGTH: usize = 256;
 /// Nothing more is compiled for a kernel once its traces have this many instructions.
 const MAX_COMPILED: usize = 1 << 18;
-/// What an instruction costs to compile, counted in compiled instructions that run.
+/// The cost of compiling one instruction, in units of running one compiled instruction.
 const COMPILING_COST: u64 = 2000;
-/// Wrong guesses are borne while they cost less than this share of the time.
+/// Wrong guesses are tolerated while they cost less than one part in this many of the time.
 const BEARABLE_SHARE: u64 = 32;
 
 /// When a program compiles a block.
@@ -40,11 +40,12 @@ impl Compiling {
     pub const WHEN_HOT: Self = Self::After(48);
 }
 
-/// What is kept for a block. Its arrays are for waves with inactive lanes, and then for those with none.
+/// The state of a basic block. `entries`, `runs` and `heat` have index 0 for waves with inactive lanes, and
+/// index 1 for waves with all lanes active.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Place {
-    /// Where its trace is entered, or 0. Compiled code reads these, to go from one trace to the next.
+    /// The entry point of its trace, or 0. Compiled code reads these to jump from one trace to the next.
     pub entries: [AtomicUsize; 2],
     /// How often it has been interpreted, in all and since its last trace.
     pub runs: [AtomicU32; 2],
@@ -62,13 +63,13 @@ struct History {
     traces: u32,
     /// A hash of the guesses of the last trace.
     guesses: u64,
-    /// How often a trace was given up, and the profile then had nothing new to say.
+    /// How often a trace was discarded although the profile's guesses had not changed.
     setbacks: u32,
 }
 
 #[derive(Default)]
 struct Compiler {
-    /// Also those that were given up, since another thread may still be in one.
+    /// All traces, including discarded ones, since another thread may still be running in one.
     #[allow(clippy::vec_box, reason = "compiled code holds their addresses")]
     traces: Vec<Box<Trace>>,
     histories: FxHashMap<(u64, u32, bool), History>,
@@ -92,7 +93,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// For the kernel that starts at `entry`.
+    /// Creates the program for the kernel that starts at `entry`.
     pub fn new(image: Arc<dyn Image>, entry: u64, target: Target, host: Host, compiling: Compiling) -> Self {
         let compiling = if matches!(compiling, Compiling::After(_)) && !host.has_avx2() {
             Compiling::Never
@@ -150,10 +151,10 @@ impl Program {
         })
     }
 
-    /// Gives whether the block now has a trace.
+    /// Compiles the trace that starts at a block. Returns `Some` if the block now has a trace.
     #[cold]
     pub(crate) fn compile(&self, place: &Place, head: (u64, u32, bool)) -> Option<()> {
-        // Another thread that is compiling need not be waited for: there is the interpreter.
+        // If another thread is compiling, do not wait for it. The interpreter can run the block meanwhile.
         let compiler = &mut *self.compiler.try_lock().ok()?;
         let version = usize::from(head.2);
         place.heat[version].store(0, Relaxed);
@@ -185,7 +186,8 @@ impl Program {
         Some(())
     }
 
-    /// Notes that a trace has cost time, and gives it up once a new one is likely to pay.
+    /// Records time that was lost because of a trace, and discards the trace once recompiling is likely to
+    /// pay.
     #[cold]
     pub(crate) fn blame(&self, trace: &Trace, loss: u64, clock: u64) {
         let forgiven = clock.saturating_sub(trace.last_loss.swap(clock, Relaxed)) / BEARABLE_SHARE;

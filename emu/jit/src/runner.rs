@@ -15,20 +15,21 @@ use crate::native::{self, Trace};
 use crate::program::Place;
 use crate::{Compiling, Program};
 
-/// What an instruction costs to interpret, counted in compiled instructions that run.
+/// The cost of interpreting one instruction, in units of running one compiled instruction.
 const INTERPRETING_COST: u64 = 50;
-/// The interpreter rounds in any other direction than to nearest lane by lane, so code with such a MODE gets hot this many
-/// times sooner.
+/// The interpreter handles rounding modes other than nearest one lane at a time, which is slow. So code with
+/// such a MODE gets hot this many times sooner.
 const DIRECTED_ROUNDING_COST: u32 = 6;
 
-/// Adds to a count that only guides choices, so that a lost update does no harm.
+/// Adds to a counter and returns its old value. The counter only guides heuristics, so a lost update does no
+/// harm.
 fn count(counter: &AtomicU32, amount: u32) -> u32 {
     let before = counter.load(Relaxed);
     counter.store(before.saturating_add(amount), Relaxed);
     before
 }
 
-/// What one thread runs the waves of one launch with.
+/// One thread's state for running the waves of one launch.
 pub struct Runner<'a> {
     program: &'a Program,
     frame: Option<Frame>,
@@ -37,12 +38,12 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    /// One that has run nothing.
+    /// Creates a runner for a program.
     pub fn new(program: &'a Program) -> Self {
         Self { program, frame: None, clock: 0 }
     }
 
-    /// What it runs.
+    /// The program that it runs.
     pub fn program(&self) -> &'a Program {
         self.program
     }
@@ -57,8 +58,8 @@ impl<'a> Runner<'a> {
     ///
     /// # Safety
     ///
-    /// Every call has the same memory. If that has let go of a region, [`forget_memory`](Self::forget_memory) has been
-    /// called since.
+    /// Every call must use the same memory. If a region of that memory has been freed,
+    /// [`forget_memory`](Self::forget_memory) must have been called since.
     #[allow(unsafe_code)]
     #[inline]
     pub unsafe fn run(&mut self, wave: &mut Wave, group: &mut Group<'_>, reader: &mut impl Reader) -> Flow {
@@ -112,7 +113,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// A trace that was compiled with no profile is replaced at once, and any other when that pays.
+    /// Handles a trace with an access that had never run when the trace was compiled. If the trace was
+    /// compiled with no profile, it is replaced at once, and otherwise when that pays.
     #[cold]
     fn outdate(&self, trace: &Trace, steps: u64) {
         let loss =
@@ -120,11 +122,11 @@ impl<'a> Runner<'a> {
         self.program.blame(trace, loss, self.clock);
     }
 
-    /// Notes that a wave is about to run a block. Gives whether that has got it compiled.
+    /// Counts a run of a block, and compiles the block if it is hot. Returns whether it was compiled.
     fn warm(&self, place: &Place, head: (u64, u32, bool)) -> bool {
         let Compiling::After(runs) = self.program.compiling else { return false };
         let (version, starts_loop) = (usize::from(head.2), place.starts_loop.load(Relaxed));
-        // The start of a loop gets hot before the rest, so that its trace takes that in.
+        // A loop header gets hot sooner than the loop's body, so that the header's trace includes the body.
         let heat =
             (1 + u32::from(starts_loop)) * if head.1 & mode::ROUND == 0 { 1 } else { DIRECTED_ROUNDING_COST };
         let is_hot = count(&place.heat[version], heat) >= runs;

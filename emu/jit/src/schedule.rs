@@ -23,7 +23,8 @@ struct Scheduler<'a, K> {
     order: Vec<Id>,
 }
 
-/// With `hoists`, what is invariant runs before the rest. `together` chunks are interleaved.
+/// Orders a graph. With `hoists`, loop-invariant instructions come first. `together` is the number of chunks
+/// that are interleaved.
 pub(crate) fn schedule<K>(graph: &Graph<K>, hoists: bool, together: u8) -> Schedule {
     let count = graph.insts.len();
     let mut is_live = vec![false; count];
@@ -89,7 +90,7 @@ impl<K> Scheduler<'_, K> {
         roots.iter().for_each(|&root| self.place(root));
     }
 
-    /// Places instructions of which none needs one of another chunk.
+    /// Places a group of instructions, none of which depends on one in another chunk.
     fn run(&mut self, ids: &[Id]) {
         let mut ids = ids.to_vec();
         ids.sort_by_key(|&id| self.graph[id].chunk.map(|chunk| chunk / self.together));

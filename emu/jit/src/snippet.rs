@@ -16,21 +16,21 @@ const PATIENCE: u32 = 4;
 
 /// Compiles the snippets of one kernel.
 pub struct Snippets {
-    /// It never has a trace, so no exit of a snippet leads on into one.
+    /// A program that never has a trace, so that no exit of a snippet links to one.
     program: Arc<Program>,
     hot_after: u32,
 }
 
 /// Compiled instructions.
 pub struct Snippet {
-    /// The code holds addresses in both.
+    /// The machine code has pointers into both of these.
     program: Arc<Program>,
     trace: Box<Trace>,
     entry: usize,
 }
 
 impl Snippets {
-    /// Nothing, if nothing is to be compiled or the host cannot run it.
+    /// Returns `None` if compiling is off, or the host cannot run compiled code.
     pub fn new(
         image: Arc<dyn Image>,
         entry: u64,
@@ -43,7 +43,7 @@ impl Snippets {
         Some(Self { program: Arc::new(program), hot_after: runs * PATIENCE })
     }
 
-    /// Whether it pays to compile what has run so often.
+    /// Whether code that has run `runs` times is worth compiling.
     pub fn is_hot(&self, runs: u32) -> bool {
         runs >= self.hot_after
     }
@@ -57,12 +57,13 @@ impl Snippets {
     }
 }
 
-/// What one thread runs snippets with.
+/// One thread's state for running snippets.
 #[derive(Default)]
 pub struct SnippetRunner(Option<Frame>);
 
 impl SnippetRunner {
-    /// The wave's registers change, but the wave does not move on. It gives nothing if it could not start.
+    /// Runs a snippet. That changes the wave's registers, but not its program counter. Returns `None` if the
+    /// snippet could not start.
     #[allow(unsafe_code)]
     #[inline]
     pub fn run<'s>(

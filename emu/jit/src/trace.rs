@@ -1,4 +1,5 @@
-//! Strings blocks together along the way that waves have mostly taken, as one function with the profile's guesses.
+//! Forms a trace: joins the basic blocks on the most frequent path into one function, with the profile's
+//! guesses.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,8 +13,8 @@ const MAX_INSTRUCTIONS: usize = 1 << 10;
 /// A block is compiled for all lanes if no more than one in this many waves has had some inactive.
 const RARELY: u32 = 8;
 
-/// The function that starts at a block. With `is_full`, it is for waves whose lanes are all active. At most `room`
-/// vector registers go round its loop in values.
+/// Builds the function that starts at a block. With `is_full`, it is for waves whose lanes are all active. At
+/// most `room` vector registers are carried from one iteration of its loop to the next as IR values.
 pub(crate) fn form(
     program: &Program,
     liveness: &mut Liveness,
@@ -41,7 +42,7 @@ pub(crate) fn form(
     passes::place_checkpoints(&mut function);
     passes::join_barrier(&mut function);
     passes::drop_repeated_assumptions(&mut function);
-    // A checkpoint needs the carried values of the last round while the next are being made.
+    // A checkpoint needs the last iteration's carried values while the next ones are being computed.
     let has_assumptions = function.order.iter().any(|&value| {
         function[value].op == Op::Assume && !function[function[value].arguments()[0]].is_uniform
     });
@@ -66,7 +67,8 @@ struct Former<'a> {
 }
 
 impl<'a> Former<'a> {
-    /// Gives the address of the block's last instruction and the one to go on at, unless the function has ended.
+    /// Adds a block. Returns the address of its last instruction and the address to continue at, or `None` if
+    /// the function has ended.
     fn add_block(&mut self, place: &'a Place, address: u64, mode: u32) -> Option<(u64, u64)> {
         let (lowering, block) = (&self.lowering, self.program.block(place, address, mode));
         self.blocks.push(block);
@@ -109,7 +111,7 @@ impl<'a> Former<'a> {
             return None;
         }
         let is_worth_adding = |place: &&Place| {
-            // The way round a loop stays in one piece, even where parts of it have code of their own.
+            // A loop's body stays in one trace, even where parts of it have traces of their own.
             let has_code = place.entries.iter().any(|entry| entry.load(Relaxed) != 0)
                 && !self.first.starts_loop.load(Relaxed);
             to > from && self.instructions < MAX_INSTRUCTIONS && !has_code && !place.starts_loop.load(Relaxed)

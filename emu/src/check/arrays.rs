@@ -20,20 +20,20 @@ use crate::touch::Touch;
 
 /// LLVM aligns every variable of more than 8 bytes to this, and puts the smaller ones after those.
 const ALIGNMENT: u64 = 16;
-/// Every set of the variables is tried, so with more than this many nothing is known.
+/// Every subset of the variables is tried, so the check is skipped if there are more than this many.
 const MAX_VARIABLES: usize = 14;
 
 /// Where an array ends.
 pub(crate) struct ArrayEnd {
     offset: u64,
-    /// The least size that it may have, and the names that it may have.
+    /// The smallest size that the array may have, and the names that it may have.
     size: u64,
     names: String,
-    /// Whether one ends there in every layout that fits.
+    /// Whether an array ends there in every layout that fits.
     is_certain: bool,
 }
 
-/// Those of a launch's kernel.
+/// The ends of the LDS arrays of a launch's kernel.
 pub(super) fn of(dispatch: &Dispatch) -> &[ArrayEnd] {
     dispatch.program.array_ends.get_or_init(|| ends(&dispatch.kernel))
 }

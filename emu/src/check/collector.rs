@@ -1,4 +1,4 @@
-//! Collects findings: merges repeats, applies the launch's filter, and hands each on as it is made.
+//! Collects findings: merges repeats, applies the launch's filter, and passes each new one to the listener.
 
 use std::sync::Mutex;
 
@@ -8,7 +8,7 @@ use super::{Finding, FindingKind};
 use crate::launch::Dispatch;
 use crate::unpoisoned;
 
-/// One execution of an instruction, before it is put into words.
+/// One execution of an instruction, as raw numbers.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Event {
     pub group: u64,
@@ -37,7 +37,7 @@ impl Rule {
         Self { kind, name: Some(name), is_certain: true }
     }
 
-    /// One that correct code breaks too.
+    /// A rule that correct code may break too, so that only a strict check reports it.
     pub const fn strict(kind: FindingKind, name: &'static str) -> Self {
         Self { kind, name: Some(name), is_certain: false }
     }
@@ -49,21 +49,22 @@ impl From<FindingKind> for Rule {
     }
 }
 
-/// Findings with the same rule and instructions are one.
+/// Findings with the same rule and the same instructions are merged.
 type Key = (Rule, u64, u64);
 
-/// The findings that the caller has heard of. A launch that starts again makes them once more.
+/// The findings that the listener has been given, so that a restarted launch does not report them twice.
 #[derive(Default)]
 pub(crate) struct Announced(Mutex<FxHashSet<Key>>);
 
 pub(super) struct Findings<'a> {
     pub dispatch: &'a Dispatch,
     pub all: Vec<Finding>,
-    /// The position in `all` unless it is suppressed, and the last instruction that counted towards it.
+    /// For each finding: its index in `all` unless it is suppressed, and the `clock` when it was last
+    /// counted.
     known: FxHashMap<Key, (Option<usize>, u64)>,
     /// Counts the instructions that have run.
     pub clock: u64,
-    /// Without it, the caller hears of nothing.
+    /// If it is `None`, the listener is never called.
     announced: Option<&'a Announced>,
 }
 
@@ -72,7 +73,7 @@ impl<'a> Findings<'a> {
         Self { dispatch, all: Vec::new(), known: FxHashMap::default(), clock: 0, announced }
     }
 
-    /// A race is the same whichever of its two instructions comes first.
+    /// Adds a finding, or counts a repeat. A race is the same whichever of its two instructions comes first.
     #[cold]
     pub fn add(
         &mut self,

@@ -1,4 +1,4 @@
-//! Holds one touch against what the shadow remembers, and puts what conflicts into words.
+//! Checks one touch against the earlier accesses in the shadow, and writes the messages for conflicts.
 
 use isakit_emu_ir::definition::Operation;
 
@@ -64,7 +64,7 @@ impl Conflict {
     }
 }
 
-/// What is the same for all accesses of a launch.
+/// The settings that are the same for all accesses of a launch.
 #[derive(Clone, Copy)]
 pub(super) struct Demands {
     /// The address that stamps count from.
@@ -74,7 +74,7 @@ pub(super) struct Demands {
     pub needs_write_back: bool,
 }
 
-/// One touch on its way through the shadow.
+/// The state for checking one touch against the shadow.
 pub(super) struct Access<'a> {
     pub order: &'a mut Order,
     pub clock: &'a mut Clock,
@@ -83,7 +83,7 @@ pub(super) struct Access<'a> {
     pub event: Event,
     pub demands: Demands,
     pub has_fenced: bool,
-    /// That of lane 0.
+    /// The stamp of lane 0.
     pub stamp: Stamp,
 }
 
@@ -170,7 +170,8 @@ impl Access<'_> {
         }
     }
 
-    /// Says whether the cell's last write is ordered before this read. If it is not, an equal write will do.
+    /// Returns whether the cell's last write is ordered before this read. If it is not, that is a conflict,
+    /// unless another write of the same value is ordered before the read.
     fn check_read(&mut self, [write, others @ ..]: &Cell, lane: usize) -> bool {
         let Some(rule) = self.broken_rule(write[0], Direction::Write) else { return true };
         if !others.iter().any(|other| other[1] & TWIN != 0 && self.is_ordered(other[0], Direction::Write)) {
@@ -190,7 +191,7 @@ impl Access<'_> {
             |at, lane| {
                 let cell = &mut plain[at];
                 if let Some(atomics) = atomic.get_mut(at).filter(|atomics| atomics[1][0] != 0) {
-                    // Most generations store atomically with a plain store. That is how a lock is released.
+                    // On most generations an atomic store is a plain store. That is how a lock is released.
                     if self.clock.swapped.contains(&(self.touch.area, self.touch.offset(lane))) {
                         return self.change(atomics, cell, lane, false);
                     }
@@ -215,8 +216,9 @@ impl Access<'_> {
         );
     }
 
-    /// Records a write of the value that the cell has, if a write in no order with it put that there. Whatever
-    /// has read the cell since got that value either way, and what changes it next must follow both writes.
+    /// Records a write of the value that the cell already has, if an unordered write put that value there.
+    /// Returns whether it did. Any read since then got that value either way, and the next change must be
+    /// ordered after both writes.
     fn write_as_twin(&mut self, cell: &mut Cell, lane: usize) -> bool {
         let mut writes = (0..3).filter(|&position| position == 0 || cell[position][1] & TWIN != 0);
         let Some(position) = writes.find(|&position| !self.is_ordered(cell[position][0], Direction::Write))
@@ -234,7 +236,8 @@ impl Access<'_> {
         true
     }
 
-    /// An atomic load. The store that it reads may be atomic without showing it, so it conflicts with none.
+    /// Handles an atomic load. It conflicts with no store, since the store that it reads may be an atomic one
+    /// that looks plain in machine code.
     pub fn poll(&mut self, shadow: &Shadow) {
         each_cell(self.touch, shadow.shift, |at, _| {
             let head = shadow.atomic.get(at).map_or(0, |atomics| atomics[0][0]);

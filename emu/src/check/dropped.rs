@@ -22,7 +22,7 @@ const PERIOD: u32 = 1024;
 struct Load {
     address: u64,
     unused_lanes: u64,
-    /// They are reported if their lane uses it.
+    /// The load's conflicts. Each is reported once its lane uses the value.
     conflicts: Vec<Conflict>,
 }
 
@@ -40,12 +40,12 @@ pub(super) struct Loads {
     loads: Vec<Load>,
     /// By [`Use::cell`].
     sources: Vec<Sources>,
-    /// Those that are being followed, and those that no longer are but may still be in `sources`.
+    /// The loads that are being followed, and those that no longer are but may still be in `sources`.
     live: u64,
     stale: u64,
-    /// Those whose values have changed lanes, so that a use in one lane is a use in all.
+    /// The loads whose values have moved between lanes, so that a use in one lane counts as a use in all.
     mixed: u64,
-    /// Those that were live at the start of this period, and of the one before.
+    /// The loads that were live at the start of this period, and at the start of the one before.
     grown: u64,
     old: u64,
     ticks: u32,
@@ -67,7 +67,8 @@ impl Dropped {
     }
 }
 
-/// Whether no two lanes read one byte. Otherwise the shadow remembers one of them for the others too.
+/// Whether the lanes read ascending addresses with no overlap. If two lanes read the same byte, the shadow
+/// records only one of them.
 fn is_ascending(log: &[Touch]) -> bool {
     let mut end = 0;
     log.iter().all(|touch| {
@@ -161,7 +162,8 @@ impl Loads {
         Some(position)
     }
 
-    /// Keeps a conflict with an earlier load until that is used. Says no if it may have been.
+    /// Holds back a conflict with an earlier load until the loaded value is used. Returns false if it may
+    /// have been used already.
     pub fn hold(&mut self, conflict: Conflict, load: Event) -> bool {
         let is_used = self.used.get(&load.address).is_some_and(|lanes| lanes & lane_bit(load) != 0);
         let fits = |&position: &usize| {
@@ -171,7 +173,7 @@ impl Loads {
         set_bits(self.live).find(fits).map(|position| self.loads[position].hold(conflict)).is_some()
     }
 
-    /// Takes values through an instruction, and gives the conflicts of the loads that it uses.
+    /// Propagates loaded values through an instruction, and returns the conflicts of the loads that it uses.
     pub fn follow(&mut self, effects: &Effects, exec: u64, log: &[Touch]) -> Vec<Conflict> {
         let reach = if effects.is_vector { effects.lanes(exec) } else { u64::MAX };
         let of = |register: &Use| Some(self.sources[register.cell()]).filter(|it| it.lanes & reach != 0);

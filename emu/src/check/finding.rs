@@ -54,7 +54,7 @@ impl Serialize for FindingKind {
     }
 }
 
-/// A bug, as it first showed.
+/// A bug, described by its first occurrence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {

@@ -1,4 +1,5 @@
-//! The bytes that the lanes of an access reach, as runs and as lines of 64 bytes.
+//! The bytes that the lanes of an access reach, as contiguous ranges (*runs*) and as masks of 64-byte
+//! *lines*.
 
 use std::ops::Range;
 
@@ -7,30 +8,31 @@ use crate::touch::Touch;
 
 pub(super) const LINE_BYTES: u64 = 64;
 
-/// `bytes` bytes in each of `lanes`, at `base` plus the lane's offset.
+/// An access of `bytes` bytes in each of `lanes`, at `base` plus the lane's offset.
 #[derive(Clone, Copy)]
 pub(super) struct Footprint<'a> {
     pub base: u64,
-    /// Those of 32 or 64 lanes.
+    /// One offset for each of 32 or 64 lanes.
     pub offsets: &'a [u32],
     pub lanes: u64,
     pub bytes: u32,
     /// The lane of the wave that has the first offset.
     pub first_lane: usize,
-    /// Which byte of a lane's data the first of its bytes is.
+    /// Where these bytes start within each lane's data. It is nonzero if the access was split into pieces.
     pub at: u32,
     pub outline: Option<&'a Outline>,
 }
 
-/// What is worked out beforehand for offsets that never change.
+/// The precomputed runs of an access whose lane offsets never change.
 pub(super) struct Outline {
-    /// The lanes that have an offset, and all their bytes in order.
+    /// The lanes that have an offset, and the sorted ranges of bytes that they cover together.
     pub lanes: u64,
     pub runs: Box<[Range<u64>]>,
     breaks: u64,
 }
 
-/// A bit for each lane whose bytes neither are nor directly follow those of the lane before.
+/// A bit for each lane that starts a new run: its offset is neither that of the lane before, nor directly
+/// after that lane's bytes.
 #[inline(always)]
 fn breaks(offsets: &[u32], bytes: u32) -> u64 {
     let mut all = 0;
@@ -46,7 +48,7 @@ fn breaks(offsets: &[u32], bytes: u32) -> u64 {
     all
 }
 
-/// The same bytes as some runs, in order and with no two that touch.
+/// Sorts ranges, and merges those that overlap or are adjacent.
 pub(super) fn merged(runs: impl Iterator<Item = Range<u64>>) -> Box<[Range<u64>]> {
     let mut runs = Vec::from_iter(runs);
     runs.sort_by_key(|run| run.start);
@@ -54,7 +56,7 @@ pub(super) fn merged(runs: impl Iterator<Item = Range<u64>>) -> Box<[Range<u64>]
     runs.into()
 }
 
-/// Calls `visit` with the number of each line that has some of `bytes`, and a bit for each of those.
+/// Calls `visit` with the number of each line that `bytes` overlaps, and a mask of the bytes in that line.
 #[inline(always)]
 fn each_line_of(bytes: Range<u64>, visit: &mut impl FnMut(usize, u64)) {
     let (mut line, last) = ((bytes.start / LINE_BYTES) as usize, ((bytes.end - 1) / LINE_BYTES) as usize);
@@ -87,9 +89,10 @@ impl<'a> Footprint<'a> {
     }
 }
 
-/// Some bytes of a memory.
+/// A set of bytes that can be visited line by line.
 pub(super) trait Lines {
-    /// Calls `visit` with the number of each line that has any, and a bit for each. A line may come more than once.
+    /// Calls `visit` with the number of each line that has bytes of the set, and a mask of those bytes. A
+    /// line may be visited more than once.
     fn each_line(&self, visit: impl FnMut(usize, u64));
 }
 

@@ -1,6 +1,6 @@
 //! Finds missing wait states on the path that each wave takes, by the rules of `isakit lint`.
 //!
-//! Hazards depend on no data. So a block is only looked at once for each state that waves enter it in.
+//! Hazards do not depend on data. So a block is analyzed only once for each state in which waves enter it.
 
 use isakit_analysis::lint::{self, Tracker};
 use isakit_isa::amd::Flow;
@@ -33,7 +33,8 @@ impl Default for Hazards {
     }
 }
 
-/// Whether it is a call through a register or a return. Compilers pad nothing across those.
+/// Whether an instruction is a call through a register or a return. Compilers insert no wait states for
+/// hazards across those.
 pub(super) fn ends_hazards(effects: &Effects) -> bool {
     effects.instruction.is_some_and(|instruction| {
         matches!(instruction.flow(), Flow::Call | Flow::Indirect) && instruction.branch_offset().is_none()
@@ -41,7 +42,8 @@ pub(super) fn ends_hazards(effects: &Effects) -> bool {
 }
 
 impl Hazards {
-    /// Takes a wave through a block. `wave` says which it is.
+    /// Advances a wave's state through a block, and reports the hazards in it. `wave` names the wave in
+    /// findings.
     #[inline]
     pub fn run(&mut self, state: &mut StateId, block: &[Step], wave: Event, findings: &mut Findings<'_>) {
         let Some(first) = block.first() else { return };

@@ -1,7 +1,7 @@
-//! The order that named barriers and those of clusters make.
+//! The ordering that named barriers and cluster barriers create.
 //!
-//! Unlike the workgroup's barrier, they bind only some waves. So a signal publishes what its wave has done, as an
-//! atomic does, and a wave that has waited learns all that was published there.
+//! Unlike the workgroup's barrier, they involve only some waves. So a signal acts as a release and a wait as
+//! an acquire: the waiting wave is ordered after all that the signaling waves did before their signals.
 
 use std::collections::HashMap;
 
@@ -18,7 +18,7 @@ type Barrier = ([u32; 3], u32);
 #[derive(Default)]
 pub(super) struct Meetings {
     published: HashMap<Barrier, NodeId>,
-    /// What each wave of each workgroup has begun to wait for.
+    /// The barrier that each wave is waiting at, by workgroup and wave.
     awaited: HashMap<(u64, u32), Barrier>,
 }
 

@@ -1,13 +1,13 @@
 //! Finds the bugs that a GPU hides. `docs/checking.md` gives the rules.
 //!
-//! The checks know no instruction by name. They see the effects that the tables list for it,
-//! and a log of the bytes that it touched.
+//! The checks know no instruction by name. They see the effects that the tables list for each instruction,
+//! and a log of the bytes that it accessed. An entry of that log is a *touch*.
 //!
 //! | modules | job |
 //! |---|---|
 //! | `finding`, `collector` | what is reported |
 //! | `undefined`, `trials` | uninitialized values |
-//! | `waits`, `pending`, `hazards` | what is still under way when something depends on it |
+//! | `waits`, `pending`, `hazards` | missing waits and missing wait states |
 //! | `races`, `conflict`, `shadow`, `order`, `meetings`, `watched`, `dropped` | races |
 //! | `variables`, `arrays` | accesses that stay in their memory but leave their variable |
 //! | `tracked` | what a launch tells the [tracker](crate::tracking) |
@@ -55,9 +55,9 @@ use crate::wave::Wave;
 /// How a checker runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Pass<'a> {
-    /// Beside others, on some of the workgroups.
+    /// In parallel with other checkers, on some of the workgroups.
     Screening(&'a Screen),
-    /// Alone, on all of them.
+    /// On one thread, for all workgroups.
     Exact(&'a Watched, &'a Announced),
 }
 
@@ -73,7 +73,7 @@ struct WaveState {
 
 /// What the checker keeps for a workgroup while it runs.
 struct GroupState {
-    /// Nothing once it has ended.
+    /// The workgroup's number, or `None` once it has ended.
     number: Option<u64>,
     waves: Vec<WaveState>,
     undefined_lds: undefined::Bytes,
@@ -94,7 +94,7 @@ pub(crate) struct Checker<'a> {
     dropped: dropped::Dropped,
     /// Whether a racing load only counts once its value is used.
     follows_loads: bool,
-    /// Each running workgroup has its position here as its tag.
+    /// The state of each running workgroup, indexed by the group's `tag`.
     groups: Vec<GroupState>,
     vacant: Vec<usize>,
 }
@@ -181,7 +181,8 @@ impl<'a> Checker<'a> {
         barriers.end(signals, event_at(wave.last, wave, group), &mut self.findings);
     }
 
-    /// Follows as many of the next instructions as [pass](Self::passes) under one EXEC, and counts them.
+    /// Tracks the longest prefix of `steps` that [passes](Self::passes) under one EXEC, and returns its
+    /// length.
     #[inline]
     pub fn count_passing(&mut self, steps: &[Step], wave: &Wave, group: &Group<'_>) -> usize {
         let mut count = 0;
@@ -198,8 +199,8 @@ impl<'a> Checker<'a> {
         count
     }
 
-    /// Follows instructions that are about to run, if they need no closer look: they only wait, or compute from
-    /// registers that are defined and have no load outstanding.
+    /// Tracks instructions that are about to run and returns true, if they need no full check. That is so if
+    /// they only wait, or compute from registers that are defined and have no load outstanding.
     #[inline(always)]
     pub fn passes(&mut self, effects: &Effects, wave: &Wave, group: &Group<'_>) -> bool {
         let (state, exec) = (&mut self.groups[group.tag].waves[wave.index as usize], wave.exec());
@@ -210,7 +211,7 @@ impl<'a> Checker<'a> {
         if !effects.only_computes || state.waits.is_involved(effects) {
             return false;
         }
-        // Values are followed through single instructions, not through a stretch.
+        // Loaded values and pointers are tracked one instruction at a time, not through a merged stretch.
         let is_followed = state.loads.is_involved(effects) || state.pointers.is_involved(effects);
         if is_followed && effects.instruction.is_none() {
             return false;
@@ -297,7 +298,8 @@ impl<'a> Checker<'a> {
         outcome
     }
 
-    /// Follows loaded values and pointers to variables. An access must have run; anything else need not have.
+    /// Tracks loaded values and pointers to variables through an instruction. A memory instruction must
+    /// already have run. Any other may run before or after this call.
     #[inline(never)]
     fn follow_values(&mut self, effects: &Effects, exec: u64, wave: &Wave, group: &Group<'_>) {
         let (state, findings) = (&mut self.groups[group.tag].waves[wave.index as usize], &mut self.findings);
@@ -313,7 +315,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Holds an access that has run against those before it.
+    /// Checks an access that has just run against earlier accesses.
     #[inline(always)]
     fn check_access(&mut self, effects: &Effects, exec: u64, event: Event, group: &Group<'_>) {
         let (log, findings) = (group.log.as_deref().unwrap_or_default(), &mut self.findings);
@@ -337,7 +339,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Reports the conflicts of an access, but leaves those with an earlier load to wait for a use of its value.
+    /// Reports the conflicts of an access. A conflict with an earlier load is held back until the loaded
+    /// value is used.
     #[cold]
     fn settle_conflicts(&mut self, group: &Group<'_>) {
         for conflict in self.races.conflicts.drain(..) {
@@ -354,7 +357,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Whether the pass is of no more use. A screening checker also tells the others.
+    /// Whether this pass must be abandoned. In a screening pass, this also tells the other threads.
     pub fn has_failed(&self) -> bool {
         let Some(screen) = self.screener.as_ref().map(|screener| screener.screen) else {
             return self.races.refused.is_some() || self.races.overlooked.is_some();
@@ -367,7 +370,8 @@ impl<'a> Checker<'a> {
         screen.verdict().is_some()
     }
 
-    /// The address of a buffer whose reads it must see from the start of the launch.
+    /// The address of a buffer that was written after reads of it had been ignored. The launch must start
+    /// again with that buffer watched.
     pub fn overlooked(&self) -> Option<u64> {
         self.races.overlooked
     }

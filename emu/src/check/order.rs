@@ -13,7 +13,7 @@ pub(super) type SegmentId = u32;
 /// A position in [`Order::nodes`]; 0 is none. A node's parents are older than it.
 pub(super) type NodeId = u32;
 
-/// A stretch of one wave's run.
+/// The part of one wave's run between two synchronizations.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Segment {
     pub group: u64,
@@ -21,12 +21,13 @@ pub(super) struct Segment {
     /// How many barriers the wave had signaled, and how many it had passed.
     pub signals: u32,
     pub passes: u32,
-    /// What the wave had learnt through atomics.
+    /// The node that publishes all that the wave had acquired through atomics.
     knows: NodeId,
     /// No node before this one can publish the segment.
     first_node: NodeId,
-    /// For that of a single access which was not complete at the end of the segment that issued it: that one, and
-    /// the wave's first segment that publishes the access to other workgroups.
+    /// These are set for the segment of a single access that was still outstanding when its issuing segment
+    /// ended: the issuing segment, and the wave's first segment that publishes the access to other
+    /// workgroups.
     pub origin: SegmentId,
     pub published_from: SegmentId,
 }
@@ -39,14 +40,15 @@ impl Segment {
     }
 }
 
-/// Publishes a segment, with all that is before it, and all that its parents publish.
+/// A node of the happens-before graph. It *publishes* its segment, all that is ordered before that segment,
+/// and all that its parents publish: a wave that acquires the node is ordered after them.
 #[derive(Debug, Clone, Copy, Default)]
 struct Node {
     segment: SegmentId,
     parents: [NodeId; 2],
 }
 
-/// What a wave has found so far in the graph behind it, searching from the newest node.
+/// The progress of a wave's search through the nodes that it has acquired, newest first.
 #[derive(Default)]
 struct Search {
     frontier: BinaryHeap<NodeId>,
@@ -60,12 +62,12 @@ struct Search {
 #[derive(Default)]
 pub(super) struct Clock {
     pub now: Segment,
-    /// The segment that `now` is, once an access has needed one.
+    /// The id of `now`. It is 0 until an access needs one.
     segment: SegmentId,
-    /// The last thing that it acquired, so that spinning adds nothing.
+    /// What the wave acquired last, so that a spin loop adds no nodes.
     acquired: (NodeId, SegmentId),
     search: Option<Box<Search>>,
-    /// Whether it waits at a barrier, and has yet to learn what the others knew there.
+    /// Whether the wave waits at a barrier, and has yet to acquire what the other waves published there.
     pub is_at_barrier: bool,
     /// The last words that it swapped atomically: the locks that it may hold.
     pub swapped: HashSet<(crate::memory::Area, u64)>,
@@ -121,7 +123,8 @@ impl Order {
         Some(self.segments[id as usize].origin).filter(|&origin| origin != 0).unwrap_or(id)
     }
 
-    /// A store whose value another wave has read is complete. Gives the segment that issued it.
+    /// Marks a store as complete, because another wave has read its value. Returns the segment that issued
+    /// it.
     pub fn seen_complete(&mut self, id: SegmentId) -> SegmentId {
         let segment = &mut self.segments[id as usize];
         segment.published_from = segment.origin;
@@ -149,13 +152,14 @@ impl Order {
         }
     }
 
-    /// An atomic change of a word, whose earlier changes are published by `head`. Gives the new head.
+    /// Records an atomic change of a word. `head` publishes the word's earlier changes. Returns the new head.
     pub fn release(&mut self, clock: &mut Clock, head: NodeId) -> NodeId {
         let segment = self.present(clock);
         self.node(segment, [head, clock.now.knows])
     }
 
-    /// An atomic read of a word, whose atomic changes are published by `head`, and which was last stored in `stored`.
+    /// Records an atomic read of a word. `head` publishes the word's atomic changes, and `stored` is the
+    /// segment of its last plain store.
     pub fn acquire(&mut self, clock: &mut Clock, head: NodeId, stored: SegmentId) {
         if std::mem::replace(&mut clock.acquired, (head, stored)) != (head, stored) {
             let both = self.node(stored, [head, self.segments[stored as usize].knows]);
@@ -163,7 +167,8 @@ impl Order {
         }
     }
 
-    /// Signals a barrier at which the others have left `gathered`. Gives what is there now.
+    /// Signals a barrier. `gathered` is what other waves have published there. Returns that, joined with what
+    /// this wave has acquired.
     pub fn signal(&mut self, clock: &mut Clock, gathered: NodeId) -> NodeId {
         clock.now.signals += 1;
         clock.cut();

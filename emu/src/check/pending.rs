@@ -18,7 +18,8 @@ use crate::observe::Effects;
 use crate::simd::{LANES, set_bits};
 use crate::touch::{Direction, Touch};
 
-/// More than all counters together can hold, in touches. Only accesses that keep no order get there.
+/// A limit on the touches that are kept. It is more than all counters together can hold, so only accesses
+/// that complete out of order reach it.
 const MAX_OUTSTANDING: usize = 1024;
 
 /// An access that other waves may conflict with.
@@ -26,7 +27,7 @@ struct Operation {
     ticket: Ticket,
     touch: Touch,
     stamp: Stamp,
-    /// Its own segment, once it has outlasted the one in its stamp.
+    /// The segment that it gets for itself once it outlasts the segment in its stamp, or 0 until then.
     own: SegmentId,
 }
 
@@ -75,7 +76,8 @@ impl Pending {
         self.transfers.clear();
     }
 
-    /// Takes an access that has just been put on its counters, and that race detection has yet to see.
+    /// Records an access that has just been put on its counters. Call it before race detection sees the
+    /// access.
     #[inline(always)]
     pub fn add(
         &mut self,
@@ -87,7 +89,8 @@ impl Pending {
     ) {
         let log = group.log.as_deref().unwrap_or_default();
         let is_change = |touch: &Touch| touch.direction != Direction::Read;
-        // Most generations store atomically with a plain store, so one of a single lane may be a flag.
+        // On most generations an atomic store is a plain store, so a store by a single lane may be setting a
+        // flag.
         let may_publish = |touch: &Touch| {
             is_change(touch)
                 && matches!(touch.area, Area::Global(_))
@@ -143,7 +146,7 @@ impl Pending {
         }
     }
 
-    /// Holds an access that has just been put on its counters against the wave's own transfers.
+    /// Checks an access that has just been put on its counters against the wave's own outstanding transfers.
     #[inline(always)]
     pub fn check_transfers(
         &mut self,

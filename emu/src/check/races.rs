@@ -1,4 +1,4 @@
-//! Takes each access to the shadow of its memory, unless it can race with nothing.
+//! Passes each access to the shadow state of its memory, unless the access cannot race with anything.
 
 use isakit_hsaco::{DescriptorField, Feature};
 
@@ -17,11 +17,11 @@ use crate::touch::{Direction, Touch};
 #[derive(Default)]
 pub(super) struct Local {
     lds: Shadow,
-    /// How many barriers a wave must have passed for all changes of LDS to be before it, and for all
-    /// reads of it that were ignored.
+    /// How many barriers a wave must have passed to be ordered after all changes of LDS, and after all LDS
+    /// reads that were ignored.
     changes_end: u32,
     ignored_reads_end: u32,
-    /// What the waves have brought to the barrier.
+    /// The node that publishes all that the waves had acquired when they signaled the barrier.
     gathered: NodeId,
     /// Whether a wave has invalidated its caches. Until one has, atomics order nothing from other workgroups.
     has_fenced: bool,
@@ -68,13 +68,13 @@ struct Buffer {
     shadow: Shadow,
     can_race: bool,
     is_watched: bool,
-    /// Whether there were reads before there were cells.
+    /// Whether reads were ignored before the shadow was allocated.
     has_ignored_reads: bool,
 }
 
 pub(super) struct Races {
     pub order: Order,
-    /// False if the launch wants none of its findings.
+    /// False if the launch's filter excludes both races and missing waits.
     pub is_on: bool,
     /// False if a screen looks after global memory.
     has_global: bool,
@@ -85,9 +85,9 @@ pub(super) struct Races {
     demands: Demands,
     /// By slot.
     buffers: Vec<Buffer>,
-    /// Those of the last access.
+    /// The conflicts of the last access.
     pub conflicts: Vec<Conflict>,
-    /// How many bytes the host refused, which ends the launch.
+    /// The size of an allocation that failed, which ends the launch.
     pub refused: Option<u64>,
     watched: Watched,
     watches_lds: bool,
@@ -127,7 +127,7 @@ impl Races {
         }
     }
 
-    /// Leaves what it finds in `conflicts`, and says whether it has remembered a plain read.
+    /// Checks an access, and leaves its conflicts in `conflicts`. Returns whether it recorded a plain read.
     #[inline(always)]
     pub fn access(
         &mut self,
@@ -250,7 +250,7 @@ impl Races {
         if self.order.is_full() { Err(u32::MAX.into()) } else { Ok(has_read) }
     }
 
-    /// That of lane 0 of a touch that a wave makes now.
+    /// The stamp for lane 0 of a touch that a wave makes now.
     #[inline(always)]
     pub fn stamp(&mut self, clock: &mut Clock, effects: &Effects, touch: &Touch) -> Stamp {
         [self.order.present(clock), site(effects.address - self.demands.code, effects.is_vector, touch.half)]

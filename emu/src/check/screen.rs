@@ -1,8 +1,10 @@
-//! What the threads of a quick pass share. Such a pass runs on all cores, and can only say that a launch has no finding.
+//! The *screen*: the state that the threads of a quick pass share. Such a pass runs on all cores, and can
+//! only prove that a launch has no finding.
 //!
-//! Each thread checks by itself all that stays within a workgroup. Of global memory they only ask whether
-//! two waves meet at any byte, not both to read and not both atomically. In most kernels none do, and then the
-//! order of the waves is of no interest. If they do, the launch is undone, and one thread checks it exactly.
+//! Each thread checks everything within a workgroup by itself. For global memory, the screen only asks
+//! whether two waves access the same byte, other than both reading it or both using atomics. In most kernels
+//! none do, and then the order of the waves does not matter. If two do, the launch is undone, and one thread
+//! checks it exactly.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -16,7 +18,7 @@ use crate::observe::Effects;
 use crate::touch::{Direction, Touch};
 use crate::unpoisoned;
 
-/// How many lines are made together and share a lock.
+/// How many 64-byte lines are allocated together and share a lock.
 const PAGE_LINES: usize = 256;
 
 /// Why a screen has not cleared a launch.
@@ -33,7 +35,7 @@ pub(crate) enum Stop {
 /// What the threads of a screening pass share.
 pub(crate) struct Screen {
     pub(super) watched: Watched,
-    /// By their addresses.
+    /// The buffers that can race, by address.
     buffers: Mutex<FxHashMap<u64, Arc<Buffer>>>,
     verdict: OnceLock<Stop>,
 }
@@ -43,18 +45,20 @@ struct Buffer {
     size: u64,
     is_watched: bool,
     has_ignored_reads: AtomicBool,
-    /// Made when the first access is remembered.
+    /// Allocated when the first access is recorded.
     pages: OnceLock<Box<[Mutex<Vec<Line>>]>>,
 }
 
 /// Which waves have touched a line. Each mask has a bit for each byte.
 ///
-/// It tells apart only the last two waves. If an earlier one comes back, it seems to conflict with itself.
+/// Only the last two waves are told apart. If an earlier wave comes back, it may seem to conflict with
+/// itself.
 #[derive(Clone, Copy, Default)]
 struct Line {
     /// The most recent is first.
     waves: [u64; 2],
-    /// What each of them has read, and changed atomically. A write counts as both.
+    /// For each of those waves, the bytes that it has read and those that it has changed atomically. A plain
+    /// write counts as both.
     own: [[u64; 2]; 2],
     /// The same for all the waves before them.
     earlier: [u64; 2],
@@ -89,12 +93,13 @@ impl Screen {
         Self { watched, buffers: Mutex::default(), verdict: OnceLock::new() }
     }
 
-    /// Nothing, if the launch has no finding so far.
+    /// Why the pass has stopped, or `None` if it has found nothing so far.
     pub(super) fn verdict(&self) -> Option<Stop> {
         self.verdict.get().copied()
     }
 
-    /// Call once all threads have left: one may have ignored a read just as another made the first write.
+    /// The final verdict. Call it once all threads have finished, since one may have ignored a read just as
+    /// another made the first write.
     pub fn conclude(&self) -> Option<Stop> {
         self.verdict()
             .or_else(|| unpoisoned(self.buffers.lock()).values().find_map(|buffer| buffer.overlooked()))
@@ -117,10 +122,10 @@ impl Screen {
     }
 }
 
-/// One thread's way to a screen.
+/// One thread's handle to a screen, with a cache of its buffers.
 pub(super) struct Screener<'a> {
     pub screen: &'a Screen,
-    /// By slot, for those that can race.
+    /// By memory slot. A buffer that cannot race is `None`.
     buffers: Vec<Option<Arc<Buffer>>>,
 }
 
@@ -145,7 +150,8 @@ impl<'a> Screener<'a> {
         }
     }
 
-    /// Holds an access of a wave against those of the others. Gives whether accesses like it must be remembered.
+    /// Checks a wave's access against those of other waves. Returns false if the access was ignored: either
+    /// the buffer cannot race, or this is a read and the buffer is neither written nor watched.
     pub fn note(
         &mut self,
         slot: Slot,

@@ -1,19 +1,22 @@
-//! What each word of memory remembers of its accesses.
+//! Shadow memory: the earlier accesses that are recorded for each word.
 //!
-//! That is its last write, and two of its reads and of its atomics: the latest, and the one least
-//! likely to be ordered before what comes. If barriers leave any read unordered with a later write, they
-//! leave one of those two, so the schedule does not decide whether a race is found.
+//! Those are the word's last write, two of its reads and two of its atomics. Of each pair, one is the latest,
+//! and the other is the least likely to be ordered before later accesses. If barriers leave any read
+//! unordered with a later write, they leave one of those two unordered. So the schedule does not decide
+//! whether a race is found.
 
 use super::order::{Order, SegmentId};
 use crate::memory::Zeroed;
 use crate::simd::{LANES, set_bits};
 use crate::touch::Touch;
 
-/// An access: its segment, then its instruction's dword in the code above six bits of its lane.
+/// Identifies an access. The first word is its segment. The second has its lane in the low six bits, and its
+/// instruction's offset in dwords above them.
 pub(super) type Stamp = [u32; 2];
 
 const NO_LANE: u32 = 1 << 31;
-/// Marks a write in the place of a read: one of the same value as the last write, and in no order with it.
+/// Marks a write that is kept in a read's place in a cell. It wrote the same value as the last write, and is
+/// not ordered with it.
 pub(super) const TWIN: u32 = 1 << 30;
 
 /// The second word of a stamp, for the first lane of half a wave. `distance` is from the start of the code.
@@ -33,7 +36,7 @@ pub(super) type Cell = [Stamp; 3];
 /// The cells of one area, made when it is first touched.
 #[derive(Default)]
 pub(super) struct Shadow {
-    /// A cell is `1 << shift` bytes: as many as every access so far has allowed.
+    /// A cell covers `1 << shift` bytes: the most that the alignment and size of every access so far allow.
     pub shift: u32,
     /// Whether any cell may have a write.
     pub is_written: bool,
@@ -42,7 +45,7 @@ pub(super) struct Shadow {
 }
 
 impl Shadow {
-    /// Makes the cells that a touch needs. An error is a number of bytes that the host refused.
+    /// Allocates the cells that a touch needs. The error is the size of an allocation that failed.
     #[inline(always)]
     pub fn prepare(&mut self, touch: &Touch, size: u64, is_atomic: bool) -> Result<(), u64> {
         let offsets = match touch.lanes {
@@ -93,7 +96,7 @@ impl Shadow {
         });
     }
 
-    /// Remembers a read. `stamp` is that of lane 0.
+    /// Records a read. `stamp` is the stamp of lane 0.
     #[inline(always)]
     pub fn remember_read(&mut self, touch: &Touch, stamp: Stamp, order: &Order) {
         // Neighbouring cells mostly have the same history, and then the same verdict.
@@ -130,7 +133,7 @@ pub(super) fn each_cell(touch: &Touch, shift: u32, mut visit: impl FnMut(usize, 
     }
 }
 
-/// Whether the first of two remembered accesses should push out the second, to make room for a new one.
+/// When a new access is recorded, one of the two older ones must go. Returns true to keep the first.
 pub(super) fn keeps_first([first, second]: [SegmentId; 2], new: SegmentId, order: &Order) -> bool {
     let new = &order.segments[new as usize];
     let worth = |segment: SegmentId| {

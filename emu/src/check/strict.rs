@@ -1,4 +1,4 @@
-//! What is often a bug, but is in correct code too.
+//! The checks of `--strict`: patterns that are often bugs, but that correct code has too.
 
 use super::conflict::place;
 use super::{Event, FindingKind, Findings, Rule};
@@ -11,7 +11,8 @@ use crate::touch::Direction;
 /// Finds a barrier that some waves of a workgroup never reach. The hardware lets the others go on.
 #[derive(Default)]
 pub(super) struct Barriers {
-    /// The barrier that is furthest on, and the end with the fewest before it, each with the count of barriers.
+    /// The furthest barrier that any wave has signaled, and the first end of a wave. Each comes with the
+    /// number of barriers that the wave had signaled.
     furthest: Option<(u32, Event)>,
     first_end: Option<(u32, Event)>,
 }

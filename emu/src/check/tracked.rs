@@ -22,7 +22,7 @@ use crate::{MemoryKind, unpoisoned};
 pub(super) struct Unwritten {
     address: u64,
     load: Event,
-    /// Whether more has been done to it than to move and mask its bits.
+    /// Whether it has been computed with, beyond moving and masking its bits.
     pub is_computed: bool,
 }
 
@@ -48,7 +48,7 @@ fn who(operation: &Operation, dispatch: &Dispatch, event: Event) -> Who {
 pub(super) struct Tracking<'a> {
     dispatch: &'a Dispatch,
     operation: &'a Operation,
-    /// The allocations in each slot. Only the host's arrays can be several to a slot.
+    /// The allocations in each memory slot. Only host arrays can share a slot.
     slots: Vec<Option<Arc<[Arc<Tracked>]>>>,
     ranges: Vec<Range<u64>>,
 }
@@ -59,7 +59,7 @@ struct Landing<'a> {
     touch: &'a Touch,
     tracked: &'a Arc<Tracked>,
     lanes: u32,
-    /// What turns an offset in the slot into one in the allocation.
+    /// Adding this to an offset in the slot gives the offset in the allocation.
     shift: u64,
     event: Event,
 }
@@ -98,13 +98,14 @@ fn usage(effects: &Effects, touch: &Touch) -> Usage {
 }
 
 impl<'a> Tracking<'a> {
-    /// Nothing, unless the launch is an operation of a tracker.
+    /// Returns `None` unless the launch is an operation of a tracker.
     pub fn new(dispatch: &'a Dispatch) -> Option<Self> {
         let operation = dispatch.launch.operation.as_deref()?;
         Some(Self { dispatch, operation, slots: Vec::new(), ranges: Vec::new() })
     }
 
-    /// Hold this from before a memory instruction runs until it has been [followed](Self::access).
+    /// Takes the locks to hold from before a memory instruction runs until it has been
+    /// [followed](Self::access).
     pub fn turn(
         &self,
         effects: &Effects,
@@ -186,7 +187,7 @@ impl<'a> Tracking<'a> {
         self.slots[slot].get_or_insert_with(|| tracker.within(start..start + size).into()).clone()
     }
 
-    /// Holds an access against other operations, and leaves its offsets in `ranges`.
+    /// Checks an access against the tracker's other operations, and leaves its offsets in `ranges`.
     fn order(&mut self, effects: &Effects, landing: &Landing<'_>) {
         let Landing { touch, tracked, lanes, event, .. } = *landing;
         self.ranges.clear();
@@ -311,7 +312,7 @@ impl<'a> Tracking<'a> {
     }
 }
 
-/// Those of `lanes` that store no defined byte. The others may only be carrying a structure's padding along.
+/// The lanes among `lanes` that store no defined byte. The others may just be copying a structure's padding.
 fn wholly_undefined(touch: &Touch, bits: &Data, lanes: u32) -> u32 {
     let is_whole = |&lane: &usize| lane_bytes(touch, bits, lane).all(|bits| bits != 0);
     set_bits(lanes.into()).filter(is_whole).fold(0, |all, lane| all | 1 << lane)

@@ -1,8 +1,8 @@
 //! Finds which bits of a result depend on undefined ones, by running the instruction again with those changed.
 //!
-//! Compilers leave the unused parts of operands undefined all the time: the high half of a 64-bit
-//! multiply-add, the lane that a select does not choose, the other half of a packed pair. Trying needs no
-//! rule for any of them, and a bit that it calls undefined truly is.
+//! Compilers often leave the unused parts of operands undefined: the high half of a 64-bit multiply-add, the
+//! lane that a select does not choose, the other half of a packed pair. Running such trials needs no rule for
+//! any of these, and a bit that a trial shows to be undefined really is.
 
 use isakit_emu_interpret::{Host, Outcome};
 
@@ -27,7 +27,8 @@ enum Trial {
 const TRIALS: [Trial; 6] =
     [Trial::Inverted, Trial::Random, Trial::Random, Trial::Random, Trial::Small, Trial::Borrowed];
 
-/// An instruction that has split its results the same way this often is taken to do so always.
+/// After this many runs in a row with the same pattern of undefined registers, an instruction is assumed to
+/// always give that pattern, and its trials are skipped.
 const ENOUGH: u32 = 16;
 
 /// Which registers were undefined going in and coming out, a bit for each of an instruction's.
@@ -46,14 +47,15 @@ struct Cell {
     before: Row,
     after: Row,
     varied: Row,
-    /// Whether a bit varied that inverting had left alone, which moving and masking bits never brings about.
+    /// Whether some trial changed a bit that the inverting trial did not. That never happens if the
+    /// instruction only moves and masks bits.
     is_mixed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Trials {
     cells: Vec<Cell>,
-    /// Where the random values have got to. They start the same in every run.
+    /// The state of the random values. It starts the same in every run.
     seed: u32,
     /// By the instruction's serial number: its last pattern, and how often in a row that came out.
     habits: Vec<(Pattern, u32)>,
@@ -74,7 +76,8 @@ fn set(wave: &mut Wave, cell: &Cell, value: &Row) {
     }
 }
 
-/// Inverting a zero gives a NaN, which arithmetic hands on as if it only moved it.
+/// Whether an instruction has a floating-point result. Inverting a zero gives a NaN, which arithmetic passes
+/// on unchanged, so trials would mistake the instruction for a move.
 fn makes_floats(effects: &Effects) -> bool {
     let mut operands = effects.instruction.iter().flat_map(|instruction| instruction.operands());
     operands.any(|operand| operand.is_written() && operand.format().contains('F'))
@@ -144,8 +147,8 @@ impl Trials {
             );
         }
 
-        // The habit that is worth learning is a wide operation whose unused half is undefined: it is in
-        // hot loops, and does not depend on the values.
+        // Only one kind of pattern is worth caching: a wide operation whose unused half is undefined. It
+        // occurs in hot loops, and does not depend on the values.
         let pattern = Pattern { reads, writes: tainted(&effects.writes, undefined, exec) };
         let has_row = |is_undefined: bool| {
             effects
@@ -161,7 +164,8 @@ impl Trials {
         outcome
     }
 
-    /// Leaves the wave as the real run did, and says whether a trial went on elsewhere.
+    /// Runs the instruction and all trials, and leaves the wave as the real run did. Returns the real
+    /// outcome, and whether any trial continued at another address.
     fn try_all<'s>(
         &mut self,
         step: &'s Step,

@@ -1,4 +1,5 @@
-//! Keeps, for each bit of the registers, LDS and scratch, whether it comes from something never written.
+//! Tracks, for each bit of the registers, LDS and scratch, whether it comes from something that was never
+//! written.
 
 use std::collections::HashMap;
 
@@ -25,7 +26,7 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    /// The same, for a result that has more in it than the bits of the value.
+    /// The same origin, for a result that was computed from the value and not just copied.
     pub fn computed(self) -> Self {
         let mut origin = self;
         if let Self::Allocation(value) = &mut origin {
@@ -59,18 +60,19 @@ pub(super) struct Bytes {
     /// How many bytes there are, and how many at the start are known to be defined.
     size: usize,
     defined: usize,
-    /// For the dwords to which an undefined value was copied.
+    /// The origin of each dword to which an undefined value was copied.
     origins: HashMap<u64, Origin>,
 }
 
 impl Bytes {
-    /// Once a kernel has filled its LDS, accesses to it need no look at the bits.
+    /// Whether every byte is defined. Once a kernel has filled its LDS, accesses to it need no further
+    /// checks.
     #[inline(always)]
     fn is_defined(&self) -> bool {
         self.defined >= self.size
     }
 
-    /// Whether a touch is known to meet only defined bits, given that these are the bits of LDS.
+    /// Whether a touch is known to reach only defined bits. `self` must be the bits of LDS.
     #[inline(always)]
     pub fn is_defined_at(&self, touch: &Touch) -> bool {
         match touch.area {
@@ -95,11 +97,12 @@ impl Bytes {
 
 /// The undefined bits of a wave.
 pub(super) struct Registers {
-    /// By [`Use::cell`]: the lanes that have any, or for a scalar the bits themselves.
+    /// By [`Use::cell`]: the lanes that have undefined bits, or for a scalar the bits themselves.
     summary: Vec<u64>,
-    /// The bits of the rows, which count only in those lanes.
+    /// The undefined bits of the vector registers. They are valid only in the lanes of `summary`.
     bits: Wave,
-    /// By cell, once any is set. `None` is the register itself, which has not been written.
+    /// The origin of each register's undefined bits, by cell. It is empty until one is set. `None` means that
+    /// the register itself has never been written.
     origins: Vec<Option<Origin>>,
     scratch: Bytes,
     registers: u16,
@@ -295,7 +298,8 @@ impl Registers {
         (data, undefined)
     }
 
-    /// Gives the half, the lanes and the origin of an atomic's old values that are undefined.
+    /// Propagates undefined bits through a store or an atomic. If an atomic's old values are undefined,
+    /// returns their half of the wave, their lanes and their origin.
     fn follow_store(
         &mut self,
         lds: &mut Bytes,
@@ -310,7 +314,7 @@ impl Registers {
             Area::Scratch => &mut self.scratch,
             Area::Global(_) => {
                 let (lanes, origin) = undefined?;
-                // The tracker follows what is only moved from one allocation to another.
+                // A value that is only copied from one allocation to another is left to the tracker.
                 let is_moved = matches!(origin, Origin::Allocation(value) if !value.is_computed);
                 if !is_moved || touch.direction == Direction::Update {
                     origin.report(
@@ -362,8 +366,8 @@ impl Registers {
         });
     }
 
-    /// Puts the undefined bits that a touch loaded into its registers. `origin` is told the lanes that have any,
-    /// and which of the loaded dwords it is.
+    /// Puts the undefined bits that a touch loaded into its registers. `origin` is called with the lanes that
+    /// have any, and the index of the loaded dword.
     pub fn receive(&mut self, touch: &Touch, data: &Data, origin: impl Fn(&Self, u32, usize) -> Origin) {
         let Some((_, element)) = touch.data else { return };
         for (word, (register, loaded)) in self.data(touch).zip(data).enumerate() {
@@ -379,7 +383,8 @@ impl Registers {
     }
 }
 
-/// The origin of what the lowest of `lanes` read: an earlier one if the value was only passing through.
+/// The origin of what the lowest of `lanes` read. That is this load, unless the undefined value was stored
+/// there from somewhere else.
 fn origin_in(memory: &Bytes, touch: &Touch, lanes: u32, event: Event) -> Origin {
     let copied = memory.origins.get(&(touch.offset(lanes.trailing_zeros() as usize) / 4));
     copied

@@ -1,7 +1,7 @@
 //! Finds accesses that run off the end of a device variable into the next.
 //!
-//! Code makes the address of a variable by adding a constant to its own. That is followed through the registers,
-//! so that an access knows which variable it was meant for.
+//! Code computes a variable's address by adding a constant to the program counter. That pointer is tracked
+//! through the registers, so that the checker knows which variable an access was meant for.
 
 use isakit_isa::amd::Role;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ use crate::simd::{LANES, set_bits};
 use crate::touch::Direction;
 use crate::wave::Wave;
 
-/// What a register holds the low word of.
+/// A pointer whose low word is in a register.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Pointer {
     /// This address of code.
@@ -25,7 +25,8 @@ pub(super) enum Pointer {
     Data,
     /// An address that was computed from that of the variable with this position.
     Variable(usize),
-    /// Perhaps that of a variable. Only the replay has these, since it does not see what a load gives.
+    /// A value that may be a variable's address. Only the replay has these, since it does not see loaded
+    /// values.
     Unknown,
 }
 
@@ -40,7 +41,7 @@ impl Pointer {
     }
 }
 
-/// By address in the device, what has been found there.
+/// A cache of what each device address points to.
 #[derive(Default)]
 pub(super) struct Variables(FxHashMap<u64, Option<Pointer>>);
 
@@ -106,13 +107,13 @@ impl Pointers {
                 && effects.cells.iter().any(|&cell| self.registers[usize::from(cell)].is_some())
     }
 
-    /// The pointer among some registers, unless there are several.
+    /// The pointer that one of `registers` holds, unless several hold one.
     fn only<'u>(&self, registers: impl Iterator<Item = &'u Use>) -> Option<(Pointer, u64)> {
         let mut pointers = registers.filter_map(|register| self.registers[register.cell()]);
         pointers.next().filter(|_| pointers.next().is_none())
     }
 
-    /// Takes pointers through an instruction. A load must have run.
+    /// Propagates pointers through an instruction. A load must already have run.
     pub fn follow(
         &mut self,
         effects: &Effects,
@@ -134,7 +135,7 @@ impl Pointers {
         }
     }
 
-    /// Holds the access that has just run, if any, against the variable that its address comes from.
+    /// Checks the access that has just run, if any, against the variable that its address comes from.
     pub fn check(&self, effects: &Effects, group: &Group<'_>, event: Event, findings: &mut Findings<'_>) {
         let address = effects.reads.iter().filter(|register| register.role == Role::Address);
         let Some((Pointer::Variable(position), lanes)) = self.only(address) else { return };

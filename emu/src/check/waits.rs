@@ -1,8 +1,9 @@
 //! Finds registers that are used before their load is known to have completed.
 //!
-//! A counter says how many operations are outstanding, not which. Waiting for `n` settles all but the last `n`
-//! of those that complete in order, and so does issuing more than the counter can hold. Only a wait for 0
-//! settles the others.
+//! A counter says how many operations are outstanding, not which. Of the operations that complete in order, a
+//! wait for `n` *settles* all but the last `n`: they are then known to be complete. Issuing more operations
+//! than the counter can hold settles the oldest too. Operations that complete out of order are settled only
+//! by a wait for 0.
 
 use isakit_isa::amd::{Counter, Raise, Space, Wait};
 
@@ -43,7 +44,7 @@ pub(super) fn counts_lds(counter: Counter) -> bool {
 /// The last load to a register.
 #[derive(Clone, Copy)]
 struct Load {
-    /// A flat one is on two counters.
+    /// A flat load is on two counters.
     tickets: [Ticket; 2],
     lanes: u64,
     part: Part,
@@ -59,7 +60,7 @@ pub(super) struct Waits {
     loads: Vec<Load>,
     /// For each queue, the number of its last operation with a result.
     last_loads: [u64; QUEUES],
-    /// A bit for each queue in which that is outstanding.
+    /// A bit for each queue whose last load may be outstanding.
     busy: u32,
 }
 
@@ -85,7 +86,7 @@ impl Waits {
         ticket.number > self.settled[ticket.queue]
     }
 
-    /// The ticket of the instruction that was last issued, for what it does in an area.
+    /// The ticket of the last issued instruction's access to `area`.
     #[inline(always)]
     pub fn last_ticket(&self, effects: &Effects, area: Area) -> Ticket {
         let is_flat = matches!(effects.memory, Some((Space::Flat, _)));
@@ -141,7 +142,7 @@ impl Waits {
         let Some(&ticket) = self.outstanding(register.cell()).next() else { return };
         let lanes = if register.is_vector { load.lanes & effects.lanes(exec) } else { u64::MAX };
         let overlaps = load.part == register.part || load.part == Part::Whole || register.part == Part::Whole;
-        // A later load in the same queue lands later, so it may overwrite.
+        // A later load in the same queue completes later, so it may overwrite the register.
         if lanes == 0 || !overlaps || is_write && load.write_queues & effects.write_queues != 0 {
             return;
         }
@@ -173,7 +174,7 @@ impl Waits {
                 self.settled[queue] =
                     self.settled[queue].max(self.issued[queue].saturating_sub(limit.into()));
             }
-            // A lane's flat data comes by the counter of the memory that it reached.
+            // A flat load's data is tracked by the counter of the memory that the lane reached.
             let brings_data = !matches!(effects.memory, Some((Space::Flat, _)))
                 || log.iter().any(|touch| (touch.area == Area::Lds) == counts_lds(counter));
             if brings_data && !effects.writes.is_empty() {

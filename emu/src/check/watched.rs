@@ -1,13 +1,13 @@
 //! Which reads race detection may leave out.
 
-/// What stands for LDS among the addresses of buffers.
+/// The address that stands for LDS in a list of buffers.
 pub(super) const LDS: u64 = 0;
 
 /// The buffers whose reads are remembered before anything has written to them, by their addresses.
 ///
-/// Most buffers that a kernel reads it never writes, and mostly it does not write LDS between the barriers
-/// between which it reads it. Such reads can race with nothing, and ignoring them saves most of the checker's
-/// time and memory. Should a write come after all, the launch starts again.
+/// A kernel never writes most of the buffers that it reads, and it rarely both reads and writes LDS between
+/// the same two barriers. Such reads cannot race, and ignoring them saves most of the checker's time and
+/// memory. If a write comes after all, the launch starts again.
 #[derive(Debug, Clone)]
 pub(crate) struct Watched(Option<Vec<u64>>);
 

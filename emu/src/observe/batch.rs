@@ -1,4 +1,5 @@
-//! Runs instructions that the checker need not look between as one routine, which is compiled once it is hot.
+//! Runs a sequence of instructions that need no checks between them as one routine, which is compiled once it
+//! is hot.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -22,7 +23,8 @@ impl Batch {
         Self { length, routine, runs: AtomicU32::new(0), code: OnceLock::new() }
     }
 
-    /// Loaded semantics may do what the tables do not list, and so end the routine early.
+    /// Whether the routine has all `length` instructions. Loaded semantics may do what the tables do not
+    /// list, and so end it early.
     pub fn is_whole(&self) -> bool {
         self.routine.function().starts.len() == self.length
     }

@@ -15,7 +15,7 @@ use crate::wave::scalar;
 /// One register of an operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Use {
-    /// A row, or a scalar place.
+    /// The index of a vector register among the wave's rows, or of a scalar register among its scalars.
     pub index: u16,
     pub is_vector: bool,
     pub part: Part,
@@ -27,7 +27,7 @@ impl Use {
         Self { index, is_vector, part: Part::Whole, role: Role::Data }
     }
 
-    /// Its position when the scalar places are followed by the rows.
+    /// The register's *cell*: its index in one numbering of all registers, with the scalars first.
     #[inline(always)]
     pub fn cell(self) -> usize {
         usize::from(self.index) + if self.is_vector { Self::SCALAR_CELLS } else { 0 }
@@ -60,7 +60,8 @@ impl Use {
     }
 }
 
-/// The registers of a use with its high bits, without those that the kernel does not have.
+/// The registers of a use, given the high bits of its register number. Those that the kernel does not have
+/// are left out.
 fn registers((listed, high): (isa::Use, u16), target: &Target) -> impl Iterator<Item = Use> {
     let (layout, mask_words) = (target.layout, target.lanes() as u16 / 32);
     let (first, count, end, is_vector) = match listed.value {
@@ -96,14 +97,15 @@ fn registers((listed, high): (isa::Use, u16), target: &Target) -> impl Iterator<
 
 #[derive(Default)]
 pub(crate) struct Effects {
-    /// Counts the instructions of a kernel in the order in which they were first reached.
+    /// A serial number. A kernel's instructions are numbered in the order in which they are first reached.
     pub serial: usize,
     pub address: u64,
     pub instruction: Option<Instruction>,
-    /// What it looks at: not the mask that it runs under, nor what a write only keeps.
+    /// The registers that it reads. This leaves out the mask that it runs under, and old values that a write
+    /// only keeps.
     pub reads: Box<[Use]>,
     pub writes: Box<[Use]>,
-    /// The cells of both, each once.
+    /// The cells of `reads` and `writes`, each once.
     pub cells: Box<[u16]>,
     /// The counters that tell when its results have arrived, and what it waits for.
     pub raises: Box<[Raise]>,
@@ -133,16 +135,18 @@ pub(crate) struct Effects {
     pub crosses_lanes: bool,
     /// Whether M0 decides which registers it uses.
     pub is_indexed: bool,
-    /// Whether it computes a result that may keep something of its register.
+    /// Whether it computes a result that may keep part of the register's old value.
     pub merges: bool,
-    /// The same, or it loads such a result.
+    /// As `merges`, but also true for a load of such a result.
     pub keeps_some: bool,
     pub writes_exec: bool,
     /// Whether its result is the address of the next instruction.
     pub reads_pc: bool,
-    /// Whether its first result may be a pointer that was computed from a source: it chooses no source or lane.
+    /// Whether a pointer among its sources carries over to its first result. That is false for an instruction
+    /// that selects between sources or lanes.
     pub passes_pointers: bool,
-    /// Whether it is a load that a loop repeats until the value changes, which only an atomic one can be.
+    /// Whether it is a load that a loop repeats until the value changes. Such a load must be atomic in the
+    /// source.
     pub polls: bool,
     /// Its first constant source.
     pub constant: Option<u32>,
@@ -187,7 +191,7 @@ impl Effects {
         if is_indexed {
             writes = Use::all(target.layout).collect();
         }
-        // The source `lds_direct` is no access of the instruction's own, and a barrier of the grid is kept in memory.
+        // The tables list no access for the source `lds_direct`. A grid barrier is kept in global memory.
         let space = instruction.memory().next().map_or(Space::Lds, |access| access.space);
         let meets_grid = function
             .calls
@@ -288,8 +292,9 @@ impl Effects {
     }
 }
 
-/// The stretches of a block, each with its effects together. A stretch has instructions that only compute whole
-/// registers, lane by lane, and only its last may change EXEC.
+/// Splits a block into *stretches* that can be checked as one instruction, each with its combined effects.
+/// The instructions of a stretch only compute whole registers, lane by lane, and only the last may change
+/// EXEC.
 pub(super) fn stretches(block: &[&Effects]) -> Vec<(Range<usize>, Effects)> {
     let is_simple = |effects: &Effects| {
         effects.only_computes && !(effects.merges || effects.crosses_lanes || effects.is_indexed)

@@ -1,4 +1,5 @@
-//! A kernel's code with a routine for each instruction, so that an observer can look between them.
+//! A kernel's code with one routine for each instruction, so that an observer can inspect the wave between
+//! instructions.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -13,7 +14,7 @@ use super::batch::Batch;
 use super::effects::{Effects, stretches};
 use super::polling::is_poll;
 
-/// Blocks that overlap are lowered apart, so this bounds how often an instruction is.
+/// Overlapping blocks are lowered separately, so this limit bounds how often one instruction is lowered.
 const MAX_BLOCK_LENGTH: usize = 128;
 
 /// What the checks need to know of an instruction.
@@ -61,7 +62,7 @@ impl Listing {
         self.rules.as_ref()
     }
 
-    /// So many instructions of a block from `first` on, as one routine. Only the last may change EXEC.
+    /// `length` instructions of a block from `first` on, as one routine. Only the last may change EXEC.
     #[inline]
     pub fn batch<'s>(&self, first: &'s Step, length: usize, mode: u32) -> Option<&'s Batch> {
         let new = || Box::new(Batch::new(length, self.routine(first.effects.address, mode, length)));
@@ -69,7 +70,8 @@ impl Listing {
         batches.find(|batch| batch.length == length).filter(|batch| batch.is_whole())
     }
 
-    /// The instructions from an address up to the next that may branch, yield or change MODE, unless that is not code.
+    /// The instructions from an address up to the next that may branch, yield or change MODE. Returns `None`
+    /// if the address is not code.
     #[inline(always)]
     pub fn block(&self, address: u64, mode: u32) -> Option<&[Step]> {
         Some(self.blocks.get(address, mode, OnceLock::new)?.get_or_init(|| self.lower(address, mode)))
@@ -105,7 +107,8 @@ impl Listing {
         (Description { effects, timing, next_mode }, function)
     }
 
-    /// The instructions from an address on, in the order of the code. The last is the first that is none.
+    /// The instructions from an address on, in address order. The last item is the first that does not
+    /// decode.
     fn effects_from(&self, address: u64, mode: u32) -> impl Iterator<Item = Effects> {
         let mut next = Some(address);
         std::iter::from_fn(move || {

@@ -85,7 +85,7 @@ impl<'a> Observer<'a> {
         Flow::Continue
     }
 
-    /// The address of a buffer whose reads the checker must see from the start of the launch.
+    /// The address of a buffer that was written after the checker had ignored reads of it.
     pub fn overlooked(&self) -> Option<u64> {
         self.checker.as_ref()?.overlooked()
     }

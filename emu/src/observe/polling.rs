@@ -14,12 +14,14 @@ use isakit_isa::amd::{Flow, Role, Space};
 use super::Effects;
 use crate::touch::Direction;
 
-/// The most instructions in such a loop, or between it and a first try, with the spills of unoptimized code.
+/// The most instructions in such a loop, or between a first guess and its compare-and-swap. It allows for the
+/// spills of unoptimized code.
 const REACH: usize = 128;
 /// The most other loads between a first guess and its compare-and-swap.
 const MAX_LOADS_BETWEEN: usize = 8;
 
-/// `from` gives the instructions from an address on.
+/// Whether a load counts as atomic for one of those reasons. `from` gives the instructions from an address
+/// on.
 pub(super) fn is_poll<I: Iterator<Item = Effects>>(load: &Effects, from: impl Fn(u64) -> I) -> bool {
     if !load.is_vector || !matches!(load.memory, Some((_, Direction::Read))) {
         return false;
@@ -69,7 +71,7 @@ pub(super) fn is_poll<I: Iterator<Item = Effects>>(load: &Effects, from: impl Fn
         })
 }
 
-/// Whether a loop, given from its load on, branches or changes EXEC by what that has loaded.
+/// Whether a loop branches or changes EXEC depending on the loaded value. `body` starts at the load.
 fn decides_branch<'a>(body: impl Iterator<Item = &'a Effects> + Clone) -> bool {
     let (mut loaded, mut is_spilled) = (HashSet::new(), false);
     // The value may only be tested in the next round.

@@ -34,7 +34,7 @@ impl Trace {
         Self { wave: Some(index), ..self }
     }
 
-    /// Why it would follow no wave of a launch.
+    /// An error message if the trace's filter matches no wave of a launch.
     pub(crate) fn mismatch(&self, grid: [u32; 3], waves: usize) -> Option<String> {
         let outside = self.workgroup.filter(|id| (0..3).any(|axis| id[axis] >= grid[axis]));
         let workgroup =

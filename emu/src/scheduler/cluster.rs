@@ -16,7 +16,7 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Makes it the cluster of this number, at its start.
+    /// Resets it to the start of the cluster with this number.
     pub fn start(&mut self, dispatch: &Dispatch, runner: &mut impl Runner, number: u64) {
         for (index, workgroup) in self.workgroups.iter_mut().enumerate() {
             workgroup.start(dispatch, runner, dispatch.clusters.member(number, index));
@@ -29,8 +29,8 @@ impl<'a> Cluster<'a> {
         self.workgroups.iter().all(|workgroup| workgroup.live == 0)
     }
 
-    /// Gives each wave a turn by `run`, which tells how many instructions a workgroup ran. An error has the number
-    /// of the workgroup at fault.
+    /// Gives each wave a turn by calling `run`, which returns how many instructions a workgroup ran. An error
+    /// has the number of the workgroup that faulted.
     pub fn round(
         &mut self,
         dispatch: &Dispatch,

@@ -1,7 +1,7 @@
 //! Spreads the workgroups of a launch over threads.
 //!
-//! The thread that starts a launch leads it. It runs workgroups itself, and only calls helpers from the pool
-//! once the launch has lasted a while, so that a short one costs no change of thread.
+//! The thread that starts a launch is its *leader*. It runs workgroups itself, and calls *helper* threads
+//! from the pool only once the launch has lasted a while, so that a short launch needs no thread switch.
 
 mod cluster;
 mod observed;
@@ -35,7 +35,8 @@ struct Shared {
     threads: u64,
     claim: u64,
     next_group: AtomicU64,
-    /// How many workgroups have ended, and how many the caller has heard of, in this attempt or an earlier.
+    /// How many workgroups have ended in this attempt, and how many have been reported as progress in any
+    /// attempt.
     finished: AtomicU64,
     reported: AtomicU64,
     /// Set by a fault or by cancelling.
@@ -51,7 +52,7 @@ struct Shared {
 #[derive(Default)]
 struct Outcome {
     instructions: u64,
-    /// That of the lowest workgroup, with its number.
+    /// The fault of the lowest-numbered workgroup that has one, with that number.
     fault: Option<(u64, Box<Fault>)>,
     helpers: usize,
     /// Whether the leader is done, so that a helper which comes now is too late.
@@ -138,7 +139,8 @@ impl Leader<'_> {
         }
     }
 
-    /// Call between the turns of waves, with the instructions that this thread has run.
+    /// Checks for cancellation and recruits helpers. Call it between the turns of waves, with the number of
+    /// instructions that this thread has run.
     #[inline]
     fn attend(&mut self, instructions: u64) {
         self.stop_if_asked();
@@ -211,7 +213,7 @@ impl Shared {
         self.next_group.load(Relaxed) < self.dispatch.clusters.count
     }
 
-    /// The next workgroups that no thread has.
+    /// Claims the next workgroups that no thread has taken.
     fn claim(&self) -> Range<u64> {
         let first =
             if self.has_unclaimed() { self.next_group.fetch_add(self.claim, Relaxed) } else { return 0..0 };

@@ -15,7 +15,7 @@ use crate::{Error, Report, unpoisoned};
 pub(super) struct Screening {
     screen: Screen,
     backups: Arc<Backups>,
-    /// Whether the pass replays a journal. If not, it looks between the instructions.
+    /// Whether the pass replays a journal. If not, it checks each instruction as it runs.
     replays: bool,
 }
 
@@ -23,7 +23,7 @@ impl Leader<'_> {
     /// The checker is quickest if it may undo the launch and start it again: see [`Screen`] and [`Watched`].
     pub(super) fn run_observed(&mut self) -> Result<Report, Error> {
         let (shared, dispatch) = (self.shared, &self.shared.dispatch);
-        // Neither a trace, nor the writes of loaded semantics, nor what a tracker did can be taken back.
+        // An instruction trace, the writes of loaded semantics and a tracker's records cannot be undone.
         let can_undo = dispatch.launch.trace.is_none()
             && dispatch.program.target.semantics.is_none()
             && dispatch.launch.operation.is_none();
@@ -54,7 +54,8 @@ impl Leader<'_> {
         }
     }
 
-    /// Runs the launch on all threads, and says whether that is the end of it. If not, it has been undone.
+    /// Runs the quick passes on all threads. Returns true if one cleared the launch, or it was cancelled.
+    /// Otherwise the launch has been undone, and needs the exact pass.
     fn screen(&mut self, watched: &mut Watched, backups: &Arc<Backups>) -> bool {
         let (shared, first_recruiting) = (self.shared, self.next_recruiting);
         let mut replays = !shared.dispatch.launch.strict;
@@ -69,7 +70,7 @@ impl Leader<'_> {
             (self.recruited, self.next_recruiting) = (1, first_recruiting);
             self.run_together();
             *unpoisoned(shared.screening.lock()) = None;
-            // A workgroup before the one at fault may have been cut short, with its findings.
+            // A fault needs the exact pass: it may have stopped an earlier workgroup that has findings.
             let has_fault = unpoisoned(shared.outcome.lock()).fault.is_some();
             let stop = screening.screen.conclude().or(has_fault.then_some(Stop::Suspicion));
             let Some(stop) = stop.filter(|_| !self.has_cancelled) else { return true };
@@ -99,7 +100,7 @@ impl Shared {
         } else {
             let mut observer = Observer::new(&self.dispatch, Pass::Screening(screen));
             Worker::new(self, &memory, &mut observer, leader).work();
-            // This tells the screen of what the last waves did.
+            // This reports to the screen what the last waves found.
             observer.has_failed();
         }
         if memory.has_refused_service() {
@@ -107,7 +108,7 @@ impl Shared {
         }
     }
 
-    /// Takes the launch back to its start. No helper is at work.
+    /// Takes the launch back to its start. No helper may be running.
     fn undo(&self, backups: &Backups) {
         backups.restore();
         let outcome = &mut *unpoisoned(self.outcome.lock());

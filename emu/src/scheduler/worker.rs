@@ -1,8 +1,9 @@
 //! One thread's share of a launch.
 //!
-//! A thread runs one workgroup at a time, which keeps its registers in the cache. One that lasts or polls
-//! memory is set aside, since it may be waiting for another. Those take turns, oldest first, and more are
-//! only started when none of them ends. The workgroups of a cluster start, run and wait together, as one.
+//! A thread runs one workgroup at a time, which keeps its registers in the cache. A workgroup that runs for
+//! long or polls memory is set aside, since it may be waiting for another. Those that are set aside take
+//! turns, oldest first, and more are started only when none of them ends. The workgroups of a cluster are
+//! scheduled as one unit.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -41,7 +42,7 @@ struct Stopped;
 
 struct Resident<'a> {
     cluster: Cluster<'a>,
-    /// Of its registers, after its last turn.
+    /// A hash of its registers after its last turn.
     fingerprint: u64,
 }
 
@@ -55,7 +56,7 @@ pub(super) struct Worker<'a, 'l, R> {
     waiting: Vec<Resident<'a>>,
     spare: Vec<Resident<'a>>,
     instructions: u64,
-    /// How many workgroups have ended that the caller has not heard of.
+    /// How many workgroups have ended but have not been reported as progress.
     finished: u64,
 }
 
@@ -94,7 +95,8 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
             allowance = match () {
                 _ if turns.contains(&Turn::Ended) => usize::from(self.waiting.is_empty()),
                 _ if turns.iter().all(|&turn| turn == Turn::Lasts) => 1,
-                // Doubling keeps the rounds few until all that a barrier waits for are under way.
+                // Double the resident workgroups, so that it takes few rounds to start all that a grid-wide
+                // barrier waits for.
                 _ => self.waiting.len(),
             };
             if turns.iter().all(|&turn| turn == Turn::Spins) {
@@ -173,7 +175,7 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
         Ok(Turn::Ended)
     }
 
-    /// Catches up with other threads, between the turns of waves.
+    /// Checks for freed memory and for requests to stop. Call it between the turns of waves.
     #[inline(always)]
     #[allow(unsafe_code)]
     fn attend(&mut self) -> Result<(), Stopped> {

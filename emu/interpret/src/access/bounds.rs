@@ -1,4 +1,4 @@
-//! Holds an access against the bounds of its memory.
+//! Checks an access against the bounds of its memory.
 
 use isakit_emu_machine::fault::Cause;
 use isakit_emu_machine::group::{Group, Stopped};
@@ -9,7 +9,7 @@ use isakit_emu_machine::wave::Wave;
 
 const SCRATCH_GROWTH: usize = 4096;
 
-/// Says how an access misses its area.
+/// Describes how an access is out of bounds.
 #[cold]
 pub fn describe_miss(wave: &Wave, group: &Group<'_>, touch: &Touch) -> String {
     let offset = touch.offset(touch.misses.trailing_zeros() as usize);

@@ -1,4 +1,5 @@
-//! The access primitive in full: any mix of memories, interleaved dwords, misses and observers.
+//! The general form of a memory access. It handles any mix of memories, interleaved dwords, lanes that are
+//! out of bounds, and logging for observers.
 
 mod bounds;
 mod place;
@@ -121,7 +122,8 @@ impl Transfer<'_> {
             direction,
             &mut self.data[at as usize / 4..],
         );
-        // Of an access that overhangs LDS, a load gets the whole dwords, and a store every byte.
+        // If an access runs past the end of LDS, a load still gets the whole dwords that are inside, and a
+        // store writes every byte that is inside.
         let smallest = if direction == Direction::Read { 4 } else { 1 };
         if misses != 0 && group.lds_checks_parts && !group.forgives && bytes > smallest {
             self.move_parts(Piece { lanes: misses, at, bytes }, wave, group)?;
@@ -156,7 +158,8 @@ impl Transfer<'_> {
             .for_each(|lane| self.data.iter_mut().for_each(|row| row.lanes_mut()[lane % LANES] = 0));
         let mut rest = touch.lanes;
         while rest != 0 {
-            // Neighbours with one address make one change, so that a reduction costs one atomic of the host.
+            // Neighbouring lanes with the same address are combined, so that a reduction costs one host
+            // atomic.
             let leader = rest.trailing_zeros() as usize;
             let same = set_bits(rest.into())
                 .take_while(|&lane| touch.offsets[lane % LANES] == touch.offsets[leader]);

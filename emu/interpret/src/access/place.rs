@@ -23,7 +23,7 @@ pub(super) struct Places<'a> {
     pub half: usize,
 }
 
-/// The area of an address of global memory, the address at which that starts, and how many belong to it.
+/// The area that a global address is in, the area's start address, and how many addresses belong to it.
 #[inline(always)]
 pub(super) fn area_of(address: u64, memory: &Memory) -> (Area, u64, u64) {
     if memory::is_scratch(address) {
@@ -38,7 +38,7 @@ impl Places<'_> {
         self.inputs.row(position, self.half)
     }
 
-    /// Finds a piece for the lowest of its lanes, and for the others that land with it.
+    /// Locates a piece for the lowest of its lanes, and for the other lanes that land in the same area.
     #[inline(always)]
     pub fn locate(&self, piece: Piece, wave: &Wave, memory: &Memory) -> Located {
         let (mut lanes, leader) = (piece.lanes, piece.lanes.trailing_zeros() as usize % LANES);

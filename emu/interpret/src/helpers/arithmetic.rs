@@ -33,7 +33,7 @@ pub(super) fn soft(op: SoftOp, format: Format, mode: Mode, inputs: Inputs<'_>, l
     }
 }
 
-/// Dividing by zero gives 0, and leaves all as the remainder.
+/// Dividing by zero gives 0, with the dividend as the remainder.
 pub(super) fn divide(is_signed: bool, job: &mut Job<'_>) {
     let words = job.outputs.count() / 2;
     for lane in set_bits(job.lanes) {

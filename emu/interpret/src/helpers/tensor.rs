@@ -49,7 +49,8 @@ impl Tensor {
         }
     }
 
-    /// How many elements from the tile's start one of its rows is, unless that is outside the tensor.
+    /// The offset of one of the tile's rows from the tile's start, in elements. Returns `None` if the row is
+    /// outside the tensor.
     fn row_start(&self, mut row: u32) -> Option<u64> {
         let mut start = 0u64;
         for dimension in 1..5 {
@@ -65,7 +66,7 @@ impl Tensor {
         Some(start)
     }
 
-    /// What keeps it from being moved, if anything.
+    /// The reason why the tile cannot be copied, if there is one.
     fn problem(&self) -> Option<String> {
         let counts = self.tile.into_iter().chain([self.element_bytes, self.repeats]);
         let (bytes, rows) = (counts.map(u128::from).product::<u128>(), self.tile[1]);

@@ -103,7 +103,7 @@ impl ScalarOp {
         }
     }
 
-    /// For a shift: its number among those by an immediate, and its prefix among those by a register.
+    /// For a shift: the opcode extension of its immediate form, and the prefix of its register form.
     pub fn shift(self) -> Option<(u8, u8)> {
         match self {
             Self::ShiftLeft => Some((4, 1)),
@@ -132,7 +132,8 @@ pub(super) struct Assembler {
     /// Whether every instruction that has an EVEX encoding gets it.
     has_evex: bool,
     labels: Vec<usize>,
-    /// The places of 32-bit distances: to a label, and to the constants from the end of their instruction.
+    /// The 32-bit displacements to patch: those to labels, and those from the end of an instruction to a
+    /// constant.
     jumps: Vec<(usize, Label)>,
     constants: Vec<(usize, i64)>,
 }
@@ -169,7 +170,7 @@ impl Assembler {
         label
     }
 
-    /// Fills with instructions that do nothing, up to a multiple of `bytes`.
+    /// Pads with no-ops up to a multiple of `bytes`.
     pub fn align(&mut self, bytes: usize) {
         while let missing @ 1.. = self.bytes.len().wrapping_neg() % bytes {
             self.bytes.extend(if missing >= 8 { &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0][..] } else { &[0x90] });
@@ -298,7 +299,7 @@ impl Assembler {
         self.operand(1, Operand::Register(register), 1, 0);
     }
 
-    /// It leaves the flags alone.
+    /// Loads a constant into a register, without changing the flags.
     pub fn load_immediate(&mut self, register: u8, value: u64) {
         let is_wide = value > u32::MAX.into();
         self.bytes.extend(Some(0x40 | u8::from(is_wide) << 3 | register >> 3).filter(|&rex| rex != 0x40));

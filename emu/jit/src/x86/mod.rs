@@ -30,7 +30,8 @@ use crate::journal::Contents;
 use crate::native::Trace;
 use crate::schedule::schedule;
 
-/// How far a trace's entry is from the start of its code, which is where the host calls it.
+/// The size of the prologue at the start of a trace's code. Rust calls the prologue, and the trace's entry
+/// point follows it.
 pub(crate) const PROLOGUE_BYTES: usize = 64;
 
 /// The length of a vector, as instructions encode it.
@@ -61,7 +62,8 @@ struct Simd {
     op: V,
     width: Width,
     immediate: u8,
-    /// If its memory operand is this far from a pointer, which is then the argument in that place.
+    /// Set if the instruction has a memory operand at this displacement from a pointer. The pointer then
+    /// takes that operand's place among the arguments.
     displacement: Option<i32>,
     /// Whether its last argument is a mask register that picks its lanes.
     is_masked: bool,
@@ -69,7 +71,7 @@ struct Simd {
     rounding: Option<Rounding>,
 }
 
-/// What decides whether a guard leaves.
+/// The test that decides whether a guard exits the trace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Test {
     Always,
@@ -84,7 +86,7 @@ enum Test {
 enum LaneAction {
     Load,
     Store,
-    /// An atomic on memory that no other thread has.
+    /// An atomic on memory that no other thread can access.
     Update(IntegerOp),
     /// An atomic addition, and whether its old value is needed.
     AddShared(bool),
@@ -93,39 +95,40 @@ enum LaneAction {
 /// One instruction, or a short fixed sequence. The comments list the arguments.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Task {
-    /// A value that is there already. Any argument only comes before it.
+    /// A value that is already in this location. Any argument is only an ordering constraint.
     Stored(Location),
-    /// A value that goes round the loop in this register.
+    /// A loop-carried value in this register.
     Carried(u8),
-    /// Only keeps the order.
+    /// Emits nothing, and only constrains the order.
     Fence,
-    /// `a`, `b`. With the flag, of 64 bits.
+    /// `a`, `b`. The flag makes it a 64-bit operation.
     Scalar(ScalarOp, bool),
-    /// `a`, `b`: 1 if they compare so, or else 0.
+    /// `a`, `b`: 1 if they meet the condition, or else 0.
     SetIf(Condition),
-    /// `a`, `b`, the value if they compare so, and the value if not. With the flag, they compare as 64 bits.
+    /// `a`, `b`, the result if they meet the condition, and the result if not. The flag makes it a 64-bit
+    /// comparison.
     Choose(Condition, bool),
-    /// A pointer: this many bytes, at this displacement.
+    /// A pointer: loads this many bytes from this displacement.
     LoadScalar(u8, i32),
-    /// The instruction that filled it: 64 bits of the frame.
+    /// The instruction that wrote the value: loads 64 bits from this offset in the frame.
     LoadFrame(u32),
-    /// A general value, in all lanes.
+    /// A general value: broadcasts it to all lanes.
     Spread,
     /// A vector: one of its lanes.
     Lane(u8),
     /// The number of a lane, and all the chunks of a value.
     StagedLane,
     Simd(Simd),
-    /// `a`, `b`, `c`, of which a multiply-add may overwrite the first or the last. With the flag, of doubles.
+    /// `a`, `b`, `c`. The multiply-add may overwrite the first or the last. The flag selects doubles.
     MultiplyAdd(bool, Rounding),
     /// A pointer, offsets and a mask: the dwords there.
     Gather,
     /// A value, which goes to a register of the wave.
     Commit(Location),
-    /// What the test needs, and then the values of a way out.
+    /// The test's operands, and then the values that the side exit writes back.
     Guard(Test, u32),
-    /// An address, whether any lane is active, and then the values of a way out. It checks an entry of the
-    /// selection's extents, and gives a pointer.
+    /// An address, whether any lane is active, and then the values that the side exit writes back. It checks
+    /// the bounds of this entry of the selection's extents, and gives a host pointer.
     Pointer(u32),
     /// A pointer, the bits of a mask, the chunks of the offsets, and those of each word of data.
     EachLane {
@@ -141,20 +144,20 @@ enum Task {
     Note(u32),
 }
 
-/// How many vector registers of a wave may go round a loop in the host's.
+/// How many of a wave's vector registers may be kept in host registers across the iterations of a loop.
 pub(crate) fn carried_room(host: Host, lanes: usize) -> usize {
     if host.has_avx512() { 20 * 16 / lanes } else { 8 * 8 / lanes }
 }
 
-/// How many windows, and how many numbers for routes, the traces of a program have taken.
+/// How many windows and route numbers the traces of a program have used.
 #[derive(Default)]
 pub(crate) struct Taken {
     windows: u32,
     routes: u32,
 }
 
-/// The code of a trace, unless it needs more of the frame than there is.
-/// With `hoists`, what is the same in each round of a loop is worked out before it.
+/// Compiles a trace. Returns `None` if it does not fit in the frame. With `hoists`, loop-invariant code is
+/// moved before the loop.
 pub(crate) fn compile(
     program: &Program,
     trace: &mut Trace,
@@ -171,7 +174,7 @@ pub(crate) fn compile(
     emit::emit(program, trace, &selection, &schedule(&selection.graph, hoists, together))
 }
 
-/// Calls the prologue of a trace, and gives the number that it leaves with.
+/// Calls the prologue of a trace, and returns the trace's return value.
 #[inline(always)]
 pub(crate) unsafe fn call(prologue: usize, header: *mut Header, wave: *mut Wave, rows: *mut Row) -> u32 {
     type Prologue = unsafe extern "C" fn(*mut Header, *mut Wave, *mut Row) -> u32;

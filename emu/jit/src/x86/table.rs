@@ -24,7 +24,7 @@ pub(super) enum Form {
 /// How many bytes an operand in memory has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Size {
-    /// The vector's, divided by this.
+    /// The vector's size, divided by this.
     Part(u8),
     Bytes(u8),
     /// The operand must be a register.
@@ -44,7 +44,7 @@ pub(super) struct Encoding {
     pub form: Form,
     pub size: Size,
     pub has_immediate: bool,
-    /// That of its result. A comparison gives a vector where there are no mask registers.
+    /// The register class of its result. Without mask registers, a comparison gives a vector.
     pub class: Class,
 }
 
@@ -70,7 +70,7 @@ macro_rules! instructions {
         }
 
         impl V {
-            /// Each with how its mnemonic starts.
+            /// Every instruction, with the start of its mnemonic.
             #[cfg(test)]
             pub const ALL: &[(Self, &str)] = &[$((Self::$name, $text),)*];
 

@@ -19,19 +19,19 @@ use crate::simd::set_bits;
 use crate::touch::{Direction, Touch};
 use crate::wave::Wave;
 
-/// All that an access is held against.
+/// The state that the accesses of one journal entry are checked against.
 pub(super) struct Accesses<'r, 'a, 'g> {
     pub dispatch: &'a Dispatch,
     pub screener: &'r mut Screener<'a>,
     pub array_ends: &'a [ArrayEnd],
-    /// With the wave's state before the entry, and the entry's path.
+    /// The timing checker, the wave's state before the entry, and the entry's path.
     pub timing: (&'r mut Timing<'a>, StateId, &'r Path),
     pub lds: &'r mut Lds,
     pub scratch: &'r mut Scratch,
     pub wave: &'r Wave,
     pub group: &'r Group<'g>,
     pub entry: &'r [u64],
-    /// Those of the entry's logged accesses that are yet to be replayed.
+    /// The entry's touches from the group's log that have not been replayed yet.
     pub touches: &'r [Touch],
 }
 
@@ -54,7 +54,8 @@ impl Accesses<'_, '_, '_> {
         Ok(())
     }
 
-    /// Looks at the members of a batch one by one only if their bytes together leave a question open.
+    /// Checks a batch of LDS reads as one access. They are checked one by one only if some lanes are
+    /// inactive, some bytes are unwritten, or an array ends nearby.
     #[inline(never)]
     fn batch(&mut self, first: &Access, target: &Target, batch: &Batch, run: &mut Run<'_>) -> Verdict {
         if first.outline.as_ref().is_some_and(|outline| outline.lanes & !self.entry[target.lanes] == 0) {
@@ -71,7 +72,8 @@ impl Accesses<'_, '_, '_> {
         Ok(())
     }
 
-    /// Gives whether it has read a buffer that needs no further look.
+    /// Replays an access whose addresses are in the journal. Returns true if it read a global buffer whose
+    /// reads need no further checks.
     #[inline(always)]
     fn compiled(&mut self, access: &Access, target: &Target, run: &mut Run<'_>) -> Verdict<bool> {
         let base = self.entry[target.base.0].wrapping_add_signed(target.base.1.into());
@@ -115,7 +117,7 @@ impl Accesses<'_, '_, '_> {
         Ok(())
     }
 
-    /// Gives the same as [`compiled`](Self::compiled).
+    /// Replays an access to global memory. The result is as for [`compiled`](Self::compiled).
     #[inline(always)]
     fn global(
         &mut self,
@@ -161,7 +163,8 @@ impl Accesses<'_, '_, '_> {
     }
 }
 
-/// Moves undefined bits between the registers and a memory in which a store has already marked its bytes as written.
+/// Propagates undefined bits between the registers and LDS or scratch. A store has already marked all its
+/// bytes as written, so this unmarks those that got undefined data.
 #[inline(always)]
 fn follow_data(
     memory: &mut impl Written,

@@ -1,7 +1,8 @@
 //! Follows undefined bits through the IR of one basic block.
 //!
-//! Few values are ever undefined. So a block keeps the *slice* of its nodes that depend on a register or a load which
-//! has been undefined there before, and looks at no others. Mostly the slice is empty.
+//! Few values are ever undefined. So each block keeps a *slice*: the nodes that depend on a register or a
+//! load that has been undefined in some run of the block. Only those nodes are evaluated, and usually there
+//! are none.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +15,15 @@ use super::{Doubt, Verdict};
 use crate::simd::set_bits;
 use crate::wave::scalar;
 
-/// What a block does with the 64 cells of one word of a set of registers.
+/// How a block uses 64 registers, as masks. A *cell* is a register's index, and bit `n` stands for cell `64 *
+/// word + n`.
 #[derive(Clone, Copy, Default)]
 struct Cells {
     word: usize,
-    /// Those whose old values it uses, in the active and in the inactive lanes.
+    /// The registers whose old values the block uses in the active lanes, and in the inactive lanes.
     active: u64,
     inactive: u64,
-    /// Those that it writes, and those of them whose inactive lanes keep what they had.
+    /// The registers that the block writes, and those of them whose inactive lanes keep their old values.
     written: u64,
     merged: u64,
 }
@@ -30,31 +32,34 @@ pub(super) struct Flow {
     function: Function,
     all_lanes: u64,
     cells: Box<[Cells]>,
-    /// By cell: the node that reads its first value, and the node that sets its last.
+    /// By cell: the node that reads the register's value on entry, and the last node that sets the register.
     reads: BTreeMap<usize, Value>,
     results: BTreeMap<usize, Value>,
-    /// What helpers read in the wave: the cells that still have their first value, and the nodes that set the others.
+    /// The registers that helpers read directly from the wave: the cells that still have their value from the
+    /// block's entry, and the nodes that set the others.
     helper_cells: BTreeSet<usize>,
     helper_writes: BTreeSet<Value>,
-    /// For each access: its position in the order, and the value of each word that it loads.
+    /// For each access: its position in the function's order, and the IR value of each word that it loads.
     accesses: Box<[(usize, Vec<Option<Value>>)]>,
     /// The values that have brought undefined bits into the block.
     sources: Vec<Value>,
-    /// The nodes that depend on those, with their positions; and the cells that get such a value.
+    /// The nodes that depend on `sources`, with their positions, and the cells that the block sets to such a
+    /// node.
     slice: Vec<(usize, Value)>,
     sliced_results: Vec<(usize, Value)>,
-    /// By the index of a value. Outside the slice, all are none.
+    /// The taint of each value, by its index. A value that is neither a source nor in the slice has none.
     taints: Vec<Taint>,
-    /// The values that follow from EXEC alone, for the EXEC in `known_for`; and the nodes that compute them.
+    /// The values that depend only on EXEC, computed for the EXEC in `known_for`, and the nodes that compute
+    /// them.
     known: Vec<Option<u64>>,
     known_for: u64,
     knowable: Vec<Value>,
-    /// The masks of the lanes that loads write, where those are not plainly EXEC.
+    /// The masks of the lanes that loads write, where such a mask is EXEC combined with a uniform condition.
     load_masks: BTreeSet<Value>,
 }
 
-/// A buffer load writes no lane if its descriptor is of another type. As in the exact pass, it still counts as defining
-/// all that are active.
+/// A buffer load writes no lane if its descriptor is of another type. As in the exact pass, it still counts
+/// as defining its result in all active lanes, so these masks are treated as EXEC.
 fn load_masks(function: &Function) -> BTreeSet<Value> {
     let conjuncts = |mask: Value| match function[mask].op {
         Op::Integer(IntegerOp::And) => function[mask].arguments(),
@@ -107,7 +112,7 @@ impl Flow {
         let replaced = RegisterSet::from_iter(
             footprints.iter().flat_map(|all| &all.replaces).map(|&(register, _)| register),
         );
-        // A write that replaces only some bits or some active lanes passes the rest on.
+        // A write that replaces only some bits or some active lanes keeps the rest of the old value.
         let partly_written = written - replaced - by_helpers;
         let mut cells = BTreeMap::<usize, Cells>::new();
         let mut add = |registers: RegisterSet, field: fn(&mut Cells) -> &mut u64| {
@@ -152,7 +157,7 @@ impl Flow {
         &self.function
     }
 
-    /// Computes the values that follow from EXEC alone.
+    /// Computes the values that depend only on EXEC.
     fn learn(&mut self, exec: u64) {
         self.known_for = exec;
         for &value in &self.knowable {
@@ -188,7 +193,7 @@ impl Flow {
         }
     }
 
-    /// Makes the slice take in all that depends on a value.
+    /// Extends the slice with all nodes that depend on `source`.
     #[cold]
     fn add_source(&mut self, source: Value) {
         self.sources.push(source);
@@ -218,7 +223,8 @@ impl Flow {
         run
     }
 
-    /// Fails if undefined bits decide an address, a branch, EXEC or what a helper does.
+    /// Computes the taint of one node. Fails if undefined bits decide an address, a branch, EXEC or what a
+    /// helper does.
     fn step(&mut self, value: Value) -> Verdict {
         let (function, node) = (&self.function, &self.function[value]);
         let taint = |value: &Value| self.taints[value.index()];
@@ -259,9 +265,9 @@ pub(super) struct Run<'r> {
     flow: &'r mut Flow,
     registers: &'r mut Registers,
     exec: u64,
-    /// How much of the slice has been followed. It is absent as long as no source has been undefined.
+    /// How many nodes of the slice have been evaluated. It is `None` until a source is undefined in this run.
     next: Option<usize>,
-    /// Whether all the registers that the block uses are defined, and all that it has loaded.
+    /// Whether all the registers that the block uses, and all the values that it has loaded, are defined.
     is_quiet: bool,
     has_doubt: bool,
 }
@@ -292,7 +298,7 @@ impl Run<'_> {
         if !flow.sources.contains(&source) {
             flow.add_source(source);
         }
-        // The slice has no effects, so it can be followed again from its start.
+        // Evaluating the slice has no side effects, so it can start again from the first node.
         if self.next.replace(0).is_none() {
             flow.sources.iter().for_each(|source| flow.taints[source.index()] = Taint::NONE);
             if flow.known_for != self.exec {
@@ -302,7 +308,7 @@ impl Run<'_> {
         flow.taints[source.index()] = flow.taints[source.index()] | taint;
     }
 
-    /// Follows the slice up to a position in the block's order.
+    /// Evaluates the slice up to position `end` in the block's order.
     #[inline(never)]
     fn advance(&mut self, end: usize) -> Verdict {
         while let Some(next) = &mut self.next
@@ -314,7 +320,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// An access has loaded undefined bits into one of its words.
+    /// Records that an access has loaded undefined bits into one of its words.
     pub fn receive(&mut self, access: usize, word: usize, taint: Taint) {
         if let Some(source) = self.flow.accesses[access].1[word].filter(|_| !taint.is_none()) {
             let is_uniform = self.flow.function[source].is_uniform;
@@ -341,7 +347,7 @@ impl Run<'_> {
         Ok(words.iter().any(|word| !word.is_none()).then_some(words))
     }
 
-    /// Gives the wave's registers the taints that the block leaves them with.
+    /// Updates the taints of the wave's registers at the end of the block.
     #[inline(always)]
     pub fn finish(&mut self) -> Verdict {
         if self.is_quiet { Ok(()) } else { self.give_results() }

@@ -1,4 +1,5 @@
-//! Keeps which bytes of LDS and of scratch hold defined values, and finds waves that meet in LDS between two barriers.
+//! Tracks which bytes of LDS and scratch hold defined values, and finds conflicting LDS accesses by different
+//! waves between two barriers.
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use crate::wave::Wave;
 
 /// A memory that knows which of its bytes are defined.
 pub(super) trait Written {
-    /// A bit for each such byte of a line that the last access reached.
+    /// The mask of the defined bytes of a 64-byte line. The last access must have reached that line.
     fn line(&mut self, line: usize) -> &mut u64;
 
     fn is_written(&mut self, offset: u64) -> bool {
@@ -25,20 +26,22 @@ pub(super) trait Written {
 /// What one wave has done in LDS since the last barrier.
 #[derive(Clone)]
 struct Visits {
-    /// For each line, the bytes that it has read and those that it has changed atomically. A write counts as both.
+    /// For each line, a mask of the bytes that the wave has read, and one of those that it has changed
+    /// atomically. A plain write sets both, so that it conflicts with everything.
     lines: Box<[[u64; 2]]>,
-    /// A bit for each chunk of lines that it has reached.
+    /// A bit for each chunk of lines that the wave has accessed.
     chunks: u64,
 }
 
-/// The LDS of one workgroup. Its waves are compared when the first of them reaches LDS after the next barrier.
+/// The LDS of one workgroup. The waves' accesses are compared when the first wave accesses LDS after the next
+/// barrier.
 pub(super) struct Lds {
     /// For each line, a bit for each byte that has been written.
     written: Box<[u64]>,
     waves: Box<[Visits]>,
-    /// A line's number shifted by this is that of its chunk. There are at most 64 chunks.
+    /// Shifting a line's number right by this gives the number of its chunk. There are at most 64 chunks.
     chunk_shift: u32,
-    /// How many barriers the visits follow, and the chunks that any wave has changed since.
+    /// How many barriers came before the recorded accesses, and the chunks that any wave has changed since.
     barriers: u32,
     changed: u64,
 }
@@ -52,13 +55,13 @@ impl Lds {
         Self { written: vec![0; lines].into(), waves, chunk_shift, barriers: 0, changed: 0 }
     }
 
-    /// Call when a workgroup has ended. That leaves it ready for the next.
+    /// Compares the waves of a workgroup that has ended, and resets the state for the next workgroup.
     pub fn finish(&mut self) -> Verdict {
         self.written.fill(0);
         self.pass_barrier(0)
     }
 
-    /// Fails if two waves have met since the last barrier.
+    /// Fails if two waves have made conflicting accesses since the last barrier.
     pub fn compare_waves(&self) -> Verdict {
         let mut conflicts = 0;
         for chunk in set_bits(self.changed) {
@@ -85,7 +88,8 @@ impl Lds {
         verdict
     }
 
-    /// Notes an access. Gives whether all its bytes had been written, and a range of offsets that holds them.
+    /// Records an access. Returns whether all its bytes had been written before, and a range of offsets that
+    /// contains them. A write always returns true.
     #[inline(always)]
     pub fn access(
         &mut self,
@@ -138,7 +142,8 @@ impl Scratch {
         self.0.clear();
     }
 
-    /// Gives whether all its bytes had been written. The scratch has grown to `size` bytes.
+    /// Records an access, and returns whether all its bytes had been written before. A write always returns
+    /// true. `size` is the current size of the wave's scratch, in bytes.
     #[inline(always)]
     pub fn access(&mut self, direction: Direction, at: &Footprint<'_>, size: usize) -> bool {
         let lines = size.div_ceil(LINE_BYTES as usize);

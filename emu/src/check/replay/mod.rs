@@ -1,15 +1,16 @@
-//! The quickest pass of the checker. Waves run in compiled code that keeps a journal, and this replays it.
+//! The checker's fastest pass. Waves run in compiled code that writes a journal of their path and their
+//! memory accesses, and this module checks that journal.
 //!
-//! It only proves that a launch has no finding. Each of its tests errs on the side of [`Doubt`], which hands the
-//! launch to a slower and more precise pass.
+//! It can only prove that a launch has no finding. Each test is conservative: when it cannot rule out a
+//! finding, it returns [`Doubt`], and the launch runs again under a slower and more precise pass.
 //!
 //! | module | job |
 //! |---|---|
-//! | `passage` | prepares a route of the journal for replay |
+//! | `passage` | prepares each route through a trace for replay |
 //! | `timing` | waits, hazards and pointers to variables, which depend only on a wave's path |
-//! | `taint`, `flow` | which bits of the registers may be undefined, and how a block moves those |
+//! | `taint`, `flow` | which register bits may be undefined, and how a basic block propagates them |
 //! | `local` | races in LDS, and the bytes of LDS and scratch that have been written |
-//! | `accesses` | holds each access against all of those, and against the screen of global memory |
+//! | `accesses` | applies those checks to each access, and records global accesses in the screen |
 
 mod accesses;
 mod flow;
@@ -66,7 +67,7 @@ struct Checks<'a> {
     array_ends: &'a [ArrayEnd],
     /// A wave's registers at its start.
     initial: taint::Registers,
-    /// Each running workgroup has its position here as its tag.
+    /// The state of each running workgroup, indexed by the group's `tag`.
     groups: Vec<GroupState>,
     vacant: Vec<usize>,
 }
@@ -111,7 +112,8 @@ impl Runner for Replayer<'_> {
     fn run(&mut self, wave: &mut Wave, group: &mut Group<'_>) -> Flow {
         // SAFETY: a runner serves one memory. Only a worker refreshes that, and it calls `forget_memory` then.
         let flow = unsafe { self.runner.run(wave, group, &mut self.reader) };
-        // A workgroup that never reaches another barrier must still show its findings.
+        // Waves are normally compared after a barrier. Compare them here too, so that a workgroup that never
+        // reaches another barrier still shows its findings.
         let checks = &self.reader.checks;
         if flow != Flow::End
             && !group.barrier.holds(wave)
@@ -182,7 +184,8 @@ impl Reader for JournalReader<'_> {
 }
 
 impl Checks<'_> {
-    /// Takes a wave through one entry of the journal, whose logged accesses made `touches`.
+    /// Replays one journal entry for a wave. `touches` is the part of the group's log that belongs to the
+    /// entry.
     fn pass(
         &mut self,
         passage: &mut Passage,

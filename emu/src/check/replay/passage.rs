@@ -1,4 +1,5 @@
-//! The routes of the journal, and the blocks that the interpreter runs, as one thread keeps them for replay.
+//! One thread's cache of the journal's routes and of the interpreted blocks, in a form that is quick to
+//! replay.
 
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use crate::check::footprint::{Outline, merged};
 use crate::program::Program;
 use crate::touch::Direction;
 
-/// Blocks that a wave runs one after another, and what an entry of the journal says of them.
+/// A sequence of basic blocks that a wave runs, and the layout of its journal entry.
 pub(super) struct Passage {
     pub legs: Box<[Leg]>,
     pub path: Path,
@@ -24,34 +25,35 @@ pub(super) struct Passage {
 }
 
 pub(super) struct Leg {
-    /// The position of its block's flow.
+    /// The index of the block's `Flow`.
     pub flow: usize,
-    /// The slot of its active lanes.
+    /// The slot of the journal entry that holds the block's active lanes.
     pub exec: usize,
     pub accesses: Box<[Access]>,
 }
 
 pub(super) struct Access {
-    /// Its position among those of the block.
+    /// Its index among the block's accesses.
     pub index: usize,
-    /// As a touch has it.
+    /// The instruction's address and the access's number within the instruction, as in `Touch::site`.
     pub site: (u64, u32),
     pub direction: Direction,
-    /// How many bytes of a lane are adjacent, and how many such parts a lane has.
+    /// Each lane accesses `parts` separate pieces of `bytes` adjacent bytes.
     pub bytes: u32,
     pub parts: u32,
-    /// Without it, its touches are in the log.
+    /// Where the journal entry has its addresses. If it is `None`, they are in the group's log.
     pub target: Option<Target>,
     pub outline: Option<Outline>,
-    /// The last buffer that it read and that needs no further look.
+    /// The addresses of the last buffer that it read whose reads need no checks.
     pub harmless: Range<u64>,
     pub batch: Option<Box<Batch>>,
 }
 
-/// Reads of LDS at fixed distances from one address, as an unrolled loop has them. The first of them holds the batch.
+/// LDS reads at fixed distances from one address, as in an unrolled loop. The first read owns the batch.
 pub(super) struct Batch {
     pub others: Vec<Access>,
-    /// The bytes of them all if every lane takes part, counted from `lowest` past their address.
+    /// The bytes that the whole batch reads if every lane is active, relative to the shared address plus
+    /// `lowest`.
     pub runs: Box<[Range<u64>]>,
     pub lowest: i32,
 }
@@ -91,7 +93,7 @@ impl<'a> Passages<'a> {
         Ok(())
     }
 
-    /// That of a block in the interpreter. Its entry holds only the active lanes.
+    /// The passage for a block that the interpreter ran. Its entry holds only the active lanes.
     pub fn of_block(&mut self, stretch: Stretch) -> Verdict<(&mut Passage, &mut [Flow])> {
         if !self.blocks.contains_key(&stretch) {
             let flow = self.flows.position(stretch)?;
@@ -179,7 +181,8 @@ impl Access {
     }
 }
 
-/// Moves each read of LDS up to the first of its batch, but not past an access that may change LDS.
+/// Groups the LDS reads into batches. A read moves up to the first of its batch, but never past an access
+/// that may change LDS.
 fn in_batches(accesses: Vec<Access>) -> Box<[Access]> {
     let (mut batches, mut open) = (Vec::<(Access, Vec<Access>)>::new(), FxHashMap::default());
     for access in accesses {

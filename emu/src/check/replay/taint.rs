@@ -1,4 +1,5 @@
-//! A compact upper bound on the undefined bits of a value, and how each operation of the IR moves it.
+//! A *taint* is a compact upper bound on the undefined bits of a value. This module says how each operation
+//! of the IR propagates it.
 
 use std::ops::BitOr;
 
@@ -10,8 +11,9 @@ use crate::wave::{MAX_ROWS, scalar};
 
 const HALVES: [u32; 2] = [0xffff, 0xffff_0000];
 
-/// A bit of a lane may be undefined if it is among `bits`, and the lane among the `lanes` of its half of the word.
-/// A uniform value has all lanes or none, and a mask has only bit 0.
+/// A bit of a lane may be undefined if it is set in `bits` and the lane is set in `lanes`. There is one lane
+/// mask for the low 16 bits and one for the high 16. A uniform value has all lanes or none, and a mask value
+/// uses only bit 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Taint {
     lanes: [u64; 2],
@@ -59,13 +61,13 @@ impl Taint {
         Self { lanes: self.lanes.map(map), ..self }.in_lanes(u64::MAX)
     }
 
-    /// Every bit of its lanes.
+    /// The same lanes, with all 32 bits undefined.
     pub fn smeared(self) -> Self {
         Self::new(self.lanes(), u32::MAX)
     }
 
-    /// That of a node that computes a value. `known` has those of its arguments' values that follow from EXEC alone,
-    /// with a mask as a bit for each lane.
+    /// The taint of a node's result, given the taints of its arguments. `known` has the values of the
+    /// arguments that depend only on EXEC. A mask among them has a bit for each lane.
     pub fn of(function: &Function, node: &Node, [a, b, c]: [Self; 3], known: [Option<u64>; 3]) -> Self {
         let all_lanes = u64::MAX >> (64 - function.lanes);
         let within = |taint: Self, mask: Option<u64>| match (mask, node.kind) {
@@ -119,7 +121,8 @@ impl BitOr for Taint {
     }
 }
 
-/// The [cell](Use::cell) of a register that may hold undefined bits. EXEC, MODE and the hardware's never do.
+/// The [cell](Use::cell) of a register that may hold undefined bits. EXEC, MODE and the hardware registers
+/// never do.
 pub(super) fn cell_of(register: Register) -> Option<usize> {
     match register {
         Register::Scalar(place) if place & !1 == scalar::EXEC || place > scalar::SCC => None,
@@ -133,9 +136,9 @@ const WORDS: usize = (Use::SCALAR_CELLS + MAX_ROWS).div_ceil(64);
 /// The taints of a wave's registers, by cell.
 #[derive(Clone)]
 pub(super) struct Registers {
-    /// A bit for each that has any.
+    /// A bit for each register that has any undefined bits.
     tainted: [u64; WORDS],
-    /// A bit for each that has its taint in `written`. Any other is wholly undefined, if it has any.
+    /// A bit for each register whose taint is in `written`. Any other tainted register is wholly undefined.
     partial: [u64; WORDS],
     written: Vec<Taint>,
     all_lanes: u64,
@@ -160,7 +163,7 @@ impl Registers {
         (self.tainted, self.partial) = (initial.tainted, initial.partial);
     }
 
-    /// Those of some cells of one word that have any taint.
+    /// The tainted registers among `cells`, which is a mask of the 64 cells from `64 * word` on.
     #[inline(always)]
     pub fn among(&self, word: usize, cells: u64) -> u64 {
         self.tainted[word] & cells

@@ -1,7 +1,7 @@
 //! Checks waits and hazards, and follows pointers to variables.
 //!
-//! If lanes are ignored, all three depend only on the path that a wave takes. So each state that a wave can be in gets a
-//! number, and a block is looked at once for each state that waves enter it in.
+//! If lanes are ignored, all three depend only on the path that a wave takes. So each state that a wave can
+//! be in gets a number, and a block is analyzed only once for each state in which waves enter it.
 
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -29,7 +29,7 @@ pub(super) type StateId = u32;
 /// Blocks that run one after another.
 pub(super) struct Path {
     stretches: Box<[Stretch]>,
-    /// Some of the states that waves have entered it in, each with the state that they leave it in.
+    /// A small cache that maps a wave's state before the path to its state after it.
     recent: [(StateId, StateId); 8],
 }
 
@@ -42,11 +42,11 @@ impl Path {
 /// What an outstanding operation has yet to do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Duty {
-    /// Write a register. A later load that shares one of the `write_queues` lands after it.
+    /// Write a register. A later load that shares one of the `write_queues` completes after this one.
     Load { cell: usize, part: Part, write_queues: u8 },
-    /// Reach LDS, in order with the wave's other accesses.
+    /// Access LDS, in order with the wave's other LDS accesses.
     Lds,
-    /// Move data between LDS and global memory, in no such order.
+    /// Move data between LDS and global memory, in no order with the wave's other LDS accesses.
     Transfer,
 }
 
@@ -54,7 +54,7 @@ enum Duty {
 struct Outstanding {
     duty: Duty,
     counter: Counter,
-    /// How many later operations are on its counter, if it completes in order with them.
+    /// How many later operations are on its counter. It is `None` if the operation may complete out of order.
     age: Option<u8>,
 }
 
@@ -64,13 +64,14 @@ struct State {
     outstanding: Vec<Outstanding>,
     /// Whether the wave has signaled the barrier and not yet waited for it.
     has_signaled: bool,
-    /// By cell, in order.
+    /// The registers that hold pointers into the code object, sorted by cell.
     pointers: Vec<(usize, Pointer)>,
 }
 
 struct Transition {
     next: StateId,
-    /// For the address of each access through a pointer to a variable, where that variable ends in the code object.
+    /// For each access through a pointer to a variable: the instruction's address, and the offset in the code
+    /// object at which the variable ends.
     ends: Vec<(u64, u64)>,
 }
 
@@ -112,7 +113,8 @@ impl<'a> Timing<'a> {
         Ok(recent.1)
     }
 
-    /// The offset in the code object that an access on a path must not pass.
+    /// The end of the variable that an access on a path goes to, as an offset in the code object. `access` is
+    /// the instruction's address. Returns `u64::MAX` if the access is not through a pointer to a variable.
     pub fn end_of_variable(&mut self, mut state: StateId, path: &Path, access: u64) -> Verdict<u64> {
         for &stretch in &path.stretches {
             let Transition { next, ends } = self.transition(state, stretch)?;
@@ -218,7 +220,8 @@ impl State {
         Ok(())
     }
 
-    /// LDS is checked from one barrier to the next, so no access to it may last across one.
+    /// LDS is checked from one barrier to the next, so this fails if an LDS access is outstanding at a
+    /// barrier. It also fails on unpaired signals and waits, and on any barrier but the workgroup's.
     fn follow_barrier(&mut self, effects: &Effects) -> Verdict {
         let is_unsettled = self.has_signaled || self.has(Duty::Lds) || self.has(Duty::Transfer);
         self.has_signaled |= effects.signals_barrier;
@@ -230,7 +233,8 @@ impl State {
         }
     }
 
-    /// The pointer among some registers, unless there are several.
+    /// The pointer that one of `registers` holds. If several hold one, it is `None`, or `Unknown` if one of
+    /// them is.
     fn only<'u>(&self, registers: impl Iterator<Item = &'u Use>) -> Option<Pointer> {
         let of = |register: &Use| self.pointers.iter().find(|(cell, _)| *cell == register.cell());
         match Vec::from_iter(registers.filter_map(of).map(|&(_, pointer)| pointer))[..] {

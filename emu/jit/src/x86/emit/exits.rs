@@ -1,4 +1,4 @@
-//! The ways out of a trace, the way round its loop, and the code that lies out of line.
+//! Emits a trace's exits, the back edge of its loop, and its out-of-line code.
 
 use std::mem::offset_of;
 
@@ -19,10 +19,10 @@ use crate::x86::{Task, Test};
 /// What is emitted after the rest of the code.
 #[derive(Default)]
 pub(super) struct Stubs {
-    /// By the way out, and the places of its values.
+    /// The stub for each exit and each placement of its values.
     ways: FxHashMap<(u32, Vec<Place>), Label>,
-    /// The pointers that may miss their windows: where that leads, the register of the address, where to try again, and
-    /// where to give up.
+    /// For each pointer that may miss its window: the label of the miss, the extent, the register of the
+    /// address, the label to retry at, and the label to give up at.
     windows: Vec<(Label, Extent, u8, Label, Label)>,
 }
 
@@ -31,7 +31,7 @@ impl Emitter<'_> {
         &self.trace.function.exits[self.selection.ways[way as usize].exit as usize]
     }
 
-    /// Moves the values of a way out of the homes that it writes.
+    /// Moves an exit's values out of the wave's registers that the exit overwrites.
     pub(super) fn clear_way(&mut self, way: u32, values: &[Id]) {
         let homes = &self.selection.ways[way as usize].homes;
         for (position, &value) in values.iter().enumerate() {
@@ -49,7 +49,7 @@ impl Emitter<'_> {
         values.iter().map(|&value| self.registers.place(value)).collect()
     }
 
-    /// Where to jump to take a way out, with its values where they are now.
+    /// The label of a stub that takes an exit, with the exit's values in their current places.
     pub(super) fn stub(&mut self, way: u32, values: &[Id]) -> Label {
         let key = (way, self.places(values));
         *self.later.ways.entry(key).or_insert_with(|| self.code.label())
@@ -103,8 +103,8 @@ impl Emitter<'_> {
         self.code.jump_if(condition, stub);
     }
 
-    /// Leaves the wave's count of instructions after an exit in `rax`, and goes to `over` if its turn has ended or
-    /// the journal must be read.
+    /// Computes in `rax` the wave's instruction count after an exit. Jumps to `over` if the wave's turn has
+    /// ended or the journal is full.
     fn count_steps(&mut self, steps: u32, over: Label) {
         self.jump_if_journal_is_full(over);
         self.code.scalar(ScalarOp::Move, true, RAX, in_wave(offset_of!(Wave, steps)));
@@ -113,7 +113,7 @@ impl Emitter<'_> {
         self.code.jump_if(Condition::AboveOrEqual, over);
     }
 
-    /// The register that each value of the way round the loop belongs in, if it is carried.
+    /// For each value of the loop's back edge, the register that it belongs in, if it is carried.
     fn carried_registers(&self, way: u32) -> Vec<Option<u8>> {
         let position =
             |home: &Location| self.selection.carried.iter().position(|(_, carried)| carried == home);
@@ -152,7 +152,7 @@ impl Emitter<'_> {
                     let (from, to) = moves.swap_remove(ready);
                     self.copy(Class::Vector, from, to);
                 }
-                // They go round in a circle, so one waits in the spare register.
+                // The moves form a cycle, so one value waits in the spare register.
                 None => {
                     let spare = Place::Register(self.spare_vector);
                     self.copy(Class::Vector, first, spare);
@@ -184,7 +184,8 @@ impl Emitter<'_> {
         self.code.jump(self.epilogue);
     }
 
-    /// Goes straight on in the trace that an exit leads to, if there is one by then and the wave's turn is not over.
+    /// Jumps straight to the trace that an exit leads to, if that trace exists at run time and the wave's
+    /// turn is not over.
     fn link(&mut self, exit: &Exit) {
         let (Ending::Jump, Destination::Address(target), Some(mode)) =
             (&exit.ending, exit.destination, exit.mode)

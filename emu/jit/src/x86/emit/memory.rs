@@ -65,8 +65,8 @@ impl Emitter<'_> {
         self.code.scalar(ScalarOp::Move, true, result, Operand::Register(RAX));
     }
 
-    /// The arguments are the pointer, the offsets, the mask, and perhaps where the chunk would start if each lane's dword
-    /// were in a run with the others.
+    /// The arguments are the pointer, the offsets and the mask. An optional fourth is where the chunk would
+    /// start if the lanes' dwords were contiguous.
     pub(super) fn gather(&mut self, id: Id, arguments: &[Id]) {
         let [pointer, offsets, lanes] =
             [0, 1, 2].map(|position| self.registers.register(arguments[position]));

@@ -29,13 +29,15 @@ use crate::graph::{Class, Id, Location};
 use crate::native::Trace;
 use crate::schedule::Schedule;
 
-/// The general registers that hold values, and those that a function must keep for its caller.
+/// The general registers that can be allocated, and the callee-saved ones.
 const GENERAL: [u8; 8] = [RSI, RDI, 8, 9, 10, 12, 13, 14];
 const KEPT: [u8; 6] = [RBX, RBP, 12, 13, 14, R15];
 const SPARE_MASK: u8 = 7;
-/// How far past their start the pointers to the rows and to the spills point, so that short displacements reach far.
+/// The pointers to the rows and to the spills are biased by this much, so that short signed displacements
+/// reach more of them.
 const BIAS: i32 = 128 * 64;
-/// MXCSR as Rust expects it, with every exception noted already, and the bit that takes denormal inputs as zeros.
+/// MXCSR as Rust expects it, with every exception flag already set, and the bit that treats denormal inputs
+/// as zeros.
 const DEFAULT_CONTROL: u32 = 0x1fbf;
 const DENORMALS_ARE_ZEROS: u32 = 1 << 6;
 
@@ -102,7 +104,7 @@ fn in_wave(offset: usize) -> Operand {
     Operand::At(R15, offset as i32)
 }
 
-/// `bytes` bytes into a location.
+/// The memory operand at an offset of `bytes` into a location.
 fn address(location: Location, bytes: u32) -> Operand {
     match location {
         Location::Scalar(place) => {
@@ -132,7 +134,7 @@ impl Emitter<'_> {
         self.code.align(PROLOGUE_BYTES);
     }
 
-    /// Returns the number in `eax`.
+    /// Emits the epilogue, which returns the value in `eax`.
     fn epilogue(&mut self) {
         self.code.bind(self.epilogue);
         self.code.load_immediate(RDX, std::ptr::from_ref(self.trace).expose_provenance() as u64);
@@ -209,7 +211,7 @@ impl Emitter<'_> {
         self.registers.moves = moves;
     }
 
-    /// It leaves the flags alone.
+    /// Emits a copy that does not change the flags.
     fn copy(&mut self, class: Class, from: Place, to: Place) {
         let is_wide = ![from, to].iter().any(|place| matches!(place, Place::Memory(Location::Scalar(_))));
         let ([load, store], spare) = match class {

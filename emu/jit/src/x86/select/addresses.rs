@@ -1,7 +1,8 @@
 //! Checks that an access has the shape that was guessed and is within bounds, and finds the host's pointer for it.
 //!
-//! Lanes that keep their distances need one check of the lowest address, and all accesses through one such address
-//! share it. Scattered lanes are each held against the bounds of the memory that the first of them is in.
+//! If the lanes are at fixed distances, one check of the lowest address is enough, and all accesses through
+//! that address share it. Scattered lanes are each checked against the bounds of the memory that the first of
+//! them is in.
 
 use std::mem::offset_of;
 
@@ -23,12 +24,12 @@ use crate::x86::{Simd, Task, Test};
 #[derive(Default)]
 pub(super) struct Order {
     stores: [u32; 3],
-    /// The loads since the last store, and the same by what they compute.
+    /// The loads since the last store, as lists and as a map for reusing equal loads.
     loads: [Vec<Id>; 3],
     known_loads: FxHashMap<(Simd, [Id; 2], Option<u8>, u32), Id>,
     /// The pointers since the last checkpoint, by their address, their mask's bits, their memory, and whether they write.
     pointers: FxHashMap<(Id, Id, Reach, bool), Id>,
-    /// The lowest address of each value with lanes that is known to have some distances under a mask.
+    /// A cache of `first_of`, by the value, the mask and the lanes' distances.
     firsts: FxHashMap<(Value, Value, LaneValues), Id>,
     /// Whether an errand may move the wave's scratch.
     moves_scratch: bool,
@@ -77,13 +78,13 @@ impl Order {
     }
 }
 
-/// An access whose lanes keep their distances.
+/// An access whose lanes are at fixed distances from each other.
 pub(super) struct Regular {
     pub reach: Reach,
     pub pointer: Id,
     /// For each lane that may be active, where its first byte is from the pointer.
     pub displacements: [Option<i32>; 64],
-    /// From one word of a lane to the next.
+    /// The distance from one word of a lane to the next.
     pub word_stride: i32,
     /// The bytes that have been checked.
     pub checked: std::ops::Range<i32>,
@@ -145,7 +146,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Scratch keeps the same dword of all lanes together, which multiplies every distance.
+    /// Whether an access's displacements are small enough to compile. Scratch interleaves the dwords of all
+    /// lanes, which multiplies every distance.
     fn is_within_reach(&self, access: &Access, reach: Reach, pattern: &Pattern) -> bool {
         reach != Reach::Private
             || (i64::from(access.offset).abs() + i64::from(pattern.span()) + 32) * 64 < MAX_DISPLACEMENT
@@ -182,7 +184,7 @@ impl Selector<'_> {
         self.choose(Condition::NotEqual, true, [bits, zero, value, idle])
     }
 
-    /// What the first active lane has of some chunks.
+    /// The first active lane's value, out of the chunks of a vector.
     fn leader(&mut self, access: &Access, chunks: &[Id]) -> Id {
         let Some(bits) = self.active_bits(access) else { return self.lane(chunks, 0) };
         let lowest = self.general(ScalarOp::TrailingZeros, true, &[bits]);
@@ -190,7 +192,8 @@ impl Selector<'_> {
         self.lane_at(chunks, lane)
     }
 
-    /// Assumes that the active lanes of a word are some number plus their distances, and gives that number.
+    /// Assumes that each active lane of `word` is a common base plus the lane's distance, and returns that
+    /// base.
     fn first_of(&mut self, word: Value, access: &Access, distances: &LaneValues) -> Id {
         let (function, mask) = (self.function, access.address().mask);
         match (function[word].op, function[word].arguments()) {
@@ -230,7 +233,8 @@ impl Selector<'_> {
         first
     }
 
-    /// The word of an address that differs from lane to lane, or else its low one, and the other of the two.
+    /// The two words of an address. The first is the lanes' *own word*: the one that differs from lane to
+    /// lane, or else the low one.
     fn own_word(&self, access: &Access) -> [Value; 2] {
         let address = access.address();
         let is_index =
@@ -347,7 +351,8 @@ impl Selector<'_> {
         (id, number as usize)
     }
 
-    /// The start of LDS or of scratch, and how many offsets there are for `bytes` bytes in its size shifted right.
+    /// The host pointer to LDS or scratch, and the number of offsets at which `bytes` bytes fit. The memory's
+    /// size is first shifted right by `shift`.
     fn bounds(&mut self, reach: Reach, bytes: u32, shift: u32) -> [Id; 2] {
         let fields = if reach == Reach::Lds {
             [offset_of!(Header, lds), offset_of!(Header, lds_size)]
@@ -422,8 +427,9 @@ impl Selector<'_> {
         scattered
     }
 
-    /// Finds the lowest own word that lands in the region of the first active lane. Gives the host's pointer for it, its
-    /// address as the journal has it, the word itself, and how many more are in the region, up to 2^31.
+    /// Finds the lowest value of the lanes' own word that lands in the first active lane's region. Returns
+    /// its host pointer, its address for the journal, the value itself, and how many more values land in the
+    /// region, up to 2^31.
     fn span_of_region(&mut self, access: &Access, reach: Reach, words: &[Id]) -> [Id; 4] {
         let shared = self.shared_part(access);
         let shared = self.general_with(ScalarOp::Add, true, shared, i64::from(access.offset) as u64);

@@ -1,4 +1,4 @@
-//! The wave's registers, ways out, assumptions and errands.
+//! Selects reads and writes of the wave's registers, exits, assumptions and errands.
 
 use isakit_emu_ir::{Destination, Kind, Op, Register, Value};
 use isakit_emu_machine::simd::LANES;
@@ -21,7 +21,8 @@ struct Chain {
 /// What has been selected since the last checkpoint.
 #[derive(Default)]
 pub(super) struct Segment {
-    /// The way out when a guess is wrong, with its values; and the one at the very start, which has none.
+    /// The side exit for a wrong guess, with its values, and the side exit at the start of the trace, which
+    /// has none.
     retreat: (u32, Vec<Id>),
     entry: Option<u32>,
     /// The checks that memory depends on, which run first.
@@ -89,7 +90,7 @@ impl Selector<'_> {
         id
     }
 
-    /// A way out by an exit, and its values.
+    /// Adds a `Way` for an exit of the IR. Returns its index and the values that it writes back.
     fn way(&mut self, exit: u32) -> (u32, Vec<Id>) {
         let (mut homes, mut values) = (Vec::new(), Vec::new());
         for &(register, value) in &self.function.exits[exit as usize].writes {
@@ -146,8 +147,8 @@ impl Selector<'_> {
         self.memory.forget_pointers();
     }
 
-    /// Adds a check of `arguments`, whose task is made from its way out. One that is the same in every round is
-    /// made before the loop.
+    /// Adds a check of `arguments`. `task` makes its task from the index of its side exit. A loop-invariant
+    /// check runs before the loop.
     pub(super) fn check(
         &mut self,
         task: impl FnOnce(&mut Self, u32) -> Task,
@@ -167,7 +168,7 @@ impl Selector<'_> {
         id
     }
 
-    /// Retreats to the checkpoint if a test holds.
+    /// Exits to the interpreter at the last checkpoint if a test holds.
     pub(super) fn guard(&mut self, test: Test, arguments: &[Id]) -> Id {
         self.check(|_, way| Task::Guard(test, way), Class::None, arguments, true)
     }
@@ -177,8 +178,8 @@ impl Selector<'_> {
         self.guard(Test::Compare(condition, is_wide), &[a, b]);
     }
 
-    /// Assumes something of the lanes of a mask. `holds_within` keeps those of its lanes in which that is so, and
-    /// reads only `inputs` besides.
+    /// Assumes that a condition holds in the lanes of a mask. `holds_within` narrows a mask to the lanes in
+    /// which it holds, and may read only that mask and `inputs`.
     pub(super) fn assume_in(
         &mut self,
         lanes: Id,

@@ -11,7 +11,7 @@ use crate::x86::{Simd, Task};
 /// The predicate of a comparison, by its relations.
 const PREDICATES: [u8; 16] =
     [0x0b, 0x11, 0x00, 0x12, 0x1e, 0x0c, 0x1d, 0x07, 0x03, 0x19, 0x08, 0x1a, 0x16, 0x04, 0x15, 0x0f];
-/// Added to a rounding in an immediate, it keeps an inexact result from being noted.
+/// Added to the rounding mode in an immediate, it suppresses the inexact exception.
 const QUIETLY: u8 = 8;
 
 /// The host's number for a rounding.

@@ -21,7 +21,7 @@ fn condition_of(comparison: Comparison) -> Condition {
 }
 
 impl Selector<'_> {
-    /// Two general values that compare so if a uniform bit is `wanted`.
+    /// A condition and two general values that meet it exactly when a uniform bit equals `wanted`.
     pub(super) fn comparison(&mut self, bit: Value, wanted: bool) -> (Condition, [Id; 2]) {
         let node = self.function[bit];
         match (node.op, node.arguments()) {

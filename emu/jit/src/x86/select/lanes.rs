@@ -8,7 +8,8 @@ use crate::x86::table::V;
 use crate::x86::{Simd, Task, Width};
 
 impl Selector<'_> {
-    /// A vector whose lanes are picked from `sources`, counted through all of them. Some lanes may be left open.
+    /// A vector whose lanes are picked from `sources`, with lanes numbered across all of them. Where `pick`
+    /// gives `None`, the lane may have any value.
     pub(super) fn permute(&mut self, sources: &[Id], pick: impl Fn(usize) -> Option<usize>) -> Id {
         let size = self.size;
         let picks =

@@ -8,10 +8,11 @@ use crate::graph::{Class, Id};
 use crate::x86::table::V;
 use crate::x86::{Simd, Task, Width};
 
-/// For each of some adjacent parts of a vector, where it is from a pointer, if it is needed.
+/// For each of some adjacent parts of a vector: its displacement from a pointer, or `None` if the part is not
+/// needed.
 pub(super) type Parts<'a> = &'a [Option<i32>];
 
-/// Where the first part is, if each lies `unit` after the one before, and every `period` parts start again.
+/// The displacement of the first part, if the parts are `unit` bytes apart and repeat every `period` parts.
 pub(super) fn run_start(parts: Parts<'_>, unit: i32, period: usize) -> Option<i32> {
     let mut starts = parts
         .iter()
@@ -99,7 +100,7 @@ impl Selector<'_> {
         self.split_words(&in_order)
     }
 
-    /// From vectors that hold the words of one lane after another to a vector for each word.
+    /// Deinterleaves vectors that hold the words of one lane after another, into one vector for each word.
     fn split_words(&mut self, in_order: &[Id]) -> Vec<Id> {
         let (size, words) = (self.size, in_order.len());
         if words == 4 && self.has_masks {
@@ -122,7 +123,7 @@ impl Selector<'_> {
         (0..words).map(|word| self.permute(in_order, |lane| Some(lane * words + word))).collect()
     }
 
-    /// Bytes or halves, by loading the dwords that hold them, if that takes few steps.
+    /// Loads bytes or halves by loading the dwords that hold them, if that takes few instructions.
     fn out_of_dwords(&mut self, from: &Regular, parts: Parts<'_>, bytes: i32) -> Option<Id> {
         let within = |at: i32| (at - from.checked.start) % 4;
         let dwords = Vec::from_iter(parts.iter().map(|at| at.map(|at| at - within(at))));
@@ -137,7 +138,7 @@ impl Selector<'_> {
         self.load(from.reach, Simd { displacement: Some(at), ..simd }, &[others, &[from.pointer]].concat())
     }
 
-    /// Dwords by one load, or by one or two and a shuffle.
+    /// Loads dwords with one load, or with one or two loads and a shuffle, if that is possible.
     fn in_few_steps(&mut self, from: &Regular, parts: Parts<'_>) -> Option<Id> {
         let (count, width) = (parts.len(), Width::of_bytes(4 * parts.len()));
         let loads =

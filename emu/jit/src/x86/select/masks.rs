@@ -1,4 +1,4 @@
-//! Masks: comparisons, their logic, and the way to and from general registers.
+//! Masks: comparisons, logic, and moves to and from general registers.
 
 use isakit_emu_ir::{Comparison, FloatOp, IntegerOp, Op, Precision, Value};
 
@@ -80,7 +80,7 @@ impl Selector<'_> {
         self.mask_logic(IntegerOp::And, holds, within)
     }
 
-    /// The lanes of `within` in which two words compare so.
+    /// The lanes of `within` in which `comparison` holds for two words.
     pub(super) fn compare_within(&mut self, comparison: Comparison, a: Id, b: Id, within: Id) -> Id {
         use Comparison::*;
         if self.has_masks {

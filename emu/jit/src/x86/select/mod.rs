@@ -28,7 +28,7 @@ use crate::native::Errand;
 
 const MAX_CHUNKS: usize = 8;
 
-/// A way out of the code.
+/// An exit from compiled code.
 #[derive(Debug, Clone)]
 pub(super) struct Way {
     /// Its exit of the IR.
@@ -58,7 +58,7 @@ pub(super) struct Selection {
     pub errands: Vec<Errand>,
     /// For each errand: where each of its arguments is staged, and the number of its instruction.
     pub staging: Vec<(Vec<u32>, u32)>,
-    /// The values that go round the loop, each with the register of the wave that it starts from.
+    /// The loop-carried values, each with the wave's register that it starts from.
     pub carried: Vec<(Id, Location)>,
     pub width: Width,
     /// Whether the host is to take denormal inputs as zeros.
@@ -230,7 +230,7 @@ impl Selector<'_> {
         all
     }
 
-    /// The home of a chunk of a register.
+    /// Where the wave stores a chunk of a register.
     fn home(&self, register: Register, chunk: usize) -> Location {
         match register {
             Register::Scalar(place) => Location::Scalar(place),
