@@ -16,7 +16,7 @@ pub enum Error {
     /// The code is bare, or no linker has seen it.
     #[error("only a linked code object can be rewritten")]
     NotLinked,
-    /// A line is no instruction of the target.
+    /// A line is not an instruction of the target.
     #[error("cannot assemble `{line}`: {cause}")]
     #[non_exhaustive]
     Text {
@@ -28,7 +28,7 @@ pub enum Error {
     /// The code object already has a symbol of this name.
     #[error("there is already a symbol `{0}`")]
     SymbolExists(String),
-    /// Something at one place of the code stands in the way.
+    /// Something at one place in the code prevents the analysis or the rewriting.
     #[error("{place}: {cause}")]
     #[non_exhaustive]
     At {
@@ -36,13 +36,13 @@ pub enum Error {
         address: u64,
         /// That address in words, with its function.
         place: String,
-        /// What stands in the way.
+        /// What prevents it.
         cause: Cause,
     },
     /// No kind of finding has this name.
     #[error("`{0}` is no kind of finding; the kinds are {kinds}", kinds = crate::KINDS.join(", "))]
     UnknownKind(String),
-    /// A suppression file is at fault.
+    /// A suppression file has an error.
     #[error("{file}:{line}: {cause}")]
     #[non_exhaustive]
     Suppression {

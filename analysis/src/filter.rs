@@ -129,7 +129,7 @@ fn names(pattern: &str, symbol: &str) -> bool {
     [symbol, &whole, bare].iter().any(|name| matches(pattern, name))
 }
 
-/// Whether `file`, `file:line` or `file:first-last` holds a frame. The file may lack leading folders.
+/// Whether a frame is within `file`, `file:line` or `file:first-last`. The file may lack leading folders.
 fn locates(pattern: &str, frame: &Frame) -> bool {
     let Some(source) = &frame.source else { return false };
     let with_lines = pattern.rsplit_once(':').and_then(|(file, lines)| {
@@ -142,8 +142,8 @@ fn locates(pattern: &str, frame: &Frame) -> bool {
     lines.contains(&source.line) && (matches(file, &path) || matches(&format!("*/{file}"), &path))
 }
 
-/// Whether a whole text fits a pattern in which `*` stands for anything. Names of functions are full of the
-/// brackets that other patterns give a meaning to.
+/// Whether a whole text matches a pattern in which `*` stands for anything. It is not a glob or a regular
+/// expression, since function names are full of the brackets that those give a meaning to.
 fn matches(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));

@@ -48,8 +48,9 @@ impl Liveness {
         Solver::new(function, Some(&mut callees), true).solve()
     }
 
-    /// Liveness that is safe to overwrite registers by. It allows for lanes that a write leaves alone because they
-    /// are inactive, and takes every register for live at a call, a trap and any exit but the wave's end.
+    /// Conservative liveness, for finding registers that are safe to overwrite. It allows for lanes that a
+    /// write leaves alone because they are inactive. It treats every register as live at a call, a trap and
+    /// any exit but the wave's end.
     pub fn cautious(function: &Function) -> Self {
         Solver::new(function, None, true).solve()
     }
@@ -154,7 +155,7 @@ fn vector_files() -> RegisterSet {
 }
 
 impl<'a> Solver<'a> {
-    /// Without `callees` it is cautious.
+    /// Without `callees`, the analysis is the conservative one.
     fn new(function: &'a Function, mut callees: Option<&mut Callees>, returns_results: bool) -> Self {
         let (rules, is_cautious) = (&function.rules, callees.is_none());
         let uses = Vec::from_iter(function.instructions().iter().map(|placed| Vec::from_iter(placed.uses())));

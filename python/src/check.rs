@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 /// What `isakit.empty` fills an array with. It is a NaN in floats of 16, 32 and 64 bits.
 pub const UNWRITTEN: u32 = 0xfff5_7fda;
 
-/// How long a launch may go on after a finding before that is printed. It may never end.
+/// How long a launch may go on after a finding before the finding is printed, since the launch may never end.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The options, from a dictionary.
@@ -30,9 +30,9 @@ pub struct Check<'py> {
 
 #[derive(Default)]
 pub struct Findings {
-    /// Those of memory that nothing wrote, which the launch's report does not have.
+    /// The findings about memory that nothing wrote, which the launch's report does not have.
     pub tracked: Vec<Finding>,
-    /// The text of those that will raise an error, unless it has been printed, and when the first was made.
+    /// The unprinted text of the findings that will raise an error, and when the first was made.
     unprinted: String,
     since: Option<Instant>,
 }
@@ -90,7 +90,7 @@ impl Check<'_> {
     }
 }
 
-/// The offsets of the words that still hold the filling.
+/// The offsets of the words that still hold the value that `isakit.empty` filled them with.
 fn unwritten(words: &[u32]) -> Vec<Range<u64>> {
     let mut ranges = Vec::<Range<u64>>::new();
     for (offset, &word) in (0..).step_by(4).zip(words) {

@@ -100,7 +100,7 @@ impl Kernel {
         description.to_string()
     }
 
-    /// Runs it with `arrays` open to it, and gives the report or the fault in JSON.
+    /// Runs the kernel with access to `arrays`, and returns the report or the fault as JSON.
     fn launch(
         &self,
         py: Python<'_>,

@@ -1,4 +1,4 @@
-//! Opens the memory of Python's arrays to kernels.
+//! Makes the memory of Python's arrays accessible to kernels.
 
 use std::marker::PhantomData;
 
@@ -12,7 +12,7 @@ pub struct Opened<'a> {
 }
 
 impl<'a> Opened<'a> {
-    /// Opens all from the array's lowest element to its highest, unless it has none.
+    /// Makes the memory from the array's lowest element to its highest accessible, unless the array is empty.
     #[allow(unsafe_code, reason = "kernels work on the array in place")]
     pub fn new(device: &Device, array: &'a PyUntypedBuffer) -> Result<Option<Self>, Error> {
         if array.suboffsets().is_some() {
@@ -31,7 +31,7 @@ impl<'a> Opened<'a> {
     }
 }
 
-/// With a destructor, the borrow of the array must last until the registration is gone.
+/// Having a destructor makes the borrow checker keep the array borrowed until the registration is dropped.
 impl Drop for Opened<'_> {
     fn drop(&mut self) {}
 }

@@ -47,7 +47,7 @@ pub struct SourceLines {
 }
 
 impl SourceLines {
-    /// Debug information is a courtesy, so a file whose own is damaged has none.
+    /// Debug information is optional, so a file with damaged debug information is treated as having none.
     pub fn new(file: &[u8]) -> Self {
         Self { sections: sections::read(file).unwrap_or_default(), rows: OnceLock::new() }
     }

@@ -1,4 +1,4 @@
-//! The variables to which DWARF gives a size but no place. LLVM describes those in LDS so.
+//! The variables to which DWARF gives a size but no location. That is how LLVM describes variables in LDS.
 
 use std::collections::HashSet;
 
@@ -16,13 +16,13 @@ const MAX_DEPTH: u32 = 16;
 pub struct Unplaced {
     /// Its name in the source.
     pub name: String,
-    /// Its bytes.
+    /// Its size in bytes.
     pub size: u64,
-    /// What its source asks for, or 0.
+    /// The alignment that its source asks for, or 0.
     pub alignment: u64,
 }
 
-/// Those that the function at an address can see.
+/// The variables without a location that the function at an address can see.
 pub(super) fn find(dwarf: &gimli::Dwarf<Bytes<'_>>, function: u64) -> gimli::Result<Vec<Unplaced>> {
     let mut headers = dwarf.units();
     while let Some(header) = headers.next()? {

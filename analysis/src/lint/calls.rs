@@ -78,13 +78,14 @@ impl<'a> Calls<'a> {
     }
 }
 
-/// The function that starts at an address. One for another wave size has other rules, so it cannot be the callee.
+/// The function that starts at an address. A function for another wave size has other rules, so it cannot be
+/// the callee.
 fn callee<'a>(program: &'a Program<'_>, caller: &Function, address: u64) -> Option<&'a Function> {
     let callee = program.function_at(address)?;
     (callee.address() == address && callee.wave_size() == caller.wave_size()).then_some(callee)
 }
 
-/// The known addresses that a function calls, or leaves for.
+/// The known addresses outside a function that it calls or jumps to.
 fn targets(function: &Function) -> impl Iterator<Item = u64> {
     let calls = function.instructions().iter().filter(|placed| placed.instruction.flow() == Flow::Call);
     let jumps = function.blocks().iter().filter_map(|block| match block.exit {

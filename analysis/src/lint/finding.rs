@@ -42,7 +42,7 @@ pub struct Finding {
     pub producer: Option<u64>,
     /// The address of the instruction that comes too soon, which may be a barrier or a return.
     pub consumer: u64,
-    /// The instructions that would do, right before the consumer.
+    /// The instructions that fix it, if they are put right before the consumer.
     pub fix: Vec<String>,
     /// False if correct code may do the same: where the addresses decide, or the manual and LLVM disagree.
     /// Only the strict level reports such a finding.

@@ -24,12 +24,12 @@ struct Open {
 /// Hazards with the same cause differ only in their age, so just the youngest is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Cause {
-    /// The position in the target's hazards, and in that one's `through`.
+    /// The rule's index among the target's hazards, and the index of the link in that rule's `through`.
     rule: u16,
     link: u8,
     span: Span,
     key: u32,
-    /// Whether an instruction of its `across` or `until_second` has come since.
+    /// Whether an instruction that matches the rule's `across` or `until_second` has been seen since.
     is_marked: bool,
 }
 
@@ -38,7 +38,8 @@ struct Cause {
 pub(super) struct Timed {
     wait_states: u8,
     opens: Vec<Open>,
-    /// For each rule with an `after` that it matters to: whether it ends that, and the scalar registers that it reads.
+    /// For each rule whose precondition (`after`) the instruction affects: the rule's index, whether the
+    /// instruction ends the precondition, and the scalar registers that it reads.
     primes: Vec<(u16, bool, u128)>,
 }
 
@@ -117,7 +118,7 @@ impl Timed {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct State {
     open: Vec<Open>,
-    /// For rules with an `after`, the scalar registers that have been read so.
+    /// For each rule with an `after`, the scalar registers whose reads have met that precondition.
     primed: Vec<(u16, u128)>,
 }
 
@@ -135,7 +136,7 @@ impl State {
         &mut self.primed[position].1
     }
 
-    /// Tells whether it is new or more urgent than one that was known.
+    /// Adds an open hazard. Returns whether it is new, or has replaced a known one with the same cause.
     fn add(&mut self, open: Open, wins_ties: bool) -> bool {
         match self.open.iter_mut().find(|known| known.cause == open.cause) {
             Some(known) if known.left < open.left || wins_ties && known.left == open.left => *known = open,
@@ -176,7 +177,7 @@ impl State {
         callee.into_iter().for_each(|callee| _ = self.join(callee));
     }
 
-    /// Lets an instruction pass the open hazards, without opening its own.
+    /// Checks an instruction against the open hazards and ages them, without opening the instruction's own.
     pub fn age(&mut self, rules: &Rules, step: &Step, findings: &mut Vec<Finding>) {
         let (groups, mut worst) = (step.sorted.groups, None::<(Open, Span)>);
         let urgency = |open: &Open| (!rules.hazards[usize::from(open.cause.rule)].is_strict, open.left);

@@ -11,9 +11,10 @@ use crate::{Exit, Function};
 /// The hazards that come into a function from others.
 #[derive(Clone, Copy)]
 pub(super) struct Borders<'a> {
-    /// Those that its callers leave open.
+    /// The hazards that its callers leave open.
     pub entry: Option<&'a hazards::State>,
-    /// Those that are open when the function at an address returns, given those that are open at the call.
+    /// The hazards that are open when the function at an address returns, given those that are open at the
+    /// call.
     pub callees: &'a dyn Fn(u64, &hazards::State) -> Option<hazards::State>,
 }
 
@@ -24,9 +25,10 @@ impl Borders<'_> {
 #[derive(Default)]
 pub(super) struct Outcome {
     pub findings: Vec<Finding>,
-    /// The hazards that are open at each call of another function or jump to one, with the address of that.
+    /// The hazards that are open at each call of another function or jump to one, with that function's
+    /// address.
     pub departures: Vec<(u64, hazards::State)>,
-    /// Those that are open when execution is back in the caller.
+    /// The hazards that are open when execution is back in the caller.
     pub exit: hazards::State,
 }
 

@@ -25,7 +25,8 @@ impl Step {
         Self { address: placed.address, instruction: placed.instruction, sorted, counted, timed }
     }
 
-    /// A bit for each queue whose members write registers in the order of their issue, if it is in that.
+    /// A bit for each queue that the instruction is in. The members of a queue write their registers in the
+    /// order of their issue.
     pub fn write_queues(&self) -> u8 {
         self.counted.queues
     }

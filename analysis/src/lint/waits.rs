@@ -11,7 +11,8 @@ use crate::{Placed, Rules, generated};
 /// What an outstanding operation has yet to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Task {
-    /// Write these bytes of each register. It does so in order with the members of these queues, a bit for each.
+    /// Write these bytes of each register. `queues` has a bit for each queue whose members it writes in order
+    /// with.
     Result {
         bytes: u8,
         queues: u8,
@@ -60,14 +61,15 @@ impl Place {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Outstanding {
-    /// Nothing for one of the caller's.
+    /// The instruction's address, or `None` if the function's caller issued it.
     producer: Option<u64>,
     task: Task,
     span: Span,
     place: Place,
-    /// Its place on another counter that shows it done: an operation has read its sources once it is complete.
+    /// Its place on a second counter that also proves it done: an operation that is complete has read its
+    /// sources.
     other_place: Option<Place>,
-    /// If this is the record of an operation that was outstanding at a barrier, the address of that.
+    /// If this records an operation that was outstanding at a barrier, the address of that barrier.
     barrier: Option<u64>,
     /// For a load to LDS: it has been reported, or at its barrier LDS held other data.
     is_excused: bool,
@@ -78,8 +80,8 @@ impl Outstanding {
         Self { producer, task, span, place, other_place: None, barrier: None, is_excused: false }
     }
 
-    /// Operations that are alike in this differ only in their age, so just the youngest is kept. Loads to LDS are
-    /// kept apart, since it matters whether an older one has been waited for.
+    /// Operations with the same identity differ only in their age, so just the youngest is kept. Loads to LDS
+    /// are kept apart, since it matters whether an older one has been waited for.
     fn identity(&self) -> impl PartialEq + use<> {
         let counter = |place: Place| (place.counter, place.in_order);
         let age = (self.task == Task::LoadToLds).then_some((self.place.younger, self.is_excused));
@@ -207,7 +209,8 @@ impl State {
         self.outstanding.iter().map(|operation| operation.span)
     }
 
-    /// Tells whether it is new or younger than one that was known.
+    /// Adds an outstanding operation. Returns whether it is new, or younger than a known one with its
+    /// identity.
     fn add(&mut self, mut operation: Outstanding, wins_ties: bool) -> bool {
         let identity = operation.identity();
         let Some(known) = self.outstanding.iter_mut().find(|known| known.identity() == identity) else {

@@ -23,7 +23,7 @@ pub(crate) struct Reference {
     /// The instructions that hold the constant, each with the operand that does.
     pub parts: Vec<(usize, &'static str, Part)>,
     pub is_subtracted: bool,
-    /// Nothing if only a linker knows it.
+    /// It is `None` if only a linker knows the address.
     pub target: Option<u64>,
     /// The pair of registers that ends up with the address.
     registers: Span,

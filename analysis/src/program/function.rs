@@ -191,8 +191,9 @@ impl Function {
         self.instructions.binary_search_by_key(&address, |placed| placed.address).ok()
     }
 
-    /// Where a kernel that preloads arguments starts under firmware which does that. The code before only stands
-    /// in for older firmware, so code that every wave must run belongs here. For others it is the [address](Self::address).
+    /// Where a kernel with preloaded arguments starts, if the firmware preloads them. The code before that
+    /// address only loads them for older firmware, so code that every wave must run belongs here. For other
+    /// functions it is the [address](Self::address).
     pub fn start(&self) -> u64 {
         let field = isakit_hsaco::DescriptorField::UserSgprKernargPreloadLength;
         let preloads =
@@ -213,7 +214,7 @@ impl Function {
         Error::At { address, place: self.place(address), cause }
     }
 
-    /// Fails if execution can reach what is no instruction.
+    /// Fails if execution can reach bytes that are not an instruction.
     pub(crate) fn expect_decoded(&self) -> Result<(), Error> {
         let mut exits = self.blocks.iter().filter(|block| block.is_reachable).map(|block| block.exit);
         let inner =

@@ -45,7 +45,7 @@ pub(super) fn of<'a>(object: &'a CodeObject) -> Vec<Region<'a>> {
         cuts.extend(object.wave_sizes().range(start..end).map(|(&entry, _)| entry));
         let mut symbols = by_section.remove(&index).unwrap_or_default();
         symbols.retain(|symbol| (start..end).contains(&symbol.address) && !symbol.name.is_empty());
-        // Of the symbols at one address the last is kept, which is no mere label if there is a choice.
+        // Of the symbols at one address, the last is kept. It is a plain label only if all of them are.
         symbols.sort_by_key(|symbol| symbol.kind != SymbolKind::Label);
         for symbol in symbols.iter().filter(|symbol| symbol.kind != SymbolKind::Label) {
             let least = if symbol.name.ends_with(".kd") { KernelDescriptor::SIZE as u64 } else { 0 };
@@ -67,7 +67,8 @@ pub(super) fn of<'a>(object: &'a CodeObject) -> Vec<Region<'a>> {
     regions
 }
 
-/// The places that a linker or loader will fill, each with the address whose distance it gets if that is known.
+/// The places that a linker or loader will fill with a relative offset, each with its target address if that
+/// is known.
 #[derive(Default)]
 pub(super) struct Links(BTreeMap<u64, Option<u64>>);
 

@@ -65,8 +65,8 @@ impl Code {
         })
     }
 
-    /// Whether it does the same at any address. Only plain pieces keep their sizes, so a branch by an offset must
-    /// stay within a run of them.
+    /// Whether the code behaves the same at any address. Only plain pieces keep their sizes, so a branch by
+    /// an offset must stay within a run of them.
     pub(super) fn is_movable(&self, function: &Function) -> bool {
         let plain =
             |piece: &Piece| if let Piece::Plain(instruction) = piece { Some(*instruction) } else { None };

@@ -22,7 +22,8 @@ const UNWINDING: &str = ".eh_frame";
 pub struct Rewritten {
     /// The file, which has no debug information.
     pub file: Vec<u8>,
-    /// For each instruction in it, the new address and that of the original instruction which it is, or was put at.
+    /// For each instruction in the file: its new address, and the address of the original instruction that it
+    /// is a copy of or was inserted at.
     origins: Vec<(u64, u64)>,
 }
 

@@ -10,7 +10,7 @@ use super::{Code, Rewriter, Variable};
 use crate::program::{Part, Reference, pointers};
 use crate::{Cause, Error, Function, generated};
 
-/// Kernels must start at multiples of this, and so every function moves by one.
+/// Kernels must start at multiples of this, so every function moves by a multiple of it.
 const FUNCTION_ALIGNMENT: u64 = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -249,7 +249,7 @@ impl<'a> Items<'a> {
     }
 }
 
-/// How many instructions after this one it makes a clause of.
+/// The number of following instructions that this one groups into a clause.
 fn clause_length(function: &Function, position: usize) -> usize {
     let (instruction, rules) = (&function.instructions()[position].instruction, &function.rules);
     match rules.is(instruction, generated::CLAUSE).then(|| instruction.operands().next()).flatten() {

@@ -1,7 +1,7 @@
 //! Giving addresses to the items, with hops for the branches that cannot reach their targets.
 //!
-//! A hop is a plain jump on the way to the target, which other code jumps over. Unlike a jump through registers, it
-//! needs none and leaves SCC alone.
+//! A hop is a plain jump on the way to the target, which the surrounding code jumps over. Unlike an indirect
+//! jump, it needs no registers and leaves SCC alone.
 
 use isakit_hsaco::SectionKind;
 use isakit_isa::amd::Instruction;
@@ -26,7 +26,8 @@ pub(super) struct Layout<'a> {
     pub variables: Vec<u64>,
     pub nop: Instruction,
     pub jump: Instruction,
-    /// The distance from its start that a branch gets wrong, or 0.
+    /// The branch distance that the hardware gets wrong, counted from the start of the branch, or 0 if there
+    /// is none.
     faulty_distance: u64,
 }
 
@@ -226,7 +227,8 @@ impl<'a> Layout<'a> {
         Ok(changed)
     }
 
-    /// The item that takes the next hop of a branch: as far on as leaves a margin for more hops between.
+    /// The item before which a branch's next hop goes. It is as far on as possible, with a margin for hops
+    /// that are added in between later.
     fn host(&self, item: usize, address: u64, distance: i64) -> Option<usize> {
         let reaches = |words: &i64| { self.jump }.set_branch_offset(4 * words).is_ok();
         let limit = (0..62).map(|bits| 1 << bits).take_while(reaches).last()? as u64 * 3;

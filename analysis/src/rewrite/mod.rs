@@ -120,9 +120,10 @@ impl<'a> Rewriter<'a> {
         found.ok_or_else(|| function.error(function.address(), Cause::NoRegisters))
     }
 
-    /// Registers that code right before the instruction at `address` may overwrite in the active lanes. They are dead
-    /// there if that many are, and otherwise past those in use, so that allocations grow. Asking again gives the
-    /// same ones, so ask for all that one sequence needs at once.
+    /// Registers that code right before the instruction at `address` may overwrite in the active lanes. They
+    /// are dead registers if there are enough of those. Otherwise they lie past the registers in use, and the
+    /// kernels' allocations grow. Asking again gives the same ones, so ask at once for all that one sequence
+    /// needs.
     pub fn temporary(&mut self, address: u64, file: RegisterFile, count: u16) -> Result<Registers, Error> {
         let (function, position) = self.locate(address)?;
         let found = self.allocation.temporary(self.program, function, position, file, count);

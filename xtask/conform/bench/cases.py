@@ -18,7 +18,8 @@ class Out:
     # f16, b16 (for bf16), f32, f64 or u32.
     type: str
     count: int
-    # How far an element may be from the expected one, as a share of that one's size plus the mean size.
+    # The error allowed in an element, as a fraction of the expected element's magnitude plus the mean
+    # magnitude.
     tolerance: float = 0.0
     # The share of the elements that may be further off.
     outliers: float = 0.0

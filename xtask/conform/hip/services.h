@@ -26,7 +26,8 @@ CASE(device_heap) {
   }
 }
 
-// Each round takes from the next workgroup, which has only written by then if the grid has met.
+// Each round reads the next workgroup's value, which is only sure to be written if the whole grid has
+// synchronized.
 __global__ void rotate(int *data, int rounds) {
   for (int round = 0; round < rounds; round++) {
     int taken = data[(ID + blockDim.x) % (gridDim.x * blockDim.x)];

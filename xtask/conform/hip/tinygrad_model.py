@@ -25,7 +25,7 @@ agrees(Tensor(x).argmax(0), x.argmax(0))
 windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3))
 agrees(Tensor(x[None, None]).conv2d(Tensor(w[None, None, :3, :3].copy()))[0, 0], (windows * w[:3, :3]).sum((2, 3)))
 
-# The suite `lint-clients` reads the kernels, which the cache's pages cut up.
+# The suite `lint-clients` needs each kernel in one piece, and the cache splits them across its pages.
 table = f"{Device['HIP'].compiler.cachekey}_{helpers.VERSION}"
 for number, (kernel,) in enumerate(helpers.db_connection().execute(f"SELECT val FROM '{table}'")):
     Path(helpers.CACHEDB).with_name(f"{table}-{number}.hsaco").write_bytes(pickle.loads(kernel))
