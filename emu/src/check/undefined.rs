@@ -230,9 +230,7 @@ impl Registers {
         if effects.is_vector && exec == 0 {
             return;
         }
-        for &register in
-            effects.reads.iter().filter(|register| register.role == Role::Address || !register.is_vector)
-        {
+        for register in effects.access_operands() {
             let lanes = self.any(register, exec);
             if lanes != 0 {
                 let reached = if register.role == Role::Address { "an address" } else { "global memory" };

@@ -262,6 +262,12 @@ impl Effects {
         }
     }
 
+    /// The registers of a memory instruction that must be defined: its address, and all its scalars.
+    #[inline(always)]
+    pub fn access_operands(&self) -> impl Iterator<Item = Use> {
+        self.reads.iter().copied().filter(|register| register.role == Role::Address || !register.is_vector)
+    }
+
     /// Whether it does nothing but wait.
     #[inline(always)]
     pub fn only_waits(&self) -> bool {

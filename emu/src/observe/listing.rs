@@ -78,15 +78,27 @@ impl Listing {
     }
 
     /// At most `length` instructions from an address on, lowered without guesses.
-    pub fn basic_block(&self, address: u64, mode: u32, length: usize) -> Block {
+    fn basic_block(&self, address: u64, mode: u32, length: usize) -> Block {
         Block::lower(&self.target, self.blocks.image(), (address, mode), Hints::Ignored, length)
+    }
+
+    /// The same, but each instruction sets its own registers.
+    pub fn block_without_passes(&self, address: u64, mode: u32, length: usize) -> Block {
+        Block::lower_without_passes(
+            &self.target,
+            self.blocks.image(),
+            (address, mode),
+            Hints::Ignored,
+            length,
+        )
     }
 
     fn routine(&self, address: u64, mode: u32, length: usize) -> Routine {
         Routine::new(self.basic_block(address, mode, length).function, None)
     }
 
-    fn effects(&self, address: u64, mode: u32) -> (Effects, Function) {
+    /// What an instruction reads and writes, and its IR.
+    pub fn effects(&self, address: u64, mode: u32) -> (Effects, Function) {
         let (function, instruction) =
             (self.basic_block(address, mode, 1).function, self.blocks.image().decode(address));
         (Effects::new(address, instruction.ok(), &function, &self.target), function)

@@ -44,6 +44,8 @@ const LINES: &[&str] = &[
     "ds_write_b32 v1, %v offset:%o {s_waitcnt lgkmcnt(0)}",
     "ds_write_b16 v1, %v offset:%o; s_waitcnt lgkmcnt(0)",
     "ds_add_rtn_u32 %v, v1, %v offset:%o {s_waitcnt lgkmcnt(0)}",
+    "ds_write_b8 v1, v0 offset:1539; ds_add_u32 v1, %v offset:1536; ds_read_u8 %v, v1 offset:1539; s_waitcnt lgkmcnt(0)",
+    "s_and_b32 s23, %s, 3; s_load_dword %s, s[4:5], s23; s_waitcnt lgkmcnt(0)",
     "ds_read_b32 %v, v1 offset:%o {s_waitcnt lgkmcnt(0)}",
     "ds_read2st64_b32 %w, v1 offset1:2; s_waitcnt lgkmcnt(0)",
     "ds_read_u8 %v, v1 offset:3; s_waitcnt lgkmcnt(0)",

@@ -14,7 +14,15 @@ pub struct Block {
 
 impl Block {
     /// Lowers at most `most` instructions, for waves with this MODE.
-    pub fn lower(
+    pub fn lower(target: &Target, code: &dyn Code, start: (u64, u32), hints: Hints<'_>, most: usize) -> Self {
+        let mut block = Self::lower_without_passes(target, code, start, hints, most);
+        passes::sink_writes(&mut block.function, |_| Live::ALL, |_| Live::ALL);
+        passes::remove_dead(&mut block.function);
+        block
+    }
+
+    /// The same, but each instruction still sets its own registers.
+    pub fn lower_without_passes(
         target: &Target,
         code: &dyn Code,
         (mut address, mode): (u64, u32),
@@ -31,9 +39,6 @@ impl Block {
                 _ => break lowering.end_with(control),
             }
         }
-        let mut function = lowering.finish();
-        passes::sink_writes(&mut function, |_| Live::ALL, |_| Live::ALL);
-        passes::remove_dead(&mut function);
-        Self { function, footprints }
+        Self { function: lowering.finish(), footprints }
     }
 }

@@ -173,8 +173,10 @@ fn follow_data(
     at: &Footprint<'_>,
     run: &mut Run<'_>,
 ) -> Verdict {
-    if !was_written && access.direction != Direction::Write {
-        load_undefined(memory, access, at, run);
+    match access.direction {
+        Direction::Read if !was_written => load_undefined(memory, access, at, run),
+        Direction::Update if !was_written => return Err(Doubt),
+        _ => {}
     }
     if access.direction != Direction::Read
         && let Some(data) = run.stored(access.index)?
@@ -190,7 +192,7 @@ fn load_undefined(memory: &mut impl Written, access: &Access, at: &Footprint<'_>
         let is_undefined = |&lane: &usize| !memory.is_written(at.start(lane) + u64::from(byte));
         let lanes: u64 = set_bits(at.lanes).filter(is_undefined).map(|lane| 1 << lane).sum();
         let position = at.at + byte;
-        let bits = if access.direction == Direction::Read { 0xff << (position % 4 * 8) } else { u32::MAX };
+        let bits = 0xff << (position % 4 * 8);
         run.receive(access.index, position as usize / 4, Taint::new(lanes << at.first_lane, bits));
     }
 }

@@ -111,13 +111,13 @@ impl Flows<'_> {
         if let Some(&known) = self.positions.get(&stretch) {
             return Ok(known);
         }
-        let block =
-            self.program.listing().basic_block(stretch.address, stretch.mode, stretch.length as usize);
+        let listing = self.program.listing();
+        let block = listing.block_without_passes(stretch.address, stretch.mode, stretch.length as usize);
         let is_whole = block.footprints.len() == stretch.length as usize;
         if !is_whole || block.function.calls.iter().any(|call| call.helper.reaches_memory()) {
             return Err(Doubt);
         }
-        self.all.push(Flow::new(block));
+        self.all.push(Flow::new(block, listing));
         self.positions.insert(stretch, self.all.len() - 1);
         Ok(self.all.len() - 1)
     }

@@ -4,15 +4,18 @@
 //! load that has been undefined in some run of the block. Only those nodes are evaluated, and usually there
 //! are none.
 
+mod run;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use isakit_emu_ir::{
-    Block, Function, Helper, IntegerOp, Kind, Live, Op, Register, RegisterSet, Value, evaluate,
+    Block, Function, Helper, IntegerOp, Kind, Live, Op, Register, RegisterSet, Start, Value, evaluate, passes,
 };
 
-use super::taint::{Registers, Taint, cell_of};
+pub(super) use self::run::Run;
+use super::taint::{Taint, cell_of};
 use super::{Doubt, Verdict};
-use crate::simd::set_bits;
+use crate::observe::Listing;
 use crate::wave::scalar;
 
 /// How a block uses 64 registers, as masks. A *cell* is a register's index, and bit `n` stands for cell `64 *
@@ -28,6 +31,25 @@ struct Cells {
     merged: u64,
 }
 
+/// The registers that must be defined where an access or a helper reads them. Each has the lanes that count besides the
+/// active ones.
+#[derive(Default)]
+struct Sinks {
+    /// The cells that still have their value from the block's entry, and the nodes that set the others.
+    cells: BTreeMap<usize, u64>,
+    writes: BTreeMap<Value, u64>,
+}
+
+impl Sinks {
+    /// `results` has the last node that has set each cell so far.
+    fn add(&mut self, cell: usize, lanes: u64, results: &BTreeMap<usize, Value>) {
+        *match results.get(&cell) {
+            Some(&set) => self.writes.entry(set).or_default(),
+            None => self.cells.entry(cell).or_default(),
+        } |= lanes;
+    }
+}
+
 pub(super) struct Flow {
     function: Function,
     all_lanes: u64,
@@ -35,10 +57,7 @@ pub(super) struct Flow {
     /// By cell: the node that reads the register's value on entry, and the last node that sets the register.
     reads: BTreeMap<usize, Value>,
     results: BTreeMap<usize, Value>,
-    /// The registers that helpers read directly from the wave: the cells that still have their value from the
-    /// block's entry, and the nodes that set the others.
-    helper_cells: BTreeSet<usize>,
-    helper_writes: BTreeSet<Value>,
+    sinks: Sinks,
     /// For each access: its position in the function's order, and the IR value of each word that it loads.
     accesses: Box<[(usize, Vec<Option<Value>>)]>,
     /// The values that have brought undefined bits into the block.
@@ -75,9 +94,10 @@ fn load_masks(function: &Function) -> BTreeSet<Value> {
 }
 
 impl Flow {
-    pub fn new(Block { function, footprints }: Block) -> Self {
-        let (mut reads, mut results) = (BTreeMap::new(), BTreeMap::new());
-        let (mut helper_cells, mut helper_writes) = (BTreeSet::new(), BTreeSet::new());
+    /// Each instruction of the block must set its own registers.
+    pub fn new(Block { mut function, footprints }: Block, listing: &Listing) -> Self {
+        passes::remove_dead(&mut function);
+        let (mut reads, mut results, mut sinks) = (BTreeMap::new(), BTreeMap::new(), Sinks::default());
         let (mut by_helpers, mut written) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
         let mut accesses =
             Vec::from_iter(function.accesses.iter().map(|access| (0, vec![None; access.words()])));
@@ -86,18 +106,23 @@ impl Flow {
                 Op::Get(register) if !by_helpers.contains(register) => {
                     reads.extend(cell_of(register).zip(Some(value)))
                 }
+                Op::Start(index)
+                    if let Start { address, mode, .. } = function.starts[index as usize]
+                        && function.accesses.iter().any(|access| access.site.address == address) =>
+                {
+                    let (effects, _) = listing.effects(address, mode);
+                    let lanes = if effects.is_vector { 0 } else { u64::MAX };
+                    effects
+                        .access_operands()
+                        .for_each(|register| sinks.add(register.cell(), lanes, &results));
+                }
                 Op::Set(register) => {
                     written.insert(register);
                     results.extend(cell_of(register).zip(Some(value)));
                 }
                 Op::Call(index) => {
                     let (reads, writes) = function.calls[index as usize].helper.registers();
-                    for cell in reads.iter().filter_map(cell_of) {
-                        match results.get(&cell) {
-                            Some(&set) => helper_writes.insert(set),
-                            None => helper_cells.insert(cell),
-                        };
-                    }
+                    reads.iter().filter_map(cell_of).for_each(|cell| sinks.add(cell, u64::MAX, &results));
                     writes.iter().filter_map(cell_of).for_each(|cell| _ = results.remove(&cell));
                     by_helpers = by_helpers | writes;
                 }
@@ -134,8 +159,7 @@ impl Flow {
             cells: cells.into_values().collect(),
             reads,
             results,
-            helper_cells,
-            helper_writes,
+            sinks,
             accesses: accesses.into(),
             sources: Vec::new(),
             slice: Vec::new(),
@@ -210,19 +234,6 @@ impl Flow {
         self.sliced_results = results.filter(|(_, value)| is_followed[value.index()]).collect();
     }
 
-    /// Starts to follow one run of the block by a wave.
-    #[inline(always)]
-    pub fn begin<'r>(&'r mut self, registers: &'r mut Registers, exec: u64) -> Run<'r> {
-        let is_involved =
-            |cells: &Cells| registers.among(cells.word, cells.active | cells.inactive | cells.written) != 0;
-        let is_quiet = !self.cells.iter().any(is_involved);
-        let mut run = Run { flow: self, registers, exec, next: None, is_quiet, has_doubt: false };
-        if !is_quiet {
-            run.take_inputs();
-        }
-        run
-    }
-
     /// Computes the taint of one node. Fails if undefined bits decide an address, a branch, EXEC or what a
     /// helper does.
     fn step(&mut self, value: Value) -> Verdict {
@@ -231,9 +242,10 @@ impl Flow {
         let inputs = || function.inputs(value).fold(Taint::NONE, |all, input| all | taint(&input));
         let forbid = |taint: Taint| if taint.is_none() { Ok(Taint::NONE) } else { Err(Doubt) };
         self.taints[value.index()] = match node.op {
-            Op::Set(register) if cell_of(register).is_some() && !self.helper_writes.contains(&value) => {
-                Taint::NONE
-            }
+            Op::Set(register) if cell_of(register).is_some() => match self.sinks.writes.get(&value) {
+                Some(lanes) => forbid(inputs().in_lanes(self.known_for | lanes))?,
+                None => Taint::NONE,
+            },
             Op::Access(index) => {
                 let access = &function.accesses[index as usize];
                 let address = &access.arguments[..access.arguments.len() - access.data().len()];
@@ -257,121 +269,5 @@ impl Flow {
             }
         };
         Ok(())
-    }
-}
-
-/// One run of a block.
-pub(super) struct Run<'r> {
-    flow: &'r mut Flow,
-    registers: &'r mut Registers,
-    exec: u64,
-    /// How many nodes of the slice have been evaluated. It is `None` until a source is undefined in this run.
-    next: Option<usize>,
-    /// Whether all the registers that the block uses, and all the values that it has loaded, are defined.
-    is_quiet: bool,
-    has_doubt: bool,
-}
-
-impl Run<'_> {
-    #[inline(never)]
-    fn take_inputs(&mut self) {
-        for position in 0..self.flow.cells.len() {
-            let Cells { word, active, inactive, .. } = self.flow.cells[position];
-            let used = if self.exec == self.flow.all_lanes { active } else { active | inactive };
-            for bit in set_bits(self.registers.among(word, used)) {
-                let lanes = self.exec * (active >> bit & 1) | !self.exec * (inactive >> bit & 1);
-                let (cell, taint) = (64 * word + bit, self.registers.get(64 * word + bit).in_lanes(lanes));
-                if taint.is_none() {
-                    continue;
-                }
-                self.has_doubt |= self.flow.helper_cells.contains(&cell);
-                if let Some(&source) = self.flow.reads.get(&cell) {
-                    self.taint(source, taint);
-                }
-            }
-        }
-    }
-
-    fn taint(&mut self, source: Value, taint: Taint) {
-        self.is_quiet = false;
-        let flow = &mut *self.flow;
-        if !flow.sources.contains(&source) {
-            flow.add_source(source);
-        }
-        // Evaluating the slice has no side effects, so it can start again from the first node.
-        if self.next.replace(0).is_none() {
-            flow.sources.iter().for_each(|source| flow.taints[source.index()] = Taint::NONE);
-            if flow.known_for != self.exec {
-                flow.learn(self.exec);
-            }
-        }
-        flow.taints[source.index()] = flow.taints[source.index()] | taint;
-    }
-
-    /// Evaluates the slice up to position `end` in the block's order.
-    #[inline(never)]
-    fn advance(&mut self, end: usize) -> Verdict {
-        while let Some(next) = &mut self.next
-            && let Some(&(_, value)) = self.flow.slice.get(*next).filter(|(position, _)| *position < end)
-        {
-            *next += 1;
-            self.flow.step(value)?;
-        }
-        Ok(())
-    }
-
-    /// Records that an access has loaded undefined bits into one of its words.
-    pub fn receive(&mut self, access: usize, word: usize, taint: Taint) {
-        if let Some(source) = self.flow.accesses[access].1[word].filter(|_| !taint.is_none()) {
-            let is_uniform = self.flow.function[source].is_uniform;
-            self.taint(source, if is_uniform { Taint::new(self.flow.all_lanes, u32::MAX) } else { taint });
-        }
-    }
-
-    /// The undefined bits of the words that an access stores, if it has any.
-    #[inline(always)]
-    pub fn stored(&mut self, access: usize) -> Verdict<Option<[Taint; 4]>> {
-        if self.next.is_none() { Ok(None) } else { self.follow_to_store(access) }
-    }
-
-    #[inline(never)]
-    fn follow_to_store(&mut self, index: usize) -> Verdict<Option<[Taint; 4]>> {
-        self.advance(self.flow.accesses[index].0)?;
-        let (flow, mut words) = (&*self.flow, [Taint::NONE; 4]);
-        let access = &flow.function.accesses[index];
-        let lanes = flow.known[access.address().mask.index()].unwrap_or(u64::MAX);
-        let bits = u32::MAX >> (32 - 8 * access.bytes.min(4));
-        for (position, value) in access.data().iter().enumerate() {
-            *words.get_mut(position).ok_or(Doubt)? = flow.taints[value.index()].in_lanes(lanes).in_bits(bits);
-        }
-        Ok(words.iter().any(|word| !word.is_none()).then_some(words))
-    }
-
-    /// Updates the taints of the wave's registers at the end of the block.
-    #[inline(always)]
-    pub fn finish(&mut self) -> Verdict {
-        if self.is_quiet { Ok(()) } else { self.give_results() }
-    }
-
-    #[inline(never)]
-    fn give_results(&mut self) -> Verdict {
-        let is_full = self.exec == self.flow.all_lanes;
-        for cells in &self.flow.cells {
-            let kept = if is_full { 0 } else { self.registers.among(cells.word, cells.merged) };
-            self.registers.clear(cells.word, cells.written & !kept);
-            for cell in set_bits(kept).map(|bit| 64 * cells.word + bit) {
-                let taint = self.registers.get(cell);
-                if taint.lanes() & self.exec != 0 {
-                    self.registers.set(cell, taint.in_lanes(!self.exec));
-                }
-            }
-        }
-        if self.next.is_some() {
-            self.advance(usize::MAX)?;
-            for &(cell, value) in &self.flow.sliced_results {
-                self.registers.set(cell, self.registers.get(cell) | self.flow.taints[value.index()]);
-            }
-        }
-        if self.has_doubt { Err(Doubt) } else { Ok(()) }
     }
 }
