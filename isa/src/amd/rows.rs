@@ -53,6 +53,7 @@ pub struct Tables {
     pub shortcuts: &'static [Shortcut],
     pub form_effects: &'static [u16],
     pub effects: &'static [Effects],
+    pub behaviors: &'static [Behavior],
     pub uses: &'static [Use],
     pub accesses: &'static [MemoryAccess],
     pub raises: &'static [Raise],
@@ -157,10 +158,13 @@ rows! {
         dwords: u8,
     }
     Effects {
-        class: InstructionClass,
-        flow: Flow,
         /// A span of `links`.
         uses: Span,
+        behavior: u16,
+    }
+    Behavior {
+        class: InstructionClass,
+        flow: Flow,
         accesses: Span,
         raises: Span,
         waits: Span,

@@ -1,6 +1,7 @@
 /* What an instruction does besides computing: its registers, memory, counters and control flow. */
 
 ISAKIT_LOCAL const EffectsRow* effects_of(const Tables* tables, size_t form) { return &tables->effects.data[tables->form_effects.data[form]]; }
+ISAKIT_LOCAL const BehaviorRow* behavior_of(const Tables* tables, size_t form) { return &tables->behaviors.data[effects_of(tables, form)->behavior]; }
 
 ISAKIT_LOCAL u32 evaluate_or(const isakit_instruction* instruction, u16 formula, u32 otherwise) {
   return formula == kNone ? otherwise : evaluate(instruction, formula);
@@ -93,7 +94,7 @@ ISAKIT_PUBLIC bool isakit_next_use(const isakit_instruction* instruction, size_t
 }
 
 ISAKIT_PUBLIC bool isakit_next_access(const isakit_instruction* instruction, size_t* cursor, isakit_memory_access* access) {
-  for (const Span rows = effects_of(instruction->architecture, instruction->form)->accesses; *cursor < rows.count;) {
+  for (const Span rows = behavior_of(instruction->architecture, instruction->form)->accesses; *cursor < rows.count;) {
     const MemoryAccessRow* row = &instruction->architecture->accesses.data[rows.first + (*cursor)++];
     if (!evaluate(instruction, row->when)) continue;
     const u32 mask = ones(row->signed_bits ? row->signed_bits : 32u);
@@ -107,7 +108,7 @@ ISAKIT_PUBLIC bool isakit_next_access(const isakit_instruction* instruction, siz
 }
 
 ISAKIT_PUBLIC bool isakit_next_raise(const isakit_instruction* instruction, size_t* cursor, isakit_raise* raised) {
-  for (const Span rows = effects_of(instruction->architecture, instruction->form)->raises; *cursor < rows.count;) {
+  for (const Span rows = behavior_of(instruction->architecture, instruction->form)->raises; *cursor < rows.count;) {
     const RaiseRow* row = &instruction->architecture->raises.data[rows.first + (*cursor)++];
     if (!evaluate(instruction, row->when)) continue;
     raised->counter = (isakit_counter)row->counter;
@@ -119,7 +120,7 @@ ISAKIT_PUBLIC bool isakit_next_raise(const isakit_instruction* instruction, size
 }
 
 ISAKIT_PUBLIC bool isakit_next_wait(const isakit_instruction* instruction, size_t* cursor, isakit_wait* awaited) {
-  for (const Span rows = effects_of(instruction->architecture, instruction->form)->waits; *cursor < rows.count;) {
+  for (const Span rows = behavior_of(instruction->architecture, instruction->form)->waits; *cursor < rows.count;) {
     const WaitRow* row = &instruction->architecture->waits.data[rows.first + (*cursor)++];
     if (!evaluate(instruction, row->when)) continue;
     awaited->counter = (isakit_counter)row->counter;
@@ -130,7 +131,7 @@ ISAKIT_PUBLIC bool isakit_next_wait(const isakit_instruction* instruction, size_
 }
 
 ISAKIT_PUBLIC bool isakit_next_property(const isakit_instruction* instruction, size_t* cursor, isakit_property* property) {
-  for (const Span rows = effects_of(instruction->architecture, instruction->form)->properties; *cursor < rows.count;) {
+  for (const Span rows = behavior_of(instruction->architecture, instruction->form)->properties; *cursor < rows.count;) {
     const HeldPropertyRow* row = &instruction->architecture->properties.data[rows.first + (*cursor)++];
     if (!evaluate(instruction, row->when)) continue;
     *property = (isakit_property)row->property;
@@ -147,16 +148,16 @@ ISAKIT_PUBLIC bool isakit_has_property(const isakit_instruction* instruction, is
 }
 
 ISAKIT_PUBLIC isakit_flow isakit_flow_of(const Tables* tables, size_t opcode) {
-  return opcode < tables->opcodes.count ? (isakit_flow)effects_of(tables, tables->opcodes.data[opcode].forms.first)->flow : ISAKIT_FLOW_TRAP;
+  return opcode < tables->opcodes.count ? (isakit_flow)behavior_of(tables, tables->opcodes.data[opcode].forms.first)->flow : ISAKIT_FLOW_TRAP;
 }
 
 ISAKIT_PUBLIC isakit_class isakit_class_of(const Tables* tables, size_t opcode) {
-  return opcode < tables->opcodes.count ? (isakit_class)effects_of(tables, tables->opcodes.data[opcode].forms.first)->sort : ISAKIT_CLASS_UNKNOWN;
+  return opcode < tables->opcodes.count ? (isakit_class)behavior_of(tables, tables->opcodes.data[opcode].forms.first)->sort : ISAKIT_CLASS_UNKNOWN;
 }
 
 ISAKIT_PUBLIC bool isakit_has_effects(const Tables* tables) {
-  for (size_t index = 0; index < tables->effects.count; ++index)
-    if (tables->effects.data[index].sort == Class_Unknown) return false;
+  for (size_t index = 0; index < tables->behaviors.count; ++index)
+    if (tables->behaviors.data[index].sort == Class_Unknown) return false;
   return true;
 }
 

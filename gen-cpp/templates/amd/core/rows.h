@@ -68,7 +68,8 @@ typedef struct ShortcutRow { u64 near_mask, near_value, excluded, selecting, top
 
 /* The rows of effects. `when` is a formula, and so are `bytes`, `offset`, `count`, and the last four of a use. */
 
-typedef struct EffectsRow { u8 sort, flow; Span uses, accesses, raises, waits, properties; } EffectsRow;
+typedef struct EffectsRow { Span uses; u16 behavior; } EffectsRow;
+typedef struct BehaviorRow { u8 sort, flow; Span accesses, raises, waits, properties; } BehaviorRow;
 typedef struct UseRow { u16 operand; bool is_write; u8 role; bool crosses_lanes, is_indexed; u16 bytes, is_conditional, first, count; } UseRow;
 typedef struct MemoryAccessRow { u16 when; u8 space, access; u16 bytes, offset; u8 signed_bits; } MemoryAccessRow;
 typedef struct RaiseRow { u16 when; u8 counter; bool in_order, guards_sources; } RaiseRow;
@@ -162,6 +163,7 @@ struct isakit_architecture {
   ISAKIT_ROWS(ShortcutRow) shortcuts;
   ISAKIT_ROWS(u16) form_effects;
   ISAKIT_ROWS(EffectsRow) effects;
+  ISAKIT_ROWS(BehaviorRow) behaviors;
   ISAKIT_ROWS(UseRow) uses;
   ISAKIT_ROWS(MemoryAccessRow) accesses;
   ISAKIT_ROWS(RaiseRow) raises;

@@ -9,7 +9,7 @@ use crate::amd::{
 };
 
 /// The number of tables for effects. They come last in the list of all tables.
-pub(super) const TABLES: usize = 7;
+pub(super) const TABLES: usize = 8;
 const ALL_BYTES: u32 = 0b1111;
 
 fn member(owner: &'static str, word: impl Debug) -> Cell {
@@ -55,18 +55,19 @@ impl Lowering<'_> {
             properties.push(row![self.test_formula(&it.when, encoding), member("Property", it.property)]);
         }
         let class = instruction.detail.class.filter(|_| known.is_some());
-        let index = self.effects.index_of(row![
+        // Forms differ far more often in their registers than in the rest, which they therefore share.
+        let behavior = self.behaviors.index_of(row![
             Cell::Member(
                 "InstructionClass",
                 class.map_or("Unknown".to_owned(), |class| format!("{class:?}"))
             ),
             member("Flow", effects.flow),
-            self.links.span_of_numbers(uses),
             self.accesses.span_of(accesses),
             self.raises.span_of(raises),
             self.waits.span_of(waits),
             self.properties.span_of(properties),
         ]);
+        let index = self.effects.index_of(row![self.links.span_of_numbers(uses), behavior]);
         self.form_effects.rows.push(row![index]);
         Ok(())
     }

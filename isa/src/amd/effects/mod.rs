@@ -51,7 +51,7 @@ impl Instruction {
     /// Its accesses to memory, the main one first. A paired LDS access has two, and so does a transfer
     /// between memory and LDS.
     pub fn memory(&self) -> impl Iterator<Item = MemoryAccess> + Clone + use<> {
-        let (this, rows) = (*self, run(self.architecture.tables.accesses, self.form().effects().accesses));
+        let (this, rows) = (*self, run(self.architecture.tables.accesses, self.form().behavior().accesses));
         rows.iter().filter(move |row| this.evaluate(row.when) != 0).map(move |row| {
             let spare = (32 - u32::from(row.signed_bits)) % 32;
             let offset = (this.evaluate(row.offset) << spare).cast_signed() >> spare;
@@ -61,7 +61,7 @@ impl Instruction {
 
     /// The wait counters that it increments until it completes.
     pub fn raises(&self) -> impl Iterator<Item = Raise> + Clone + use<> {
-        let (this, rows) = (*self, run(self.architecture.tables.raises, self.form().effects().raises));
+        let (this, rows) = (*self, run(self.architecture.tables.raises, self.form().behavior().raises));
         rows.iter().filter(move |row| this.evaluate(row.when) != 0).map(|row| Raise {
             counter: row.counter,
             in_order: row.in_order,
@@ -72,7 +72,7 @@ impl Instruction {
     /// The counters that it waits on. A wait that guarantees nothing is left out. That is so if its count is
     /// the largest that the field holds, or if a register is added to the count.
     pub fn waits(&self) -> impl Iterator<Item = Wait> + Clone + use<> {
-        let (this, rows) = (*self, run(self.architecture.tables.waits, self.form().effects().waits));
+        let (this, rows) = (*self, run(self.architecture.tables.waits, self.form().behavior().waits));
         rows.iter()
             .filter(move |row| this.evaluate(row.when) != 0)
             .map(move |row| Wait { counter: row.counter, count: this.evaluate(row.count) })
@@ -81,7 +81,7 @@ impl Instruction {
     /// What else it does.
     pub fn properties(&self) -> impl Iterator<Item = Property> + Clone + use<> {
         let (this, rows) =
-            (*self, run(self.architecture.tables.properties, self.form().effects().properties));
+            (*self, run(self.architecture.tables.properties, self.form().behavior().properties));
         rows.iter().filter(move |row| this.evaluate(row.when) != 0).map(|row| row.property)
     }
 
@@ -93,13 +93,13 @@ impl Instruction {
     /// Where execution goes after it.
     #[inline]
     pub fn flow(&self) -> Flow {
-        self.form().effects().flow
+        self.form().behavior().flow
     }
 
     /// What sort of work it does.
     #[inline]
     pub fn class(&self) -> InstructionClass {
-        self.form().effects().class
+        self.form().behavior().class
     }
 
     fn evaluate(&self, formula: u16) -> u32 {
@@ -110,12 +110,12 @@ impl Instruction {
 impl Opcode {
     /// Where execution goes after it.
     pub fn flow(self) -> Flow {
-        self.first_form().effects().flow
+        self.first_form().behavior().flow
     }
 
     /// What sort of work it does.
     pub fn class(self) -> InstructionClass {
-        self.first_form().effects().class
+        self.first_form().behavior().class
     }
 
     fn first_form(self) -> Form {
@@ -129,6 +129,11 @@ impl Form {
         let tables = &self.architecture.tables;
         &tables.effects[usize::from(tables.form_effects[self.index()])]
     }
+
+    #[inline]
+    fn behavior(self) -> &'static rows::Behavior {
+        &self.architecture.tables.behaviors[usize::from(self.effects().behavior)]
+    }
 }
 
 impl Architecture {
@@ -137,6 +142,6 @@ impl Architecture {
     /// no accesses, counters or properties. Its uses come from its operands alone, and are not safe for
     /// liveness analysis.
     pub fn has_effects(&self) -> bool {
-        self.tables.effects.iter().all(|row| row.class != InstructionClass::Unknown)
+        self.tables.behaviors.iter().all(|row| row.class != InstructionClass::Unknown)
     }
 }
