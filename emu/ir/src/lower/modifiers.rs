@@ -127,8 +127,8 @@ impl Modifiers<'_> {
         let (negates, negates_second) =
             (self.of_source("NEG", ["SRC0_NEG", "SRC1_NEG"], position), self.bit("NEG_HI", position));
         if let Some(bits) = pair_bits(ty).filter(|_| is_packed) {
-            if bits == 32 && context.has(Feature::PairsRepeatScalars) && !context.is_vector(name) {
-                words[1] = words[0];
+            if bits == 32 && !context.is_vector(name) {
+                words = context.rule("scalar_pair", &[("given", &words)])?.words("result");
             }
             // If the definition reads OP_SEL itself, the second item always comes from the high half.
             let second_is_high = self.get("OP_SEL").is_none() || self.bit("OP_SEL_HI", position);

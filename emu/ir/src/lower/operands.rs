@@ -33,8 +33,6 @@ impl Context<'_> {
                 let single = value.to_f32().to_bits().into();
                 match small_float {
                     Some(Format::F16) => soft::convert(Format::F32, Format::F16, Mode::DEFAULT, single),
-                    // The one constant that is not exact, 1/(2 pi), is truncated and not rounded.
-                    Some(Format::BF16) if !self.has(Feature::Bf16ConstantsAreF32) => single >> 16,
                     _ if is_wide => value.to_f64().to_bits(),
                     _ => single,
                 }
@@ -175,7 +173,15 @@ impl Context<'_> {
                 let bits = self
                     .constant(&operand, ty)
                     .ok_or_else(|| self.illegal(format_args!("has a reserved code as {name}")))?;
-                let is_inline = matches!(value, OperandValue::Integer(_) | OperandValue::Float(_));
+                let is_float = matches!(value, OperandValue::Float(_));
+                let is_inline = is_float || matches!(value, OperandValue::Integer(_));
+                if is_inline && ty.format() == Some(Format::BF16) && words == 1 {
+                    let ir = self.ir;
+                    let [given, is_float, is_pair] =
+                        [[ir.word(bits as u32)], [ir.truth(is_float)], [ir.truth(ty.1 == 2)]];
+                    let arguments = [("given", &given[..]), ("is_float", &is_float), ("is_pair", &is_pair)];
+                    return Ok(self.rule("inline_bf16", &arguments)?.words("result"));
+                }
                 Ok(self.constant_words(
                     if is_inline && self.fills_pair(ty) { (bits & 0xffff) * 0x1_0001 } else { bits },
                     words,
@@ -184,12 +190,11 @@ impl Context<'_> {
         }
     }
 
-    /// Whether an inline constant of this type is in both halves, and not only in the low one.
+    /// Whether an inline constant for a pair of `f16` is in both halves, and not only in the low one.
     fn fills_pair(&self, ty: Type) -> bool {
         self.has(Feature::ConstantsFillPairs)
-            && ty.1 == 2
-            && (ty.format() == Some(Format::BF16) && !self.has(Feature::Bf16ConstantsAreF32)
-                || ty.format() == Some(Format::F16) && self.instruction.field("OP_SEL_HI").is_none())
+            && ty == Type(Item::Float(Format::F16), 2)
+            && self.instruction.field("OP_SEL_HI").is_none()
     }
 
     /// An operand that all lanes share.

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use self::lower::Lowerer;
 use self::names::Spelling;
-use self::syntax::{Items, Word};
+use self::syntax::{Items, Term, Word};
 use super::{Definition, Intrinsic, Program};
 use crate::amd::{IdleRule, Isa};
 use crate::name::matches;
@@ -119,9 +119,7 @@ impl<'a> Definitions<'a> {
             self.intrinsics.push(description::describe(declaration, text, items)?);
         }
         for (index, family) in items.families.iter().enumerate() {
-            let holds =
-                family.condition.as_ref().map(|term| Lowerer::new(items, self.features, &[]).has(term));
-            if holds.transpose()? == Some(false) {
+            if !self.holds(family.condition.as_ref())? {
                 continue;
             }
             for pattern in &family.patterns {
@@ -188,21 +186,37 @@ impl<'a> Definitions<'a> {
         self.unused_families(isa).into_iter().map(rule).collect()
     }
 
-    /// Every rule, by its name.
+    /// Every rule that holds, by its name. One with a condition beats one without.
     pub fn rules(&self) -> Result<BTreeMap<String, Program>, Error> {
-        let mut rules = BTreeMap::new();
-        let mut patterns =
-            self.items.rules.iter().flat_map(|rule| rule.patterns.iter().map(move |pattern| (rule, pattern)));
-        let added = patterns.try_for_each(|(rule, pattern)| {
-            names::spell(pattern, &self.items)?.into_iter().try_for_each(|Spelling { name, bindings }| {
-                let program = Lowerer::new(&self.items, self.features, &bindings).rule(rule, pattern.span);
-                let program =
-                    program.map_err(|fault| fault.span.fault(format!("{} (in {name})", fault.cause)))?;
-                let twice = pattern.span.fault(format!("the rule `{name}` is declared twice"));
-                rules.insert(name, program).map_or(Ok(()), |_| Err(twice))
-            })
-        });
-        added.map(|()| rules).map_err(|fault| fault.report(self.sources))
+        let ranks = self.ranked_rules().map_err(|fault| fault.report(self.sources))?;
+        Ok(ranks.into_iter().flatten().collect())
+    }
+
+    /// The rules without a condition, and those whose condition holds.
+    fn ranked_rules(&self) -> Result<[BTreeMap<String, Program>; 2], Fault> {
+        let mut ranks = [BTreeMap::new(), BTreeMap::new()];
+        for rule in &self.items.rules {
+            if !self.holds(rule.condition.as_ref())? {
+                continue;
+            }
+            for pattern in &rule.patterns {
+                for Spelling { name, bindings } in names::spell(pattern, &self.items)? {
+                    let program =
+                        Lowerer::new(&self.items, self.features, &bindings).rule(rule, pattern.span);
+                    let program =
+                        program.map_err(|fault| fault.span.fault(format!("{} (in {name})", fault.cause)))?;
+                    if ranks[usize::from(rule.condition.is_some())].insert(name.clone(), program).is_some() {
+                        return Err(pattern.span.fault(format!("the rule `{name}` is declared twice")));
+                    }
+                }
+            }
+        }
+        Ok(ranks)
+    }
+
+    /// Whether a family or a rule with this condition is for the architecture.
+    fn holds(&self, condition: Option<&Term<'a>>) -> Result<bool, Fault> {
+        condition.map_or(Ok(true), |term| Lowerer::new(&self.items, self.features, &[]).has(term))
     }
 
     /// The definition for the first of an instruction's lower-case `names` that has one.

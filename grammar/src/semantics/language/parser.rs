@@ -154,17 +154,23 @@ impl<'a> Parser<'a> {
             let parameters = self.list(")", Self::parameter)?;
             ["-", ">", "("].into_iter().try_for_each(|symbol| self.expect(symbol))?;
             let results = self.list(")", Self::word)?;
-            items.rules.push(Rule { patterns, parameters, results, steps: self.body()? });
+            let condition = self.condition()?;
+            items.rules.push(Rule { patterns, parameters, results, condition, steps: self.body()? });
         } else if self.eat("unsupported") {
             let part = self.take(Kind::Quoted, "the name of a part of the hardware, in quotes")?;
             self.expect(":")?;
             items.out_of_scope.push((part.text.trim_matches('"'), self.separated(",", Self::pattern)?));
         } else {
             let patterns = self.separated(",", Self::pattern)?;
-            let condition = self.eat("if").then(|| self.infix(0)).transpose()?;
+            let condition = self.condition()?;
             items.families.push(Family { section: *section, patterns, condition, steps: self.body()? });
         }
         Ok(())
+    }
+
+    /// The `if` that limits a family or a rule to some architectures.
+    fn condition(&mut self) -> Parsed<Option<Term<'a>>> {
+        self.eat("if").then(|| self.infix(0)).transpose()
     }
 
     fn parameter(&mut self) -> Parsed<(Word<'a>, Word<'a>)> {

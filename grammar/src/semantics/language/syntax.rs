@@ -62,6 +62,7 @@ pub(super) struct Rule<'a> {
     /// The name and the type of each parameter.
     pub parameters: Vec<(Word<'a>, Word<'a>)>,
     pub results: Vec<Word<'a>>,
+    pub condition: Option<Term<'a>>,
     pub steps: Vec<Step<'a>>,
 }
 

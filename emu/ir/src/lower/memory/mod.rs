@@ -186,7 +186,7 @@ impl Context<'_> {
         let [is_indexed, is_indivisible, is_formatted] =
             [has_index, checking.is_indivisible, checking.is_formatted].map(|holds| [ir.truth(holds)]);
         let found = self.rule(
-            if self.has(Feature::WideBuffers) { "wide_buffer_address" } else { "buffer_address" },
+            "buffer_address",
             &[
                 ("descriptor", &self.descriptor("rsrc")?),
                 ("given_index", &[index]),
