@@ -90,3 +90,28 @@ KERNEL(barrier_orders_global_memory) {
   barrier();
   OUT(1) = out[GROUP * BLOCK + BLOCK - 1 - ITEM];
 }
+
+#ifdef __GFX12__
+
+// The first 64 work-items are one team and the rest another. Each team passes its words round from wave to wave, at its
+// own barrier. The second team does so twice as often.
+KERNEL(named_barriers) {
+  SHARED __amdgpu_named_workgroup_barrier_t first, second;
+  SHARED u32 words[4][BLOCK];
+  u32 team = __builtin_amdgcn_readfirstlane(ITEM >= 64), start = team * 64, size = team ? BLOCK - 64 : 64, x = in[ID];
+  void *own = team ? (void *)&second : (void *)&first;
+  if (ITEM - start < WAVE) __builtin_amdgcn_s_barrier_init(own, size / WAVE);
+  __builtin_amdgcn_s_barrier_join(own);
+  barrier();
+  for (u32 round = 0; round < 2 + 2 * team; round++) {
+    words[round][ITEM] = x;
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier_signal_var(own, size / WAVE);
+    __builtin_amdgcn_s_barrier_wait(1);
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+    x = words[round][start + (ITEM - start + 45) % size] + 1;
+  }
+  OUT(0) = x;
+}
+
+#endif

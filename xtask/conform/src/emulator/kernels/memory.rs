@@ -26,7 +26,15 @@ pub fn cases(input: &[u32], build: &Build) -> Vec<Case> {
     if matches!(build.processor, "gfx942" | "gfx950") {
         cases.push(("load_to_lds", rows(input, BLOCK, |x, i| [x[mirror(i) ^ 1]])));
     }
+    if build.processor.starts_with("gfx12") {
+        cases.push(("named_barriers", rows(input, BLOCK, named_barriers)));
+    }
     cases
+}
+
+fn named_barriers(x: &[u32], item: usize) -> [u32; 1] {
+    let (start, size, rounds) = if item < 64 { (0, 64, 2) } else { (64, BLOCK - 64, 4) };
+    [x[start + (item - start + 45 * rounds) % size].wrapping_add(rounds as u32)]
 }
 
 fn widths(x: &[u32], i: usize) -> [u32; 6] {

@@ -5,6 +5,8 @@ mod cdna5;
 mod lanes;
 mod matrix;
 mod memory;
+mod scaled;
+mod transfers;
 
 use anyhow::Context;
 use isakit_emu::{Device, Launch};
@@ -43,6 +45,8 @@ pub fn source() -> anyhow::Result<Source> {
         include_str!("../../../kernels/memory.c"),
         include_str!("../../../kernels/cdna5.c"),
         include_str!("../../../kernels/matrix.c"),
+        include_str!("../../../kernels/scaled.c"),
+        include_str!("../../../kernels/transfers.c"),
     );
     Source::new(&format!("#define BLOCK {BLOCK}\n#define GRID {GRID}\n{text}"), FLAGS)
 }
@@ -66,11 +70,12 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
     let mut cases: Vec<(&str, _)> =
         [memory::cases(&input, build), atomics::cases(&input), lanes::cases(&input, build)].concat();
     if build.architecture == "cdna5" {
-        cases.extend(cdna5::cases(&input));
+        cases.extend([cdna5::cases(&input), scaled::cases(&input), transfers::cases(&input)].concat());
     }
     let object = isakit_hsaco::CodeObject::parse(file)?;
     let names = object.kernels().iter().map(|kernel| &*kernel.name);
-    cases.extend(names.filter_map(|name| Some((name, matrix::expected(&input, name)?))));
+    let product = |name| matrix::expected(&input, name).or_else(|| scaled::product(&input, name));
+    cases.extend(names.filter_map(|name| Some((name, product(name)?))));
     super::in_every_mode(build, |mode| {
         let device = Device::new();
         let module = device.load(file, None)?;
@@ -78,7 +83,7 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
         let input = device.upload(&input)?;
         let run = |name: &str, expected: &[u32]| {
             let output = device.allocate((OUTPUT_ROWS * ITEMS * 4) as u64)?;
-            let launch = Launch::new([GRID as u32, 1, 1], [BLOCK as u32, 1, 1]).arg(input).arg(output);
+            let launch = launch(name).arg(input).arg(output);
             mode.launch(&device, &module.kernel(name)?, launch.dynamic_lds(BLOCK as u32 * 4))?;
             let tolerance = matrix::tolerance(name, build);
             for (at, found) in device.read::<u32>(output)?.into_iter().enumerate() {
@@ -93,6 +98,13 @@ pub fn run_code_object(file: &[u8], build: &Build, seed: u64) -> anyhow::Result<
         };
         Ok(cases.iter().map(|(name, expected)| run(name, expected).context(name.to_string())).collect())
     })
+}
+
+/// The shape of a kernel's grid, which always has [`ITEMS`] work-items.
+fn launch(kernel: &str) -> Launch {
+    let block = if kernel == "high_registers" { 32 } else { BLOCK };
+    let launch = Launch::new([(ITEMS / block) as u32, 1, 1], [block as u32, 1, 1]);
+    if kernel == "clusters" { launch.cluster([GRID as u32, 1, 1]) } else { launch }
 }
 
 /// Builds the output rows from what each work-item writes to them. `item` gets the inputs of the work-item's
