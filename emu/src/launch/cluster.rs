@@ -1,13 +1,9 @@
 //! Clusters: boxes of neighbouring workgroups that run at the same time, and share a barrier.
 
-use isakit_hsaco::Feature;
-
 use super::Launch;
 use crate::wave::{Wave, scalar};
 use crate::{Error, Kernel};
 
-/// The most workgroups in a cluster.
-const MAX_CLUSTER: u64 = 16;
 /// The trap temporary that describes the cluster, and the hardware register `IB_STS2`.
 const SHAPE_REGISTER: u8 = scalar::TTMP + 6;
 const STATUS_REGISTER: u8 = scalar::HARDWARE + 28;
@@ -39,17 +35,18 @@ impl Clusters {
         let required = required.filter(|&shape| shape != [0; 3]);
         let (shape, grid) = (launch.cluster.or(required).unwrap_or([1; 3]), launch.grid);
         let size = shape.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let most = u64::from(kernel.target().quantities().cluster_workgroups);
         let text = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
         let problem = match required {
             Some(required) if required != shape => {
                 format!("kernel {} requires clusters of {}", kernel.name(), text(required))
             }
             _ if size == 1 => return Ok(Self { shape, grid, size: 1, count: groups }),
-            _ if !kernel.target().has(Feature::WorkgroupClusters) => {
+            _ if most == 1 => {
                 format!("{} has no clusters", kernel.target())
             }
-            _ if !(1..=MAX_CLUSTER).contains(&size) => {
-                format!("a cluster can have 1 to {MAX_CLUSTER} workgroups, not {size}")
+            _ if !(1..=most).contains(&size) => {
+                format!("a cluster can have 1 to {most} workgroups, not {size}")
             }
             _ if (0..3).any(|axis| grid[axis] % shape[axis] != 0) || launch.remainder != [0; 3] => {
                 format!(

@@ -210,6 +210,8 @@ pub struct Quantities {
     pub lds_bytes: u32,
     /// A workgroup gets its LDS in pieces of this many bytes.
     pub lds_granule: u32,
+    /// The most workgroups in a cluster, or 1 without clusters.
+    pub cluster_workgroups: u32,
     /// The most waves that HIP lets a SIMD hold.
     pub simd_waves: u32,
     /// The vector registers of a SIMD, in the default wave size.
@@ -249,6 +251,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -273,6 +276,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -297,6 +301,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -321,6 +326,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -345,6 +351,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -369,6 +376,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -393,6 +401,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -417,6 +426,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -441,6 +451,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -465,6 +476,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -489,6 +501,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -513,6 +526,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -537,6 +551,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -561,6 +576,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 0,
             lds_granule: 0,
+            cluster_workgroups: 0,
             simd_waves: 0,
             simd_registers: 0,
             register_block: 0,
@@ -589,6 +605,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -616,6 +633,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -642,6 +660,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -668,6 +687,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -694,6 +714,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -720,6 +741,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -746,6 +768,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -772,6 +795,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 256,
             register_block: 4,
@@ -801,6 +825,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -832,6 +857,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -863,6 +889,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -894,6 +921,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -924,6 +952,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -954,6 +983,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 163840,
             lds_granule: 1280,
+            cluster_workgroups: 1,
             simd_waves: 8,
             simd_registers: 512,
             register_block: 8,
@@ -982,6 +1012,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 8,
@@ -1011,6 +1042,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 8,
@@ -1040,6 +1072,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 8,
@@ -1069,6 +1102,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 8,
@@ -1097,6 +1131,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 512,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 8,
@@ -1126,6 +1161,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1155,6 +1191,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1184,6 +1221,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1213,6 +1251,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1242,6 +1281,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1271,6 +1311,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1300,6 +1341,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1329,6 +1371,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1359,6 +1402,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1389,6 +1433,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1419,6 +1464,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1449,6 +1495,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1479,6 +1526,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1509,6 +1557,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1539,6 +1588,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1569,6 +1619,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1599,6 +1650,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1630,6 +1682,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1661,6 +1714,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1692,6 +1746,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 65536,
             lds_granule: 1024,
+            cluster_workgroups: 1,
             simd_waves: 16,
             simd_registers: 1536,
             register_block: 24,
@@ -1726,6 +1781,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 327680,
             lds_granule: 2048,
+            cluster_workgroups: 16,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
@@ -1760,6 +1816,7 @@ pub(crate) static PROCESSORS: &[Processor] = &[
         quantities: Quantities {
             lds_bytes: 327680,
             lds_granule: 2048,
+            cluster_workgroups: 16,
             simd_waves: 16,
             simd_registers: 1024,
             register_block: 16,
