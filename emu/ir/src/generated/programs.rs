@@ -1074,46 +1074,45 @@ pub(super) static PROGRAM_65: Program = program(SIGNATURE_38, &[
 
 const SIGNATURE_39: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("scratch_base_high", View::Plain), U32)],
-    outputs: &[Port(Operand("low", View::Plain), U32), Port(Operand("high", View::Plain), U32)],
-};
-
-pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_39, &[
-    Output(0), word(0),
-    Output(1), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26), Apply(And, U32, 2), Apply(Shr, U32, 2),
-        Input(0), word(5), Constant(U32, 0xfffff),
-]);
-
-const SIGNATURE_40: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("size", View::Plain), U32), Port(Operand("choice", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static GROUP_BROADCAST: Program = program(SIGNATURE_40, &[
+pub(super) static GROUP_BROADCAST: Program = program(SIGNATURE_39, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, Apply(Neg, U32, 1), Input(0), Apply(And, U32, 2), Input(1),
         Apply(Sub, U32, 2), Input(0), word(1),
 ]);
 
-const SIGNATURE_41: Signature<'static> = Signature {
+const SIGNATURE_40: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("choice", View::Plain), U32), Port(Operand("size", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static GROUP_BUTTERFLY: Program = program(SIGNATURE_41, &[
+pub(super) static GROUP_BUTTERFLY: Program = program(SIGNATURE_40, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Apply(Xor, U32, 2), Lane, Input(0), Apply(Or, U32, 2), Lane,
         Apply(Sub, U32, 2), Input(1), word(1), Apply(Xor, U32, 2), Lane, Input(0), Lane,
 ]);
 
-pub(super) static GROUP_DOWN: Program = program(SIGNATURE_41, &[
+pub(super) static GROUP_DOWN: Program = program(SIGNATURE_40, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Apply(And, U32, 2), Apply(Not, U32, 1), Lane,
         Apply(Sub, U32, 2), Input(1), word(1), Apply(Add, U32, 2), Lane, Input(0), Lane,
 ]);
 
-pub(super) static GROUP_UP: Program = program(SIGNATURE_40, &[
+pub(super) static GROUP_UP: Program = program(SIGNATURE_39, &[
     Output(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(And, U32, 2), Lane, Apply(Sub, U32, 2), Input(0),
         word(1), Input(1), Lane, Apply(Sub, U32, 2), Lane, Input(1),
+]);
+
+const SIGNATURE_41: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("is_float", View::Plain), BOOL), Port(Operand("given", View::Plain), U32)],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16: Program = program(SIGNATURE_41, &[
+    SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
+    Output(0), Local(0, U32),
 ]);
 
 const SIGNATURE_42: Signature<'static> = Signature {
@@ -1311,6 +1310,17 @@ pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_52, &[
         Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
 ]);
 
+const SIGNATURE_53: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("given", View::Plain), U32X2)],
+    outputs: &[Port(Operand("result", View::Plain), U32X2)],
+};
+
+pub(super) static SCALAR_PAIR: Program = program(SIGNATURE_53, &[
+    Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
+        word(32),
+]);
+
 pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
     SetLocal(0), Apply(Mul, U32, 2), Input(0), word(64),
     Output(0), Apply(Add, U64, 2), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Apply(Convert, U64, 1),
@@ -1324,13 +1334,13 @@ pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
     Output(3), Input(2),
 ]);
 
-const SIGNATURE_53: Signature<'static> = Signature {
+const SIGNATURE_54: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("choice", View::Plain), U32), Port(Operand("bits", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("shift", View::Plain), U32)],
 };
 
-pub(super) static SCALE_PLACE: Program = program(SIGNATURE_53, &[
+pub(super) static SCALE_PLACE: Program = program(SIGNATURE_54, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Shr, U32, 2), Lane, word(4), word(1),
     SetLocal(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(1), word(1),
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(15), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(0),
@@ -1343,7 +1353,7 @@ pub(super) static SCALE_PLACE: Program = program(SIGNATURE_53, &[
         Local(0, U32), Apply(Add, U32, 2), Apply(Mul, U32, 2), word(2), Local(1, U32), Local(0, U32),
 ]);
 
-const SIGNATURE_54: Signature<'static> = Signature {
+const SIGNATURE_55: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1355,7 +1365,7 @@ const SIGNATURE_54: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_54, &[
+pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_55, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
@@ -1375,7 +1385,7 @@ pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_54, &[
         Apply(Convert, U16, 1), Local(0, I32), word(10),
 ]);
 
-const SIGNATURE_55: Signature<'static> = Signature {
+const SIGNATURE_56: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1387,7 +1397,7 @@ const SIGNATURE_55: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_55, &[
+pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_56, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
@@ -1407,7 +1417,7 @@ pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_55, &[
         Apply(Convert, U32, 1), Local(0, I32), word(23),
 ]);
 
-const SIGNATURE_56: Signature<'static> = Signature {
+const SIGNATURE_57: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1419,7 +1429,7 @@ const SIGNATURE_56: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_56, &[
+pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_57, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
@@ -1439,13 +1449,13 @@ pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_56, &[
         Apply(Convert, U64, 1), Local(0, I32), word(52),
 ]);
 
-const SIGNATURE_57: Signature<'static> = Signature {
+const SIGNATURE_58: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("offset", View::Plain), U32), Port(Operand("given", View::Plain), U32)],
     outputs: &[Port(Operand("target", View::Plain), U32), Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_57, &[
+pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_58, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(0), word(15), Apply(And, U32, 2), Input(1),
         Constant(U32, 0x1ffff), Input(1),
     Output(0), Local(0, U32),
@@ -1454,7 +1464,7 @@ pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_57, &[
         Apply(Extract, U15, 2), Input(0), word(0), word(4),
 ]);
 
-const SIGNATURE_58: Signature<'static> = Signature {
+const SIGNATURE_59: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("selector", View::Plain), U32),
@@ -1464,7 +1474,7 @@ const SIGNATURE_58: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_58, &[
+pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_59, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), Apply(Mul, U32, 2), Input(0), word(8),
         Apply(Mul, U32, 2), Apply(Sub, U32, 2), Input(0), word(4), word(16),
     SetLocal(1), Apply(Sub, U32, 2), word(32), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), word(8),
@@ -1474,35 +1484,6 @@ pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_58, &[
         Apply(Bitcast, I32, 1), Input(2), Apply(Sub, U32, 2), Local(1, U32), Local(0, U32), Local(1, U32),
         Apply(And, U32, 2), Apply(Shr, U32, 2), Input(2), Local(0, U32), Apply(Sub, U32, 2), Apply(Shl, U32, 2),
         word(1), Local(2, U32), word(1),
-]);
-
-const SIGNATURE_59: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("given", View::Plain), U64),
-        Port(Operand("index", View::Plain), U32),
-        Port(Operand("immediate", View::Plain), I32),
-        Port(Operand("aperture", View::Plain), U32),
-        Port(Operand("scratch_base_high", View::Plain), U32),
-    ],
-    outputs: &[
-        Port(Operand("low", View::Plain), U32),
-        Port(Operand("high", View::Plain), U32),
-        Port(Operand("is_foreign", View::Plain), BOOL),
-    ],
-};
-
-pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_59, &[
-    SetLocal(0), Apply(Bitcast, U32X2, 1), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Convert, U64, 1),
-        Input(1), Apply(Bitcast, U64, 1), Apply(Convert, I64, 1), Input(2),
-    SetLocal(1), Apply(Not, BOOL, 1), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2),
-        Apply(Shr, U32, 2), Apply(Extract, U32, 2), Local(0, U32X2), word(32), word(26), word(8),
-    Output(0), Apply(Extract, U32, 2), Local(0, U32X2), word(0),
-    Output(1), Apply(Select, U32, 3), Local(1, BOOL), Input(3), Apply(Extract, U32, 2), Local(0, U32X2), word(32),
-    Output(2), Apply(And, BOOL, 2), Local(1, BOOL), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2),
-        Local(0, U32X2), word(32), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26),
-        Apply(And, U32, 2), Apply(Shr, U32, 2), Input(4), word(5), Constant(U32, 0xfffff), Apply(Shl, U32, 2), Lane,
-        word(20),
 ]);
 
 const SIGNATURE_60: Signature<'static> = Signature {
@@ -1682,79 +1663,46 @@ pub(super) static WAVE_STATUS: Program = program(SIGNATURE_66, &[
 
 const SIGNATURE_67: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("descriptor", View::Plain), U128),
-        Port(Operand("offset", View::Plain), U32),
-        Port(Operand("immediate", View::Plain), U32),
-        Port(Operand("soffset", View::Plain), U32),
-        Port(Operand("given_index", View::Plain), U32),
-        Port(Operand("is_indivisible", View::Plain), BOOL),
-        Port(Operand("size", View::Plain), U32),
-    ],
-    outputs: &[
-        Port(Operand("is_inside", View::Plain), BOOL),
-        Port(Operand("length", View::Plain), U32),
-        Port(Operand("is_ignored", View::Plain), BOOL),
-        Port(Operand("base", View::Plain), U64),
-        Port(Operand("index", View::Plain), U32),
-        Port(Operand("piece", View::Plain), U32),
-        Port(Operand("pitch", View::Plain), U32),
-        Port(Operand("phase", View::Plain), U32),
-    ],
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
+    outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDE_BUFFER_ADDRESS: Program = program(SIGNATURE_67, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
-    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
-        word(48), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
-    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
-    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
-    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
-    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
-        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
-    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
-    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
-        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
-        Constant(U64, 0xffffffff),
-    Output(0), Local(9, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
-        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
-        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
-        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
-    Output(2), Constant(BOOL, 0),
-    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(0), word(0),
-        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
-        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
-        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
-        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
-        Local(10, U32), word(15),
-    Output(5), word(0),
-    Output(6), word(0),
-    Output(7), word(0),
+pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_67, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(BF16X8, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E2M1, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(4),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M1), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, BF16X8, 3), Local(2, BF16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, BF16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, BF16X8),
 ]);
 
 const SIGNATURE_68: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
-    outputs: &[Port(Operand("result", View::Plain), BF16X8)],
+    outputs: &[Port(Operand("result", View::Plain), F16X8)],
 };
 
-pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_68, &[
+pub(super) static WIDEN_E2M1_F16: Program = program(SIGNATURE_68, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(BF16X8, 0),
+    SetLocal(2), Constant(F16X8, 0),
     SetLocal(3), word(0),
     Loop(3),
         If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
@@ -1764,49 +1712,20 @@ pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_68, &[
         SetLocal(4), Apply(Extract, E2M1, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(4),
         SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M1), Local(1, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, BF16X8, 3), Local(2, BF16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, BF16, 1), Local(5, F64),
+        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
-    Output(0), Local(2, BF16X8),
+    Output(0), Local(2, F16X8),
 ]);
 
 const SIGNATURE_69: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
-    outputs: &[Port(Operand("result", View::Plain), F16X8)],
-};
-
-pub(super) static WIDEN_E2M1_F16: Program = program(SIGNATURE_69, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X8, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E2M1, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(4),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M1), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X8),
-]);
-
-const SIGNATURE_70: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_70, &[
+pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_69, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1827,21 +1746,50 @@ pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_70, &[
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
     Output(0), Local(2, F32X8),
+]);
+
+const SIGNATURE_70: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
+    outputs: &[Port(Operand("result", View::Plain), BF16X16)],
+};
+
+pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_70, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(BF16X16, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(16), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E2M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(6),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M3), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, BF16X16, 3), Local(2, BF16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, BF16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, BF16X16),
 ]);
 
 const SIGNATURE_71: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
-    outputs: &[Port(Operand("result", View::Plain), BF16X16)],
+    outputs: &[Port(Operand("result", View::Plain), F16X16)],
 };
 
-pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_71, &[
+pub(super) static WIDEN_E2M3_F16: Program = program(SIGNATURE_71, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(BF16X16, 0),
+    SetLocal(2), Constant(F16X16, 0),
     SetLocal(3), word(0),
     Loop(3),
         If, Apply(Le, BOOL, 2), word(16), Local(3, U32),
@@ -1851,49 +1799,20 @@ pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_71, &[
         SetLocal(4), Apply(Extract, E2M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(6),
         SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M3), Local(1, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, BF16X16, 3), Local(2, BF16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, BF16, 1), Local(5, F64),
+        SetLocal(2), Apply(Insert, F16X16, 3), Local(2, F16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
-    Output(0), Local(2, BF16X16),
+    Output(0), Local(2, F16X16),
 ]);
 
 const SIGNATURE_72: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
-    outputs: &[Port(Operand("result", View::Plain), F16X16)],
-};
-
-pub(super) static WIDEN_E2M3_F16: Program = program(SIGNATURE_72, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X16, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(16), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E2M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(6),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M3), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X16, 3), Local(2, F16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X16),
-]);
-
-const SIGNATURE_73: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
     outputs: &[Port(Operand("result", View::Plain), F32X16)],
 };
 
-pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_73, &[
+pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_72, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1916,13 +1835,13 @@ pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_73, &[
     Output(0), Local(2, F32X16),
 ]);
 
-const SIGNATURE_74: Signature<'static> = Signature {
+const SIGNATURE_73: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), BF16X16)],
 };
 
-pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_74, &[
+pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_73, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1945,13 +1864,13 @@ pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_74, &[
     Output(0), Local(2, BF16X16),
 ]);
 
-const SIGNATURE_75: Signature<'static> = Signature {
+const SIGNATURE_74: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), F16X16)],
 };
 
-pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_75, &[
+pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_74, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1974,13 +1893,13 @@ pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_75, &[
     Output(0), Local(2, F16X16),
 ]);
 
-const SIGNATURE_76: Signature<'static> = Signature {
+const SIGNATURE_75: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), F32X16)],
 };
 
-pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_76, &[
+pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_75, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2003,13 +1922,13 @@ pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_76, &[
     Output(0), Local(2, F32X16),
 ]);
 
-const SIGNATURE_77: Signature<'static> = Signature {
+const SIGNATURE_76: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
     outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_77, &[
+pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_76, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2030,44 +1949,44 @@ pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_77, &[
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
     Output(0), Local(2, BF16X8),
+]);
+
+const SIGNATURE_77: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
+    outputs: &[Port(Operand("result", View::Plain), F16X8)],
+};
+
+pub(super) static WIDEN_E4M3_F16: Program = program(SIGNATURE_77, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(F16X8, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E4M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(8),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E4M3), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, F16X8),
 ]);
 
 const SIGNATURE_78: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
-    outputs: &[Port(Operand("result", View::Plain), F16X8)],
-};
-
-pub(super) static WIDEN_E4M3_F16: Program = program(SIGNATURE_78, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X8, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E4M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(8),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E4M3), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X8),
-]);
-
-const SIGNATURE_79: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_79, &[
+pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_78, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2090,13 +2009,13 @@ pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_79, &[
     Output(0), Local(2, F32X8),
 ]);
 
-const SIGNATURE_80: Signature<'static> = Signature {
+const SIGNATURE_79: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_80, &[
+pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_79, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2119,13 +2038,13 @@ pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_80, &[
     Output(0), Local(2, BF16X8),
 ]);
 
-const SIGNATURE_81: Signature<'static> = Signature {
+const SIGNATURE_80: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), F16X8)],
 };
 
-pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_81, &[
+pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_80, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2148,13 +2067,13 @@ pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_81, &[
     Output(0), Local(2, F16X8),
 ]);
 
-const SIGNATURE_82: Signature<'static> = Signature {
+const SIGNATURE_81: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_82, &[
+pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_81, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2177,37 +2096,37 @@ pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_82, &[
     Output(0), Local(2, F32X8),
 ]);
 
-const SIGNATURE_83: Signature<'static> = Signature {
+const SIGNATURE_82: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("half", View::Plain), F16)],
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static WIDEN_SOURCE: Program = program(SIGNATURE_83, &[
+pub(super) static WIDEN_SOURCE: Program = program(SIGNATURE_82, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_84: Signature<'static> = Signature {
+const SIGNATURE_83: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_MOV_B32: Program = program(SIGNATURE_84, &[
+pub(super) static S_MOV_B32: Program = program(SIGNATURE_83, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_85: Signature<'static> = Signature {
+const SIGNATURE_84: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_MOV_B64: Program = program(SIGNATURE_85, &[
+pub(super) static S_MOV_B64: Program = program(SIGNATURE_84, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_86: Signature<'static> = Signature {
+const SIGNATURE_85: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2217,11 +2136,11 @@ const SIGNATURE_86: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CMOV_B32: Program = program(SIGNATURE_86, &[
+pub(super) static S_CMOV_B32: Program = program(SIGNATURE_85, &[
     Output(0), Apply(Select, U32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_87: Signature<'static> = Signature {
+const SIGNATURE_86: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2231,35 +2150,35 @@ const SIGNATURE_87: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_CMOV_B64: Program = program(SIGNATURE_87, &[
+pub(super) static S_CMOV_B64: Program = program(SIGNATURE_86, &[
     Output(0), Apply(Select, U64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_88: Signature<'static> = Signature {
+const SIGNATURE_87: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_NOT_B32: Program = program(SIGNATURE_88, &[
+pub(super) static S_NOT_B32: Program = program(SIGNATURE_87, &[
     SetLocal(0), Apply(Not, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-const SIGNATURE_89: Signature<'static> = Signature {
+const SIGNATURE_88: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_NOT_B64: Program = program(SIGNATURE_89, &[
+pub(super) static S_NOT_B64: Program = program(SIGNATURE_88, &[
     SetLocal(0), Apply(Not, U64, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
 ]);
 
-pub(super) static S_WQM_B32: Program = program(SIGNATURE_88, &[
+pub(super) static S_WQM_B32: Program = program(SIGNATURE_87, &[
     SetLocal(0), Apply(Mul, U32, 2), Apply(And, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2),
         Input(0), Apply(Shr, U32, 2), Input(0), word(1), Apply(Shr, U32, 2), Input(0), word(2), Apply(Shr, U32, 2),
         Input(0), word(3), Constant(U32, 0x11111111), word(15),
@@ -2267,7 +2186,7 @@ pub(super) static S_WQM_B32: Program = program(SIGNATURE_88, &[
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_WQM_B64: Program = program(SIGNATURE_89, &[
+pub(super) static S_WQM_B64: Program = program(SIGNATURE_88, &[
     SetLocal(0), Apply(Mul, U64, 2), Apply(And, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2),
         Input(0), Apply(Shr, U64, 2), Input(0), word(1), Apply(Shr, U64, 2), Input(0), word(2), Apply(Shr, U64, 2),
         Input(0), word(3), Constant(U64, 0x1111111111111111), Constant(U64, 15),
@@ -2275,149 +2194,149 @@ pub(super) static S_WQM_B64: Program = program(SIGNATURE_89, &[
     Output(1), Local(0, U64),
 ]);
 
-pub(super) static S_BREV_B32: Program = program(SIGNATURE_84, &[
+pub(super) static S_BREV_B32: Program = program(SIGNATURE_83, &[
     Output(0), Apply(ReverseBits, U32, 1), Input(0),
 ]);
 
-pub(super) static S_BREV_B64: Program = program(SIGNATURE_85, &[
+pub(super) static S_BREV_B64: Program = program(SIGNATURE_84, &[
     Output(0), Apply(ReverseBits, U64, 1), Input(0),
 ]);
 
-pub(super) static S_BCNT0_I32_B32: Program = program(SIGNATURE_88, &[
+pub(super) static S_BCNT0_I32_B32: Program = program(SIGNATURE_87, &[
     SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-const SIGNATURE_90: Signature<'static> = Signature {
+const SIGNATURE_89: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BCNT0_I32_B64: Program = program(SIGNATURE_90, &[
+pub(super) static S_BCNT0_I32_B64: Program = program(SIGNATURE_89, &[
     SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U64, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_BCNT1_I32_B32: Program = program(SIGNATURE_88, &[
+pub(super) static S_BCNT1_I32_B32: Program = program(SIGNATURE_87, &[
     SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_BCNT1_I32_B64: Program = program(SIGNATURE_90, &[
+pub(super) static S_BCNT1_I32_B64: Program = program(SIGNATURE_89, &[
     SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_FF0_I32_B32: Program = program(SIGNATURE_84, &[
+pub(super) static S_FF0_I32_B32: Program = program(SIGNATURE_83, &[
     SetLocal(0), Apply(Not, U32, 1), Input(0),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, U32), word(0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Local(0, U32),
 ]);
 
-const SIGNATURE_91: Signature<'static> = Signature {
+const SIGNATURE_90: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FF0_I32_B64: Program = program(SIGNATURE_91, &[
+pub(super) static S_FF0_I32_B64: Program = program(SIGNATURE_90, &[
     SetLocal(0), Apply(Not, U64, 1), Input(0),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Local(0, U64),
 ]);
 
-pub(super) static S_FF1_I32_B32: Program = program(SIGNATURE_84, &[
+pub(super) static S_FF1_I32_B32: Program = program(SIGNATURE_83, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FF1_I32_B64: Program = program(SIGNATURE_91, &[
+pub(super) static S_FF1_I32_B64: Program = program(SIGNATURE_90, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FLBIT_I32_B32: Program = program(SIGNATURE_84, &[
+pub(super) static S_FLBIT_I32_B32: Program = program(SIGNATURE_83, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FLBIT_I32_B64: Program = program(SIGNATURE_91, &[
+pub(super) static S_FLBIT_I32_B64: Program = program(SIGNATURE_90, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_92: Signature<'static> = Signature {
+const SIGNATURE_91: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FLBIT_I32: Program = program(SIGNATURE_92, &[
+pub(super) static S_FLBIT_I32: Program = program(SIGNATURE_91, &[
     SetLocal(0), Apply(Xor, I32, 2), Input(0), Apply(Shr, I32, 2), Input(0), word(31),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I32),
 ]);
 
-const SIGNATURE_93: Signature<'static> = Signature {
+const SIGNATURE_92: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FLBIT_I32_I64: Program = program(SIGNATURE_93, &[
+pub(super) static S_FLBIT_I32_I64: Program = program(SIGNATURE_92, &[
     SetLocal(0), Apply(Xor, I64, 2), Input(0), Apply(Shr, I64, 2), Input(0), word(63),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I64), Constant(I64, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_94: Signature<'static> = Signature {
+const SIGNATURE_93: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_SEXT_I32_I8: Program = program(SIGNATURE_94, &[
+pub(super) static S_SEXT_I32_I8: Program = program(SIGNATURE_93, &[
     Output(0), Apply(Convert, I32, 1), Apply(Extract, I8, 2), Input(0), word(0),
 ]);
 
-pub(super) static S_SEXT_I32_I16: Program = program(SIGNATURE_94, &[
+pub(super) static S_SEXT_I32_I16: Program = program(SIGNATURE_93, &[
     Output(0), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
 ]);
 
-const SIGNATURE_95: Signature<'static> = Signature {
+const SIGNATURE_94: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BITSET0_B32: Program = program(SIGNATURE_95, &[
+pub(super) static S_BITSET0_B32: Program = program(SIGNATURE_94, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Constant(U1, 0),
 ]);
 
-const SIGNATURE_96: Signature<'static> = Signature {
+const SIGNATURE_95: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), U64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BITSET0_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_BITSET0_B64: Program = program(SIGNATURE_95, &[
     Output(0), Apply(Insert, U64, 3), Input(0), Apply(Extract, U6, 2), Input(1), word(0), Constant(U1, 0),
 ]);
 
-pub(super) static S_BITSET1_B32: Program = program(SIGNATURE_95, &[
+pub(super) static S_BITSET1_B32: Program = program(SIGNATURE_94, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Constant(U1, 1),
 ]);
 
-pub(super) static S_BITSET1_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_BITSET1_B64: Program = program(SIGNATURE_95, &[
     Output(0), Apply(Insert, U64, 3), Input(0), Apply(Extract, U6, 2), Input(1), word(0), Constant(U1, 1),
 ]);
 
-const SIGNATURE_97: Signature<'static> = Signature {
+const SIGNATURE_96: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Exec, U64), Port(Operand("src0", View::Plain), U64)],
     outputs: &[
@@ -2427,63 +2346,63 @@ const SIGNATURE_97: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_AND_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_OR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_OR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_XOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_XOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Xor, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ANDN2_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_ANDN2_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ORN2_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_ORN2_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Input(1), Apply(Not, U64, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_NAND_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_NAND_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_NOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_NOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_XNOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_XNOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_88, &[
+pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_87, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Input(0),
         Apply(Shr, U32, 2), Input(0), word(1), Apply(Shr, U32, 2), Input(0), word(2), Apply(Shr, U32, 2), Input(0),
         word(3), Constant(U32, 0x11111111),
@@ -2501,7 +2420,7 @@ pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_88, &[
     Output(1), Local(1, U32),
 ]);
 
-pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_89, &[
+pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_88, &[
     SetLocal(0), Apply(And, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Input(0),
         Apply(Shr, U64, 2), Input(0), word(1), Apply(Shr, U64, 2), Input(0), word(2), Apply(Shr, U64, 2), Input(0),
         word(3), Constant(U64, 0x1111111111111111),
@@ -2528,33 +2447,33 @@ pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_89, &[
     Output(1), Local(1, U64),
 ]);
 
-const SIGNATURE_98: Signature<'static> = Signature {
+const SIGNATURE_97: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ABS_I32: Program = program(SIGNATURE_98, &[
+pub(super) static S_ABS_I32: Program = program(SIGNATURE_97, &[
     SetLocal(0), Apply(Abs, I32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-pub(super) static S_ANDN1_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_ANDN1_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Apply(Not, U64, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ORN1_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
+pub(super) static S_ORN1_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Apply(Not, U64, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-const SIGNATURE_99: Signature<'static> = Signature {
+const SIGNATURE_98: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Exec, U64)],
     outputs: &[
@@ -2564,27 +2483,27 @@ const SIGNATURE_99: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_ANDN1_WREXEC_B64: Program = program(SIGNATURE_99, &[
+pub(super) static S_ANDN1_WREXEC_B64: Program = program(SIGNATURE_98, &[
     SetLocal(0), Apply(And, U64, 2), Apply(Not, U64, 1), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ANDN2_WREXEC_B64: Program = program(SIGNATURE_99, &[
+pub(super) static S_ANDN2_WREXEC_B64: Program = program(SIGNATURE_98, &[
     SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
     Output(2), Local(0, U64),
 ]);
 
-const SIGNATURE_100: Signature<'static> = Signature {
+const SIGNATURE_99: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_100, &[
+pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_99, &[
     Output(0), Apply(Bitcast, U64, 1), Apply(Pack, U2X32, 32), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
         Apply(Extract, BOOL, 2), Input(0), word(0), Constant(U2, 3), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
         Apply(Extract, BOOL, 2), Input(0), word(1), Constant(U2, 3), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
@@ -2620,47 +2539,47 @@ pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_100, &[
         Apply(Extract, BOOL, 2), Input(0), word(31), Constant(U2, 3),
 ]);
 
-const SIGNATURE_101: Signature<'static> = Signature {
+const SIGNATURE_100: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_ADD_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_ADD_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUB_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_SUB_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_102: Signature<'static> = Signature {
+const SIGNATURE_101: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ADD_I32: Program = program(SIGNATURE_102, &[
+pub(super) static S_ADD_I32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUB_I32: Program = program(SIGNATURE_102, &[
+pub(super) static S_SUB_I32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_103: Signature<'static> = Signature {
+const SIGNATURE_102: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -2670,7 +2589,7 @@ const SIGNATURE_103: Signature<'static> = Signature {
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_ADDC_U32: Program = program(SIGNATURE_103, &[
+pub(super) static S_ADDC_U32: Program = program(SIGNATURE_102, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2678,7 +2597,7 @@ pub(super) static S_ADDC_U32: Program = program(SIGNATURE_103, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUBB_U32: Program = program(SIGNATURE_103, &[
+pub(super) static S_SUBB_U32: Program = program(SIGNATURE_102, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2686,39 +2605,39 @@ pub(super) static S_SUBB_U32: Program = program(SIGNATURE_103, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_104: Signature<'static> = Signature {
+const SIGNATURE_103: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32), Port(Scc, BOOL)],
 };
 
-pub(super) static S_MIN_I32: Program = program(SIGNATURE_104, &[
+pub(super) static S_MIN_I32: Program = program(SIGNATURE_103, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
     Output(1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_105: Signature<'static> = Signature {
+const SIGNATURE_104: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32), Port(Scc, BOOL)],
 };
 
-pub(super) static S_MIN_U32: Program = program(SIGNATURE_105, &[
+pub(super) static S_MIN_U32: Program = program(SIGNATURE_104, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
     Output(1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_I32: Program = program(SIGNATURE_104, &[
+pub(super) static S_MAX_I32: Program = program(SIGNATURE_103, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
     Output(1), Apply(Le, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_MAX_U32: Program = program(SIGNATURE_105, &[
+pub(super) static S_MAX_U32: Program = program(SIGNATURE_104, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
     Output(1), Apply(Le, BOOL, 2), Input(1), Input(0),
 ]);
 
-const SIGNATURE_106: Signature<'static> = Signature {
+const SIGNATURE_105: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2728,11 +2647,11 @@ const SIGNATURE_106: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CSELECT_B32: Program = program(SIGNATURE_106, &[
+pub(super) static S_CSELECT_B32: Program = program(SIGNATURE_105, &[
     Output(0), Apply(Select, U32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_107: Signature<'static> = Signature {
+const SIGNATURE_106: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2742,207 +2661,207 @@ const SIGNATURE_107: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_CSELECT_B64: Program = program(SIGNATURE_107, &[
+pub(super) static S_CSELECT_B64: Program = program(SIGNATURE_106, &[
     Output(0), Apply(Select, U64, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_AND_B32: Program = program(SIGNATURE_101, &[
+pub(super) static S_AND_B32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+const SIGNATURE_107: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
+};
+
+pub(super) static S_AND_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(And, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_OR_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Or, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_OR_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Or, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_XOR_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Xor, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_XOR_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Xor, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_ANDN2_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_ANDN2_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_ORN2_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Or, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_ORN2_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Or, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_NAND_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_NAND_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_NOR_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_NOR_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_XNOR_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_XNOR_B64: Program = program(SIGNATURE_107, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_LSHL_B32: Program = program(SIGNATURE_100, &[
+    SetLocal(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
 const SIGNATURE_108: Signature<'static> = Signature {
     is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
-    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
-};
-
-pub(super) static S_AND_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(And, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_OR_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Or, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_OR_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Or, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_XOR_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Xor, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_XOR_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Xor, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_ANDN2_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_ANDN2_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_ORN2_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Or, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_ORN2_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Or, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_NAND_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_NAND_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_NOR_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_NOR_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_XNOR_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_XNOR_B64: Program = program(SIGNATURE_108, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_LSHL_B32: Program = program(SIGNATURE_101, &[
-    SetLocal(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-const SIGNATURE_109: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_LSHL_B64: Program = program(SIGNATURE_109, &[
+pub(super) static S_LSHL_B64: Program = program(SIGNATURE_108, &[
     SetLocal(0), Apply(Shl, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
 ]);
 
-pub(super) static S_LSHR_B32: Program = program(SIGNATURE_101, &[
+pub(super) static S_LSHR_B32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Shr, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_LSHR_B64: Program = program(SIGNATURE_109, &[
+pub(super) static S_LSHR_B64: Program = program(SIGNATURE_108, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
 ]);
 
-const SIGNATURE_110: Signature<'static> = Signature {
+const SIGNATURE_109: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ASHR_I32: Program = program(SIGNATURE_110, &[
+pub(super) static S_ASHR_I32: Program = program(SIGNATURE_109, &[
     SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-const SIGNATURE_111: Signature<'static> = Signature {
+const SIGNATURE_110: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I64)],
 };
 
-pub(super) static S_ASHR_I64: Program = program(SIGNATURE_111, &[
+pub(super) static S_ASHR_I64: Program = program(SIGNATURE_110, &[
     SetLocal(0), Apply(Shr, I64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Constant(I64, 0),
     Output(1), Local(0, I64),
 ]);
 
-const SIGNATURE_112: Signature<'static> = Signature {
+const SIGNATURE_111: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BFM_B32: Program = program(SIGNATURE_112, &[
+pub(super) static S_BFM_B32: Program = program(SIGNATURE_111, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Shl, U32, 2), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(0, U5), word(1),
         Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_113: Signature<'static> = Signature {
+const SIGNATURE_112: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BFM_B64: Program = program(SIGNATURE_113, &[
+pub(super) static S_BFM_B64: Program = program(SIGNATURE_112, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     Output(0), Apply(Shl, U64, 2), Apply(Sub, U64, 2), Apply(Shl, U64, 2), Constant(U64, 1), Local(0, U6),
         Constant(U64, 1), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_114: Signature<'static> = Signature {
+const SIGNATURE_113: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MUL_I32: Program = program(SIGNATURE_114, &[
+pub(super) static S_MUL_I32: Program = program(SIGNATURE_113, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_115: Signature<'static> = Signature {
+const SIGNATURE_114: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BFE_U32: Program = program(SIGNATURE_115, &[
+pub(super) static S_BFE_U32: Program = program(SIGNATURE_114, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(32),
@@ -2952,13 +2871,13 @@ pub(super) static S_BFE_U32: Program = program(SIGNATURE_115, &[
     Output(1), Local(3, U32),
 ]);
 
-const SIGNATURE_116: Signature<'static> = Signature {
+const SIGNATURE_115: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_BFE_I32: Program = program(SIGNATURE_116, &[
+pub(super) static S_BFE_I32: Program = program(SIGNATURE_115, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(32),
@@ -2968,13 +2887,13 @@ pub(super) static S_BFE_I32: Program = program(SIGNATURE_116, &[
     Output(1), Local(3, I32),
 ]);
 
-const SIGNATURE_117: Signature<'static> = Signature {
+const SIGNATURE_116: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BFE_U64: Program = program(SIGNATURE_117, &[
+pub(super) static S_BFE_U64: Program = program(SIGNATURE_116, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(64), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(64),
@@ -2984,13 +2903,13 @@ pub(super) static S_BFE_U64: Program = program(SIGNATURE_117, &[
     Output(1), Local(3, U64),
 ]);
 
-const SIGNATURE_118: Signature<'static> = Signature {
+const SIGNATURE_117: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I64)],
 };
 
-pub(super) static S_BFE_I64: Program = program(SIGNATURE_118, &[
+pub(super) static S_BFE_I64: Program = program(SIGNATURE_117, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(64), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(64),
@@ -3000,29 +2919,29 @@ pub(super) static S_BFE_I64: Program = program(SIGNATURE_118, &[
     Output(1), Local(3, I64),
 ]);
 
-pub(super) static S_ABSDIFF_I32: Program = program(SIGNATURE_102, &[
+pub(super) static S_ABSDIFF_I32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Abs, I32, 1), Apply(Sub, I32, 2), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-pub(super) static S_MUL_HI_U32: Program = program(SIGNATURE_112, &[
+pub(super) static S_MUL_HI_U32: Program = program(SIGNATURE_111, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-const SIGNATURE_119: Signature<'static> = Signature {
+const SIGNATURE_118: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_MUL_HI_I32: Program = program(SIGNATURE_119, &[
+pub(super) static S_MUL_HI_I32: Program = program(SIGNATURE_118, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(1),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -3030,7 +2949,7 @@ pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_101, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(2),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -3038,7 +2957,7 @@ pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_101, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(3),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -3046,7 +2965,7 @@ pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_101, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_101, &[
+pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_100, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(4),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -3054,144 +2973,144 @@ pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_101, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_PACK_LL_B32_B16: Program = program(SIGNATURE_112, &[
+pub(super) static S_PACK_LL_B32_B16: Program = program(SIGNATURE_111, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
 ]);
 
-pub(super) static S_PACK_LH_B32_B16: Program = program(SIGNATURE_112, &[
+pub(super) static S_PACK_LH_B32_B16: Program = program(SIGNATURE_111, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(16),
 ]);
 
-pub(super) static S_PACK_HH_B32_B16: Program = program(SIGNATURE_112, &[
+pub(super) static S_PACK_HH_B32_B16: Program = program(SIGNATURE_111, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(16), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(16),
 ]);
 
-const SIGNATURE_120: Signature<'static> = Signature {
+const SIGNATURE_119: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_EQ_I32: Program = program(SIGNATURE_119, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_LG_I32: Program = program(SIGNATURE_119, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_121: Signature<'static> = Signature {
+const SIGNATURE_120: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_I32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_GT_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_GE_I32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_GE_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LT_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_LT_I32: Program = program(SIGNATURE_119, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_LE_I32: Program = program(SIGNATURE_119, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_122: Signature<'static> = Signature {
+const SIGNATURE_121: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_EQ_U32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_LG_U32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_123: Signature<'static> = Signature {
+const SIGNATURE_122: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_U32: Program = program(SIGNATURE_123, &[
+pub(super) static S_CMP_GT_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_GE_U32: Program = program(SIGNATURE_123, &[
+pub(super) static S_CMP_GE_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LT_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_LT_U32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_LE_U32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_BITCMP0_B32: Program = program(SIGNATURE_122, &[
+pub(super) static S_BITCMP0_B32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
         Constant(BOOL, 0),
 ]);
 
-pub(super) static S_BITCMP1_B32: Program = program(SIGNATURE_122, &[
+pub(super) static S_BITCMP1_B32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
         Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_124: Signature<'static> = Signature {
+const SIGNATURE_123: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_BITCMP0_B64: Program = program(SIGNATURE_124, &[
+pub(super) static S_BITCMP0_B64: Program = program(SIGNATURE_123, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
         Constant(BOOL, 0),
 ]);
 
-pub(super) static S_BITCMP1_B64: Program = program(SIGNATURE_124, &[
+pub(super) static S_BITCMP1_B64: Program = program(SIGNATURE_123, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
         Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_125: Signature<'static> = Signature {
+const SIGNATURE_124: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_U64: Program = program(SIGNATURE_125, &[
+pub(super) static S_CMP_EQ_U64: Program = program(SIGNATURE_124, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_U64: Program = program(SIGNATURE_125, &[
+pub(super) static S_CMP_LG_U64: Program = program(SIGNATURE_124, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_126: Signature<'static> = Signature {
+const SIGNATURE_125: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MOVK_I32: Program = program(SIGNATURE_126, &[
+pub(super) static S_MOVK_I32: Program = program(SIGNATURE_125, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_127: Signature<'static> = Signature {
+const SIGNATURE_126: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -3201,339 +3120,339 @@ const SIGNATURE_127: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_CMOVK_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMOVK_I32: Program = program(SIGNATURE_126, &[
     Output(0), Apply(Select, I32, 3), Input(0), Apply(Convert, I32, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_128: Signature<'static> = Signature {
+const SIGNATURE_127: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), I16), Port(Operand("sdst", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMPK_EQ_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_EQ_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Eq, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_LG_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LG_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_GT_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_GT_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Local(0, I32), Input(1),
 ]);
 
-pub(super) static S_CMPK_GE_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_GE_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Local(0, I32), Input(1),
 ]);
 
-pub(super) static S_CMPK_LT_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LT_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_LE_I32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LE_I32: Program = program(SIGNATURE_127, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-const SIGNATURE_129: Signature<'static> = Signature {
+const SIGNATURE_128: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), U16), Port(Operand("sdst", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMPK_EQ_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_EQ_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Eq, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_LG_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_LG_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_GT_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_GT_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Local(0, U32), Input(1),
 ]);
 
-pub(super) static S_CMPK_GE_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_GE_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Local(0, U32), Input(1),
 ]);
 
-pub(super) static S_CMPK_LT_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_LT_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_LE_U32: Program = program(SIGNATURE_129, &[
+pub(super) static S_CMPK_LE_U32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-const SIGNATURE_130: Signature<'static> = Signature {
+const SIGNATURE_129: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), I32), Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ADDK_I32: Program = program(SIGNATURE_130, &[
+pub(super) static S_ADDK_I32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_131: Signature<'static> = Signature {
+const SIGNATURE_130: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), I32), Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MULK_I32: Program = program(SIGNATURE_131, &[
+pub(super) static S_MULK_I32: Program = program(SIGNATURE_130, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Apply(Convert, I32, 1), Input(1),
 ]);
 
-const SIGNATURE_132: Signature<'static> = Signature {
+const SIGNATURE_131: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MOV_B32: Program = program(SIGNATURE_132, &[
+pub(super) static V_MOV_B32: Program = program(SIGNATURE_131, &[
     Output(0), Apply(Bitcast, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_133: Signature<'static> = Signature {
+const SIGNATURE_132: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_I32_F64: Program = program(SIGNATURE_133, &[
+pub(super) static V_CVT_I32_F64: Program = program(SIGNATURE_132, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
+]);
+
+const SIGNATURE_133: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F64)],
+};
+
+pub(super) static V_CVT_F64_I32: Program = program(SIGNATURE_133, &[
+    Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
 const SIGNATURE_134: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F64)],
-};
-
-pub(super) static V_CVT_F64_I32: Program = program(SIGNATURE_134, &[
-    Output(0), Apply(Convert, F64, 1), Input(0),
-]);
-
-const SIGNATURE_135: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_I32: Program = program(SIGNATURE_135, &[
+pub(super) static V_CVT_F32_I32: Program = program(SIGNATURE_134, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_136: Signature<'static> = Signature {
+const SIGNATURE_135: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_U32: Program = program(SIGNATURE_136, &[
+pub(super) static V_CVT_F32_U32: Program = program(SIGNATURE_135, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_U32_F32: Program = program(SIGNATURE_132, &[
+pub(super) static V_CVT_U32_F32: Program = program(SIGNATURE_131, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_137: Signature<'static> = Signature {
+const SIGNATURE_136: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_I32_F32: Program = program(SIGNATURE_137, &[
+pub(super) static V_CVT_I32_F32: Program = program(SIGNATURE_136, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_138: Signature<'static> = Signature {
+const SIGNATURE_137: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_F32: Program = program(SIGNATURE_138, &[
+pub(super) static V_CVT_F16_F32: Program = program(SIGNATURE_137, &[
     Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_139: Signature<'static> = Signature {
+const SIGNATURE_138: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_F16: Program = program(SIGNATURE_139, &[
+pub(super) static V_CVT_F32_F16: Program = program(SIGNATURE_138, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_RPI_I32_F32: Program = program(SIGNATURE_137, &[
+pub(super) static V_CVT_RPI_I32_F32: Program = program(SIGNATURE_136, &[
     Output(0), Apply(Convert, I32, 1), Apply(Floor, F64, 1), Apply(Add, F64, 2), Apply(Convert, F64, 1), Input(0),
         Constant(F64, 0x3fe0000000000000),
 ]);
 
-pub(super) static V_CVT_FLR_I32_F32: Program = program(SIGNATURE_137, &[
+pub(super) static V_CVT_FLR_I32_F32: Program = program(SIGNATURE_136, &[
     Output(0), Apply(Convert, I32, 1), Apply(Floor, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_140: Signature<'static> = Signature {
+const SIGNATURE_139: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I4)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_OFF_F32_I4: Program = program(SIGNATURE_140, &[
+pub(super) static V_CVT_OFF_F32_I4: Program = program(SIGNATURE_139, &[
     Output(0), Apply(Mul, F32, 2), Apply(Convert, F32, 1), Input(0), Constant(F32, 0x3d800000),
 ]);
 
-const SIGNATURE_141: Signature<'static> = Signature {
+const SIGNATURE_140: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_F64: Program = program(SIGNATURE_141, &[
+pub(super) static V_CVT_F32_F64: Program = program(SIGNATURE_140, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_142: Signature<'static> = Signature {
+const SIGNATURE_141: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_CVT_F64_F32: Program = program(SIGNATURE_142, &[
+pub(super) static V_CVT_F64_F32: Program = program(SIGNATURE_141, &[
     Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_143: Signature<'static> = Signature {
+const SIGNATURE_142: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U8X4)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_UBYTE0: Program = program(SIGNATURE_143, &[
+pub(super) static V_CVT_F32_UBYTE0: Program = program(SIGNATURE_142, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(0),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE1: Program = program(SIGNATURE_143, &[
+pub(super) static V_CVT_F32_UBYTE1: Program = program(SIGNATURE_142, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE2: Program = program(SIGNATURE_143, &[
+pub(super) static V_CVT_F32_UBYTE2: Program = program(SIGNATURE_142, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(16),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE3: Program = program(SIGNATURE_143, &[
+pub(super) static V_CVT_F32_UBYTE3: Program = program(SIGNATURE_142, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(24),
 ]);
 
-const SIGNATURE_144: Signature<'static> = Signature {
+const SIGNATURE_143: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_U32_F64: Program = program(SIGNATURE_144, &[
+pub(super) static V_CVT_U32_F64: Program = program(SIGNATURE_143, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_145: Signature<'static> = Signature {
+const SIGNATURE_144: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_CVT_F64_U32: Program = program(SIGNATURE_145, &[
+pub(super) static V_CVT_F64_U32: Program = program(SIGNATURE_144, &[
     Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_146: Signature<'static> = Signature {
+const SIGNATURE_145: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_TRUNC_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_TRUNC_F64: Program = program(SIGNATURE_145, &[
     Output(0), Apply(Trunc, F64, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_CEIL_F64: Program = program(SIGNATURE_145, &[
     Output(0), Apply(Ceil, F64, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_RNDNE_F64: Program = program(SIGNATURE_145, &[
     Output(0), Apply(RoundEven, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_FLOOR_F64: Program = program(SIGNATURE_145, &[
     Output(0), Apply(Floor, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_147: Signature<'static> = Signature {
+const SIGNATURE_146: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FRACT_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_FRACT_F32: Program = program(SIGNATURE_146, &[
     SetLocal(0), Apply(Sub, F32, 2), Input(0), Apply(Floor, F32, 1), Input(0),
     Output(0), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Constant(F32, 0x3f800000),
         Apply(Bitcast, F32, 1), Apply(Sub, U32, 2), Constant(U32, 0x3f800000), word(1), Local(0, F32),
 ]);
 
-pub(super) static V_TRUNC_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_TRUNC_F32: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Trunc, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_CEIL_F32: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Ceil, F32, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_RNDNE_F32: Program = program(SIGNATURE_146, &[
     Output(0), Apply(RoundEven, F32, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_FLOOR_F32: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Floor, F32, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_EXP_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_LOG_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_LOG_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_RCP_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_RCP_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Div, F32, 2), Constant(F32, 0x3f800000), Input(0),
 ]);
 
-pub(super) static V_RSQ_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_RSQ_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
@@ -3541,225 +3460,225 @@ pub(super) static V_RSQ_F32: Program = program(SIGNATURE_147, &[
         Local(0, F64),
 ]);
 
-pub(super) static V_RCP_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_RCP_F64: Program = program(SIGNATURE_145, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Input(0),
 ]);
 
-pub(super) static V_RSQ_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_RSQ_F64: Program = program(SIGNATURE_145, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SQRT_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_SQRT_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Sqrt, F32, 1), Input(0),
 ]);
 
-pub(super) static V_SQRT_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_SQRT_F64: Program = program(SIGNATURE_145, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SIN_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_SIN_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_COS_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_148: Signature<'static> = Signature {
+const SIGNATURE_147: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_NOT_B32: Program = program(SIGNATURE_148, &[
+pub(super) static V_NOT_B32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Not, U32, 1), Input(0),
 ]);
 
-pub(super) static V_BFREV_B32: Program = program(SIGNATURE_148, &[
+pub(super) static V_BFREV_B32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(ReverseBits, U32, 1), Input(0),
 ]);
 
-pub(super) static V_FFBH_U32: Program = program(SIGNATURE_148, &[
+pub(super) static V_FFBH_U32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static V_FFBL_B32: Program = program(SIGNATURE_148, &[
+pub(super) static V_FFBL_B32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_149: Signature<'static> = Signature {
+const SIGNATURE_148: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_FFBH_I32: Program = program(SIGNATURE_149, &[
+pub(super) static V_FFBH_I32: Program = program(SIGNATURE_148, &[
     SetLocal(0), Apply(Xor, I32, 2), Input(0), Apply(Shr, I32, 2), Input(0), word(31),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I32),
 ]);
 
-pub(super) static V_FREXP_EXP_I32_F64: Program = program(SIGNATURE_133, &[
+pub(super) static V_FREXP_EXP_I32_F64: Program = program(SIGNATURE_132, &[
     Output(0), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_FREXP_MANT_F64: Program = program(SIGNATURE_145, &[
     Output(0), Apply(Mantissa, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FRACT_F64: Program = program(SIGNATURE_146, &[
+pub(super) static V_FRACT_F64: Program = program(SIGNATURE_145, &[
     SetLocal(0), Apply(Sub, F64, 2), Input(0), Apply(Floor, F64, 1), Input(0),
     Output(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Local(0, F64), Constant(F64, 0x3ff0000000000000),
         Apply(Bitcast, F64, 1), Apply(Sub, U64, 2), Constant(U64, 0x3ff0000000000000), Constant(U64, 1), Local(0, F64),
 ]);
 
-pub(super) static V_FREXP_EXP_I32_F32: Program = program(SIGNATURE_137, &[
+pub(super) static V_FREXP_EXP_I32_F32: Program = program(SIGNATURE_136, &[
     Output(0), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_FREXP_MANT_F32: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Mantissa, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_150: Signature<'static> = Signature {
+const SIGNATURE_149: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_U16: Program = program(SIGNATURE_150, &[
+pub(super) static V_CVT_F16_U16: Program = program(SIGNATURE_149, &[
     Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_151: Signature<'static> = Signature {
+const SIGNATURE_150: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_I16: Program = program(SIGNATURE_151, &[
+pub(super) static V_CVT_F16_I16: Program = program(SIGNATURE_150, &[
     Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_152: Signature<'static> = Signature {
+const SIGNATURE_151: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CVT_U16_F16: Program = program(SIGNATURE_152, &[
+pub(super) static V_CVT_U16_F16: Program = program(SIGNATURE_151, &[
     Output(0), Apply(Convert, U16, 1), Input(0),
 ]);
 
-const SIGNATURE_153: Signature<'static> = Signature {
+const SIGNATURE_152: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_CVT_I16_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_CVT_I16_F16: Program = program(SIGNATURE_152, &[
     Output(0), Apply(Convert, I16, 1), Input(0),
 ]);
 
-const SIGNATURE_154: Signature<'static> = Signature {
+const SIGNATURE_153: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_RCP_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_RCP_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F16, 2), Constant(F16, 0x3c00), Input(0),
 ]);
 
-pub(super) static V_SQRT_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_SQRT_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F16, 1), Input(0),
 ]);
 
-pub(super) static V_RSQ_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_RSQ_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, F16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_LOG_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_LOG_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_EXP_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_FREXP_MANT_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Mantissa, F16, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_EXP_I16_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_FREXP_EXP_I16_F16: Program = program(SIGNATURE_152, &[
     Output(0), Apply(Convert, I16, 1), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_FLOOR_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Floor, F16, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_CEIL_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Ceil, F16, 1), Input(0),
 ]);
 
-pub(super) static V_TRUNC_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_TRUNC_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Trunc, F16, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_RNDNE_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(RoundEven, F16, 1), Input(0),
 ]);
 
-pub(super) static V_FRACT_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_FRACT_F16: Program = program(SIGNATURE_153, &[
     SetLocal(0), Apply(Sub, F16, 2), Input(0), Apply(Floor, F16, 1), Input(0),
     Output(0), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Constant(F16, 0x3c00), Apply(Bitcast, F16, 1),
         Apply(Sub, U16, 2), Constant(U16, 0x3c00), Constant(U16, 1), Local(0, F16),
 ]);
 
-pub(super) static V_SIN_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_SIN_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_COS_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_NORM_I16_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_CVT_NORM_I16_F16: Program = program(SIGNATURE_152, &[
     Output(0), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
 ]);
 
-pub(super) static V_CVT_NORM_U16_F16: Program = program(SIGNATURE_152, &[
+pub(super) static V_CVT_NORM_U16_F16: Program = program(SIGNATURE_151, &[
     Output(0), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
-const SIGNATURE_155: Signature<'static> = Signature {
+const SIGNATURE_154: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U8X2)],
 };
 
-pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_155, &[
+pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_154, &[
     SetLocal(0), Apply(Extract, I16, 2), Apply(Bitcast, I16X2, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Apply(Bitcast, I16X2, 1), Input(0), word(16),
     Output(0), Apply(Pack, U8X2, 2), Apply(Convert, U8, 1), Apply(Min, I16, 2), Apply(Max, I16, 2), Local(0, I16),
@@ -3767,18 +3686,18 @@ pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_155, &[
         Local(1, I16), Constant(I16, 0), Constant(I16, 255),
 ]);
 
-const SIGNATURE_156: Signature<'static> = Signature {
+const SIGNATURE_155: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("vdst", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
 };
 
-pub(super) static V_SWAP_B32: Program = program(SIGNATURE_156, &[
+pub(super) static V_SWAP_B32: Program = program(SIGNATURE_155, &[
     Output(0), Input(0),
     Output(1), Input(1),
 ]);
 
-const SIGNATURE_157: Signature<'static> = Signature {
+const SIGNATURE_156: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), BOOL),
@@ -3788,91 +3707,91 @@ const SIGNATURE_157: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CNDMASK_B32: Program = program(SIGNATURE_157, &[
+pub(super) static V_CNDMASK_B32: Program = program(SIGNATURE_156, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Select, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_158: Signature<'static> = Signature {
+const SIGNATURE_157: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_ADD_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_ADD_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Add, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_SUB_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_159: Signature<'static> = Signature {
+const SIGNATURE_158: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_SUBREV_F32: Program = program(SIGNATURE_159, &[
+pub(super) static V_SUBREV_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_LEGACY_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MUL_LEGACY_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0),
         Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MUL_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_160: Signature<'static> = Signature {
+const SIGNATURE_159: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I24), Port(Operand("src1", View::Plain), I24)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MUL_I32_I24: Program = program(SIGNATURE_160, &[
+pub(super) static V_MUL_I32_I24: Program = program(SIGNATURE_159, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-const SIGNATURE_161: Signature<'static> = Signature {
+const SIGNATURE_160: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I24), Port(Operand("src1", View::Plain), I24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_HI_I32_I24: Program = program(SIGNATURE_161, &[
+pub(super) static V_MUL_HI_I32_I24: Program = program(SIGNATURE_160, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-const SIGNATURE_162: Signature<'static> = Signature {
+const SIGNATURE_161: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U24), Port(Operand("src1", View::Plain), U24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_U32_U24: Program = program(SIGNATURE_162, &[
+pub(super) static V_MUL_U32_U24: Program = program(SIGNATURE_161, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_163: Signature<'static> = Signature {
+const SIGNATURE_162: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U24), Port(Operand("src1", View::Plain), U24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_HI_U32_U24: Program = program(SIGNATURE_163, &[
+pub(super) static V_MUL_HI_U32_U24: Program = program(SIGNATURE_162, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-pub(super) static V_MIN_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MIN_F32: Program = program(SIGNATURE_157, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -3883,7 +3802,7 @@ pub(super) static V_MIN_F32: Program = program(SIGNATURE_158, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static V_MAX_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MAX_F32: Program = program(SIGNATURE_157, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -3894,71 +3813,71 @@ pub(super) static V_MAX_F32: Program = program(SIGNATURE_158, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-const SIGNATURE_164: Signature<'static> = Signature {
+const SIGNATURE_163: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MIN_I32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MIN_I32: Program = program(SIGNATURE_163, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_I32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MAX_I32: Program = program(SIGNATURE_163, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_165: Signature<'static> = Signature {
+const SIGNATURE_164: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MIN_U32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MIN_U32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_U32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MAX_U32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_166: Signature<'static> = Signature {
+const SIGNATURE_165: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_LSHRREV_B32: Program = program(SIGNATURE_166, &[
+pub(super) static V_LSHRREV_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Shr, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_167: Signature<'static> = Signature {
+const SIGNATURE_166: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ASHRREV_I32: Program = program(SIGNATURE_167, &[
+pub(super) static V_ASHRREV_I32: Program = program(SIGNATURE_166, &[
     Output(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHLREV_B32: Program = program(SIGNATURE_166, &[
+pub(super) static V_LSHLREV_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_AND_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_AND_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(And, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_OR_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_OR_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Or, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_XOR_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_XOR_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_168: Signature<'static> = Signature {
+const SIGNATURE_167: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -3968,7 +3887,22 @@ const SIGNATURE_168: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MAC_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_MAC_F32: Program = program(SIGNATURE_167, &[
+    SetDenormals, Constant(U2, 0),
+    Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_168: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
+        Port(Operand("src1", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_MADMK_F32: Program = program(SIGNATURE_168, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
@@ -3977,39 +3911,24 @@ const SIGNATURE_169: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
         Port(Operand("src1", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
     ],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MADMK_F32: Program = program(SIGNATURE_169, &[
+pub(super) static V_MADAK_F32: Program = program(SIGNATURE_169, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_170: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F32),
-        Port(Operand("src1", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
-};
-
-pub(super) static V_MADAK_F32: Program = program(SIGNATURE_170, &[
-    SetDenormals, Constant(U2, 0),
-    Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_171: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_171, &[
+pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_170, &[
     SetLocal(0), Apply(Add, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U32, 2), Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
     SetLocal(2), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(0, U32), Input(0), Apply(Lt, BOOL, 2), Local(1, U32),
@@ -4019,7 +3938,22 @@ pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_171, &[
     Output(1), Local(2, BOOL),
 ]);
 
-pub(super) static V_SUB_CO_U32: Program = program(SIGNATURE_171, &[
+pub(super) static V_SUB_CO_U32: Program = program(SIGNATURE_170, &[
+    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
+    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
+        Apply(Convert, U32, 1), Constant(BOOL, 0),
+    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
+        Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
+    Output(1), Local(1, BOOL),
+]);
+
+const SIGNATURE_171: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_SUBREV_CO_U32: Program = program(SIGNATURE_171, &[
     SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
         Apply(Convert, U32, 1), Constant(BOOL, 0),
@@ -4030,21 +3964,6 @@ pub(super) static V_SUB_CO_U32: Program = program(SIGNATURE_171, &[
 
 const SIGNATURE_172: Signature<'static> = Signature {
     is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_SUBREV_CO_U32: Program = program(SIGNATURE_172, &[
-    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
-    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
-        Apply(Convert, U32, 1), Constant(BOOL, 0),
-    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
-        Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
-    Output(1), Local(1, BOOL),
-]);
-
-const SIGNATURE_173: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
         Port(Operand("src1", View::Plain), U32),
@@ -4053,7 +3972,7 @@ const SIGNATURE_173: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_173, &[
+pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_172, &[
     SetLocal(0), Apply(Add, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U32, 2), Local(0, U32), Apply(Convert, U32, 1), Input(2),
     SetLocal(2), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(0, U32), Input(0), Apply(Lt, BOOL, 2), Local(1, U32),
@@ -4063,7 +3982,7 @@ pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_173, &[
     Output(1), Local(2, BOOL),
 ]);
 
-pub(super) static V_SUBB_CO_U32: Program = program(SIGNATURE_173, &[
+pub(super) static V_SUBB_CO_U32: Program = program(SIGNATURE_172, &[
     SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
         Apply(Convert, U32, 1), Input(2),
@@ -4072,7 +3991,7 @@ pub(super) static V_SUBB_CO_U32: Program = program(SIGNATURE_173, &[
     Output(1), Local(1, BOOL),
 ]);
 
-const SIGNATURE_174: Signature<'static> = Signature {
+const SIGNATURE_173: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -4082,7 +4001,7 @@ const SIGNATURE_174: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_174, &[
+pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_173, &[
     SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
         Apply(Convert, U32, 1), Input(2),
@@ -4091,35 +4010,35 @@ pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_174, &[
     Output(1), Local(1, BOOL),
 ]);
 
-const SIGNATURE_175: Signature<'static> = Signature {
+const SIGNATURE_174: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_ADD_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_ADD_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Add, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_SUB_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_176: Signature<'static> = Signature {
+const SIGNATURE_175: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_SUBREV_F16: Program = program(SIGNATURE_176, &[
+pub(super) static V_SUBREV_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MUL_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Mul, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_177: Signature<'static> = Signature {
+const SIGNATURE_176: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -4129,7 +4048,22 @@ const SIGNATURE_177: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MAC_F16: Program = program(SIGNATURE_177, &[
+pub(super) static V_MAC_F16: Program = program(SIGNATURE_176, &[
+    SetDenormals, Constant(U2, 0),
+    Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_177: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F16),
+        Port(Operand("literal", View::Plain), F16),
+        Port(Operand("src1", View::Plain), F16),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F16)],
+};
+
+pub(super) static V_MADMK_F16: Program = program(SIGNATURE_177, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
@@ -4138,97 +4072,82 @@ const SIGNATURE_178: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
-        Port(Operand("literal", View::Plain), F16),
         Port(Operand("src1", View::Plain), F16),
+        Port(Operand("literal", View::Plain), F16),
     ],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MADMK_F16: Program = program(SIGNATURE_178, &[
+pub(super) static V_MADAK_F16: Program = program(SIGNATURE_178, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_179: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F16),
-        Port(Operand("src1", View::Plain), F16),
-        Port(Operand("literal", View::Plain), F16),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F16)],
-};
-
-pub(super) static V_MADAK_F16: Program = program(SIGNATURE_179, &[
-    SetDenormals, Constant(U2, 0),
-    Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_180: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_ADD_U16: Program = program(SIGNATURE_180, &[
+pub(super) static V_ADD_U16: Program = program(SIGNATURE_179, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_U16: Program = program(SIGNATURE_180, &[
+pub(super) static V_SUB_U16: Program = program(SIGNATURE_179, &[
+    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
+    Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
+        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
+]);
+
+const SIGNATURE_180: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16)],
+};
+
+pub(super) static V_SUBREV_U16: Program = program(SIGNATURE_180, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
 const SIGNATURE_181: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16)],
-};
-
-pub(super) static V_SUBREV_U16: Program = program(SIGNATURE_181, &[
-    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
-    Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
-        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
-]);
-
-const SIGNATURE_182: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MUL_LO_U16: Program = program(SIGNATURE_182, &[
+pub(super) static V_MUL_LO_U16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(Mul, U16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_183: Signature<'static> = Signature {
+const SIGNATURE_182: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_LSHLREV_B16: Program = program(SIGNATURE_183, &[
+pub(super) static V_LSHLREV_B16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Shl, U16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHRREV_B16: Program = program(SIGNATURE_183, &[
+pub(super) static V_LSHRREV_B16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Shr, U16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_184: Signature<'static> = Signature {
+const SIGNATURE_183: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_ASHRREV_I16: Program = program(SIGNATURE_184, &[
+pub(super) static V_ASHRREV_I16: Program = program(SIGNATURE_183, &[
     Output(0), Apply(Shr, I16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_MAX_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MAX_F16: Program = program(SIGNATURE_174, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4239,7 +4158,7 @@ pub(super) static V_MAX_F16: Program = program(SIGNATURE_175, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static V_MIN_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MIN_F16: Program = program(SIGNATURE_174, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4250,69 +4169,69 @@ pub(super) static V_MIN_F16: Program = program(SIGNATURE_175, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static V_MAX_U16: Program = program(SIGNATURE_182, &[
+pub(super) static V_MAX_U16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(Max, U16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_185: Signature<'static> = Signature {
+const SIGNATURE_184: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MAX_I16: Program = program(SIGNATURE_185, &[
+pub(super) static V_MAX_I16: Program = program(SIGNATURE_184, &[
     Output(0), Apply(Max, I16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_U16: Program = program(SIGNATURE_182, &[
+pub(super) static V_MIN_U16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(Min, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_I16: Program = program(SIGNATURE_185, &[
+pub(super) static V_MIN_I16: Program = program(SIGNATURE_184, &[
     Output(0), Apply(Min, I16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_186: Signature<'static> = Signature {
+const SIGNATURE_185: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_LDEXP_F16: Program = program(SIGNATURE_186, &[
+pub(super) static V_LDEXP_F16: Program = program(SIGNATURE_185, &[
     Output(0), Apply(Ldexp, F16, 2), Input(0), Apply(Convert, I32, 1), Input(1),
 ]);
 
-const SIGNATURE_187: Signature<'static> = Signature {
+const SIGNATURE_186: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_ADD_U32: Program = program(SIGNATURE_187, &[
+pub(super) static V_ADD_U32: Program = program(SIGNATURE_186, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_U32: Program = program(SIGNATURE_187, &[
+pub(super) static V_SUB_U32: Program = program(SIGNATURE_186, &[
+    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
+    Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
+        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
+]);
+
+const SIGNATURE_187: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+};
+
+pub(super) static V_SUBREV_U32: Program = program(SIGNATURE_187, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
 const SIGNATURE_188: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32)],
-};
-
-pub(super) static V_SUBREV_U32: Program = program(SIGNATURE_188, &[
-    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
-    Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
-        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
-]);
-
-const SIGNATURE_189: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -4322,7 +4241,7 @@ const SIGNATURE_189: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_189, &[
+pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_188, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -4332,7 +4251,7 @@ pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_189, &[
         Input(2),
 ]);
 
-const SIGNATURE_190: Signature<'static> = Signature {
+const SIGNATURE_189: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -4342,7 +4261,7 @@ const SIGNATURE_190: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_190, &[
+pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_189, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -4352,7 +4271,7 @@ pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_190, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_191: Signature<'static> = Signature {
+const SIGNATURE_190: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I8X4),
@@ -4362,7 +4281,7 @@ const SIGNATURE_191: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_191, &[
+pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_190, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(8),
@@ -4375,7 +4294,7 @@ pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_191, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_192: Signature<'static> = Signature {
+const SIGNATURE_191: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I4X8),
@@ -4385,7 +4304,7 @@ const SIGNATURE_192: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_192, &[
+pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_191, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I4, 2), Input(1), word(0),
@@ -4405,11 +4324,11 @@ pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_192, &[
         Local(0, I64),
 ]);
 
-pub(super) static V_FMAC_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_FMAC_F32: Program = program(SIGNATURE_167, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_193: Signature<'static> = Signature {
+const SIGNATURE_192: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -4419,18 +4338,18 @@ const SIGNATURE_193: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_FMAC_F16: Program = program(SIGNATURE_193, &[
+pub(super) static V_PK_FMAC_F16: Program = program(SIGNATURE_192, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Fma, F16, 3), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Fma, F16, 3),
         Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16), Apply(Extract, F16, 2),
         Input(2), word(16),
 ]);
 
-pub(super) static V_XNOR_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_XNOR_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_194: Signature<'static> = Signature {
+const SIGNATURE_193: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -4440,19 +4359,19 @@ const SIGNATURE_194: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MAD_LEGACY_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAD_LEGACY_F32: Program = program(SIGNATURE_193, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0),
         Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAD_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAD_F32: Program = program(SIGNATURE_193, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_195: Signature<'static> = Signature {
+const SIGNATURE_194: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I24),
@@ -4462,7 +4381,7 @@ const SIGNATURE_195: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_195, &[
+pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
@@ -4470,7 +4389,7 @@ pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_195, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_196: Signature<'static> = Signature {
+const SIGNATURE_195: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U24),
@@ -4480,14 +4399,14 @@ const SIGNATURE_196: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MAD_U32_U24: Program = program(SIGNATURE_196, &[
+pub(super) static V_MAD_U32_U24: Program = program(SIGNATURE_195, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_193, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(F32, 0), Constant(F32, 0x3f800000),
         Constant(F32, 0),
@@ -4501,7 +4420,7 @@ pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_194, &[
         Input(1), Local(1, F32), Local(0, F32),
 ]);
 
-const SIGNATURE_197: Signature<'static> = Signature {
+const SIGNATURE_196: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -4511,7 +4430,7 @@ const SIGNATURE_197: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_197, &[
+pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_196, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Neg, F32, 1), Input(0),
     SetLocal(1), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(1), Constant(F32, 0), Apply(Neg, F32, 1),
@@ -4524,7 +4443,7 @@ pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_197, &[
         Apply(Abs, F32, 1), Input(2), Input(1), Local(1, F32), Constant(F32, 0x3f800000),
 ]);
 
-const SIGNATURE_198: Signature<'static> = Signature {
+const SIGNATURE_197: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -4534,7 +4453,7 @@ const SIGNATURE_198: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_198, &[
+pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_197, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Neg, F32, 1), Input(0),
     SetLocal(1), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(F32, 0), Apply(Neg, F32, 1), Input(1),
@@ -4546,7 +4465,7 @@ pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_198, &[
         Apply(Abs, F32, 1), Input(0), Local(1, F32), Local(0, F32), Constant(F32, 0x3f800000),
 ]);
 
-const SIGNATURE_199: Signature<'static> = Signature {
+const SIGNATURE_198: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -4556,7 +4475,7 @@ const SIGNATURE_199: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_199, &[
+pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_198, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Abs, F32, 1),
         Input(0), Apply(Abs, F32, 1), Input(1), Apply(Le, BOOL, 2), Apply(Abs, F32, 1), Input(2), Apply(Abs, F32, 1),
@@ -4564,7 +4483,7 @@ pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_199, &[
         Input(2), Input(2), Input(0), Constant(F32, 0x40000000),
 ]);
 
-const SIGNATURE_200: Signature<'static> = Signature {
+const SIGNATURE_199: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -4574,7 +4493,7 @@ const SIGNATURE_200: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BFE_U32: Program = program(SIGNATURE_200, &[
+pub(super) static V_BFE_U32: Program = program(SIGNATURE_199, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U5), word(32),
@@ -4582,7 +4501,7 @@ pub(super) static V_BFE_U32: Program = program(SIGNATURE_200, &[
         Local(2, U32),
 ]);
 
-const SIGNATURE_201: Signature<'static> = Signature {
+const SIGNATURE_200: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -4592,7 +4511,7 @@ const SIGNATURE_201: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_BFE_I32: Program = program(SIGNATURE_201, &[
+pub(super) static V_BFE_I32: Program = program(SIGNATURE_200, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U5), word(32),
@@ -4600,7 +4519,7 @@ pub(super) static V_BFE_I32: Program = program(SIGNATURE_201, &[
         Local(2, U32),
 ]);
 
-const SIGNATURE_202: Signature<'static> = Signature {
+const SIGNATURE_201: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4610,16 +4529,16 @@ const SIGNATURE_202: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BFI_B32: Program = program(SIGNATURE_202, &[
+pub(super) static V_BFI_B32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Input(1), Apply(And, U32, 2), Apply(Not, U32, 1),
         Input(0), Input(2),
 ]);
 
-pub(super) static V_FMA_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_FMA_F32: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_203: Signature<'static> = Signature {
+const SIGNATURE_202: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -4629,11 +4548,11 @@ const SIGNATURE_203: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMA_F64: Program = program(SIGNATURE_203, &[
+pub(super) static V_FMA_F64: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_204: Signature<'static> = Signature {
+const SIGNATURE_203: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -4643,7 +4562,7 @@ const SIGNATURE_204: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X4)],
 };
 
-pub(super) static V_LERP_U8: Program = program(SIGNATURE_204, &[
+pub(super) static V_LERP_U8: Program = program(SIGNATURE_203, &[
     Output(0), Apply(Pack, U8X4, 4), Apply(Convert, U8, 1), Apply(Shr, U32, 2), Apply(Add, U32, 2), Apply(Add, U32, 2),
         Apply(Convert, U32, 1), Apply(Extract, U8, 2), Input(0), word(0), Apply(Convert, U32, 1), Apply(Extract, U8, 2),
         Input(1), word(0), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(2), word(0), word(1),
@@ -4658,7 +4577,7 @@ pub(super) static V_LERP_U8: Program = program(SIGNATURE_204, &[
         Apply(Extract, BOOL, 2), Input(2), word(24), word(1),
 ]);
 
-const SIGNATURE_205: Signature<'static> = Signature {
+const SIGNATURE_204: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), U16),
@@ -4668,19 +4587,19 @@ const SIGNATURE_205: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_ALIGNBIT_B32: Program = program(SIGNATURE_205, &[
+pub(super) static V_ALIGNBIT_B32: Program = program(SIGNATURE_204, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Or, U32, 2), Apply(Shr, U32, 2), Input(1), Local(0, U5), Apply(Shl, U32, 2), Input(2),
         Apply(Sub, U32, 2), word(32), Apply(Convert, U32, 1), Local(0, U5),
 ]);
 
-pub(super) static V_ALIGNBYTE_B32: Program = program(SIGNATURE_205, &[
+pub(super) static V_ALIGNBYTE_B32: Program = program(SIGNATURE_204, &[
     SetLocal(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2), Input(0), word(0), word(8),
     Output(0), Apply(Or, U32, 2), Apply(Shr, U32, 2), Input(1), Local(0, U32), Apply(Shl, U32, 2), Input(2),
         Apply(Sub, U32, 2), word(32), Local(0, U32),
 ]);
 
-pub(super) static V_MIN3_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MIN3_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4700,7 +4619,7 @@ pub(super) static V_MIN3_F32: Program = program(SIGNATURE_194, &[
         Local(2, F32),
 ]);
 
-const SIGNATURE_206: Signature<'static> = Signature {
+const SIGNATURE_205: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -4710,15 +4629,15 @@ const SIGNATURE_206: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MIN3_I32: Program = program(SIGNATURE_206, &[
+pub(super) static V_MIN3_I32: Program = program(SIGNATURE_205, &[
     Output(0), Apply(Min, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MIN3_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MIN3_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Min, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAX3_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4738,15 +4657,15 @@ pub(super) static V_MAX3_F32: Program = program(SIGNATURE_194, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MAX3_I32: Program = program(SIGNATURE_206, &[
+pub(super) static V_MAX3_I32: Program = program(SIGNATURE_205, &[
     Output(0), Apply(Max, I32, 2), Apply(Max, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MAX3_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Max, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MED3_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(0), Apply(Max, F32, 2), Input(1),
         Input(2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(1), Apply(Max, F32, 2), Input(0),
@@ -4771,17 +4690,17 @@ pub(super) static V_MED3_F32: Program = program(SIGNATURE_194, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000), Local(4, F32), Local(1, F32),
 ]);
 
-pub(super) static V_MED3_I32: Program = program(SIGNATURE_206, &[
+pub(super) static V_MED3_I32: Program = program(SIGNATURE_205, &[
     Output(0), Apply(Max, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Apply(Min, I32, 2), Apply(Max, I32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MED3_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Max, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Apply(Min, U32, 2), Apply(Max, U32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_207: Signature<'static> = Signature {
+const SIGNATURE_206: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4791,7 +4710,7 @@ const SIGNATURE_207: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_SAD_U8: Program = program(SIGNATURE_207, &[
+pub(super) static V_SAD_U8: Program = program(SIGNATURE_206, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -4811,7 +4730,7 @@ pub(super) static V_SAD_U8: Program = program(SIGNATURE_207, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_207, &[
+pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_206, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -4831,7 +4750,7 @@ pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_207, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-const SIGNATURE_208: Signature<'static> = Signature {
+const SIGNATURE_207: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4841,7 +4760,7 @@ const SIGNATURE_208: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_SAD_U16: Program = program(SIGNATURE_208, &[
+pub(super) static V_SAD_U16: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(0), word(16),
@@ -4854,14 +4773,14 @@ pub(super) static V_SAD_U16: Program = program(SIGNATURE_208, &[
         Local(5, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(5, U64),
 ]);
 
-pub(super) static V_SAD_U32: Program = program(SIGNATURE_208, &[
+pub(super) static V_SAD_U32: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Apply(Min, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U64, 2), Apply(Convert, U64, 1), Local(0, U32), Apply(Convert, U64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Max, U64, 2),
         Local(1, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(1, U64),
 ]);
 
-const SIGNATURE_209: Signature<'static> = Signature {
+const SIGNATURE_208: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), U32),
@@ -4871,12 +4790,12 @@ const SIGNATURE_209: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_U8_F32: Program = program(SIGNATURE_209, &[
+pub(super) static V_CVT_PK_U8_F32: Program = program(SIGNATURE_208, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8), Apply(Convert, U8, 1), Apply(RoundEven, F32, 1), Input(2),
 ]);
 
-const SIGNATURE_210: Signature<'static> = Signature {
+const SIGNATURE_209: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -4886,7 +4805,7 @@ const SIGNATURE_210: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_210, &[
+pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_209, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0),
         word(23), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1), word(23), Constant(I32, 0xffffff6a),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Bitcast, F32, 1), Apply(Sub, U32, 2),
@@ -4926,7 +4845,7 @@ pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_210, &[
         Local(4, F32), Local(4, F32), Local(5, F32),
 ]);
 
-const SIGNATURE_211: Signature<'static> = Signature {
+const SIGNATURE_210: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F64),
@@ -4936,7 +4855,7 @@ const SIGNATURE_211: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_211, &[
+pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_210, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0),
         word(52), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1), word(52), Constant(I32, 0xfffffbcd),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U64, 1), Apply(Bitcast, F64, 1), Apply(Sub, U64, 2),
@@ -4978,7 +4897,7 @@ pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_211, &[
         Local(5, F64),
 ]);
 
-const SIGNATURE_212: Signature<'static> = Signature {
+const SIGNATURE_211: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -4988,7 +4907,7 @@ const SIGNATURE_212: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_212, &[
+pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_211, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1),
         Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 80),
         word(95), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
@@ -5016,7 +4935,7 @@ pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_212, &[
         Local(4, BOOL),
 ]);
 
-const SIGNATURE_213: Signature<'static> = Signature {
+const SIGNATURE_212: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F64),
@@ -5026,7 +4945,7 @@ const SIGNATURE_213: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_213, &[
+pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_212, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1),
         Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0), word(52), Constant(I32, 0x280),
         Constant(U32, 0x2ff), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
@@ -5055,7 +4974,7 @@ pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_213, &[
         Local(4, BOOL),
 ]);
 
-const SIGNATURE_214: Signature<'static> = Signature {
+const SIGNATURE_213: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Vcc, BOOL),
@@ -5066,7 +4985,7 @@ const SIGNATURE_214: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_214, &[
+pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_213, &[
     SetLocal(0), Apply(Not, BOOL, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Constant(I32, 127), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1),
         word(23),
@@ -5075,7 +4994,7 @@ pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_214, &[
         Constant(I32, 0), Apply(Select, I32, 3), Local(1, BOOL), Constant(I32, 64), Constant(I32, 0xffffffc0),
 ]);
 
-const SIGNATURE_215: Signature<'static> = Signature {
+const SIGNATURE_214: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Vcc, BOOL),
@@ -5086,7 +5005,7 @@ const SIGNATURE_215: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_215, &[
+pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_214, &[
     SetLocal(0), Apply(Not, BOOL, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Constant(I32, 0x3ff), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1),
         word(52),
@@ -5095,7 +5014,7 @@ pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_215, &[
         Constant(I32, 0), Apply(Select, I32, 3), Local(1, BOOL), Constant(I32, 128), Constant(I32, 0xffffff80),
 ]);
 
-pub(super) static V_MSAD_U8: Program = program(SIGNATURE_207, &[
+pub(super) static V_MSAD_U8: Program = program(SIGNATURE_206, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -5119,7 +5038,7 @@ pub(super) static V_MSAD_U8: Program = program(SIGNATURE_207, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-const SIGNATURE_216: Signature<'static> = Signature {
+const SIGNATURE_215: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -5129,7 +5048,7 @@ const SIGNATURE_216: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16X4)],
 };
 
-pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
+pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5208,7 +5127,7 @@ pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
         Constant(U64, 0xffff), Apply(Convert, U16, 1), Local(47, U64),
 ]);
 
-pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
+pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5303,7 +5222,7 @@ pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
         Constant(U64, 0xffff), Apply(Convert, U16, 1), Local(47, U64),
 ]);
 
-const SIGNATURE_217: Signature<'static> = Signature {
+const SIGNATURE_216: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -5313,7 +5232,7 @@ const SIGNATURE_217: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32X4)],
 };
 
-pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_217, &[
+pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_216, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5408,7 +5327,7 @@ pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_217, &[
         Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(47, U64),
 ]);
 
-const SIGNATURE_218: Signature<'static> = Signature {
+const SIGNATURE_217: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -5418,7 +5337,7 @@ const SIGNATURE_218: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_218, &[
+pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_217, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(0), Apply(Convert, U64, 1),
         Input(1), Input(2),
     SetLocal(1), Apply(Lt, BOOL, 2), Local(0, U64), Input(2),
@@ -5427,7 +5346,7 @@ pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_218, &[
     Output(1), Local(1, BOOL),
 ]);
 
-const SIGNATURE_219: Signature<'static> = Signature {
+const SIGNATURE_218: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -5437,7 +5356,7 @@ const SIGNATURE_219: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_219, &[
+pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_218, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Add, I64, 2), Local(0, I64), Input(2),
     SetLocal(2), Apply(Lt, BOOL, 2), Apply(And, I64, 2), Apply(Xor, I64, 2), Local(1, I64), Local(0, I64),
@@ -5448,7 +5367,7 @@ pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_219, &[
     Output(1), Apply(Xor, BOOL, 2), Apply(Lt, BOOL, 2), Local(1, I64), Constant(I64, 0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_220: Signature<'static> = Signature {
+const SIGNATURE_219: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -5458,12 +5377,12 @@ const SIGNATURE_220: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), F16)],
 };
 
-pub(super) static V_MAD_LEGACY_F16: Program = program(SIGNATURE_220, &[
+pub(super) static V_MAD_LEGACY_F16: Program = program(SIGNATURE_219, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_221: Signature<'static> = Signature {
+const SIGNATURE_220: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5473,14 +5392,14 @@ const SIGNATURE_221: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), U16)],
 };
 
-pub(super) static V_MAD_LEGACY_U16: Program = program(SIGNATURE_221, &[
+pub(super) static V_MAD_LEGACY_U16: Program = program(SIGNATURE_220, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_222: Signature<'static> = Signature {
+const SIGNATURE_221: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5490,14 +5409,14 @@ const SIGNATURE_222: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), I16)],
 };
 
-pub(super) static V_MAD_LEGACY_I16: Program = program(SIGNATURE_222, &[
+pub(super) static V_MAD_LEGACY_I16: Program = program(SIGNATURE_221, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_223: Signature<'static> = Signature {
+const SIGNATURE_222: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -5507,7 +5426,7 @@ const SIGNATURE_223: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X4)],
 };
 
-pub(super) static V_PERM_B32: Program = program(SIGNATURE_223, &[
+pub(super) static V_PERM_B32: Program = program(SIGNATURE_222, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Pack, U32X2, 2), Input(0), Input(1),
     SetLocal(1), Apply(Steady, U8X4, 1), Input(2),
     SetLocal(2), Apply(Extract, U8, 2), Local(1, U8X4), word(0),
@@ -5539,11 +5458,11 @@ pub(super) static V_PERM_B32: Program = program(SIGNATURE_223, &[
         Apply(Lt, BOOL, 2), Constant(U8, 12), Local(5, U8),
 ]);
 
-pub(super) static V_FMA_LEGACY_F16: Program = program(SIGNATURE_220, &[
+pub(super) static V_FMA_LEGACY_F16: Program = program(SIGNATURE_219, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_220, &[
+pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_219, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
         Constant(U16, 0x7c00), Constant(U16, 1), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(1), Constant(F16, 0), Apply(Eq, BOOL, 2),
@@ -5571,7 +5490,7 @@ pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_220, &[
         Apply(Select, F16, 3), Local(0, BOOL), Constant(F16, 0x4000), Constant(F16, 0x3c00),
 ]);
 
-const SIGNATURE_224: Signature<'static> = Signature {
+const SIGNATURE_223: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("vdst", View::Plain), U32),
@@ -5581,12 +5500,12 @@ const SIGNATURE_224: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PKACCUM_U8_F32: Program = program(SIGNATURE_224, &[
+pub(super) static V_CVT_PKACCUM_U8_F32: Program = program(SIGNATURE_223, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8), Apply(Convert, U8, 1), Apply(RoundEven, F32, 1), Input(2),
 ]);
 
-const SIGNATURE_225: Signature<'static> = Signature {
+const SIGNATURE_224: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5596,14 +5515,14 @@ const SIGNATURE_225: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MAD_U32_U16: Program = program(SIGNATURE_225, &[
+pub(super) static V_MAD_U32_U16: Program = program(SIGNATURE_224, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_226: Signature<'static> = Signature {
+const SIGNATURE_225: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5613,7 +5532,7 @@ const SIGNATURE_226: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_225, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
@@ -5621,11 +5540,11 @@ pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_226, &[
         Local(0, I64),
 ]);
 
-pub(super) static V_XAD_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_XAD_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Add, U32, 2), Apply(Xor, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_227: Signature<'static> = Signature {
+const SIGNATURE_226: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -5635,7 +5554,7 @@ const SIGNATURE_227: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MIN3_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MIN3_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5655,7 +5574,7 @@ pub(super) static V_MIN3_F16: Program = program(SIGNATURE_227, &[
         Local(2, F16),
 ]);
 
-const SIGNATURE_228: Signature<'static> = Signature {
+const SIGNATURE_227: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5665,11 +5584,11 @@ const SIGNATURE_228: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MIN3_I16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MIN3_I16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Min, I16, 2), Apply(Min, I16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_229: Signature<'static> = Signature {
+const SIGNATURE_228: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5679,11 +5598,11 @@ const SIGNATURE_229: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MIN3_U16: Program = program(SIGNATURE_229, &[
+pub(super) static V_MIN3_U16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Min, U16, 2), Apply(Min, U16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAX3_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5703,15 +5622,15 @@ pub(super) static V_MAX3_F16: Program = program(SIGNATURE_227, &[
         Local(2, F16),
 ]);
 
-pub(super) static V_MAX3_I16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MAX3_I16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Max, I16, 2), Apply(Max, I16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_U16: Program = program(SIGNATURE_229, &[
+pub(super) static V_MAX3_U16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Max, U16, 2), Apply(Max, U16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MED3_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(0), Apply(Max, F16, 2), Input(1),
         Input(2), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(1), Apply(Max, F16, 2), Input(0),
@@ -5736,46 +5655,46 @@ pub(super) static V_MED3_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200), Local(4, F16), Local(1, F16),
 ]);
 
-pub(super) static V_MED3_I16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MED3_I16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Max, I16, 2), Apply(Min, I16, 2), Input(0), Input(1), Apply(Min, I16, 2), Apply(Max, I16, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_U16: Program = program(SIGNATURE_229, &[
+pub(super) static V_MED3_U16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Max, U16, 2), Apply(Min, U16, 2), Input(0), Input(1), Apply(Min, U16, 2), Apply(Max, U16, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_LSHL_ADD_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_LSHL_ADD_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Add, U32, 2), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Input(2),
 ]);
 
-pub(super) static V_ADD_LSHL_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_ADD_LSHL_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Shl, U32, 2), Apply(Add, U32, 2), Input(0), Input(1), Apply(Extract, U5, 2), Input(2), word(0),
 ]);
 
-pub(super) static V_ADD3_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_ADD3_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Add, U32, 2), Apply(Add, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_LSHL_OR_B32: Program = program(SIGNATURE_202, &[
+pub(super) static V_LSHL_OR_B32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Input(2),
 ]);
 
-pub(super) static V_AND_OR_B32: Program = program(SIGNATURE_202, &[
+pub(super) static V_AND_OR_B32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_OR3_B32: Program = program(SIGNATURE_202, &[
+pub(super) static V_OR3_B32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAD_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAD_F16: Program = program(SIGNATURE_226, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_230: Signature<'static> = Signature {
+const SIGNATURE_229: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5785,14 +5704,14 @@ const SIGNATURE_230: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MAD_U16: Program = program(SIGNATURE_230, &[
+pub(super) static V_MAD_U16: Program = program(SIGNATURE_229, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_231: Signature<'static> = Signature {
+const SIGNATURE_230: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5802,18 +5721,18 @@ const SIGNATURE_231: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MAD_I16: Program = program(SIGNATURE_231, &[
+pub(super) static V_MAD_I16: Program = program(SIGNATURE_230, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_FMA_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_FMA_F16: Program = program(SIGNATURE_226, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
         Constant(U16, 0x7c00), Constant(U16, 1), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(1), Constant(F16, 0), Apply(Eq, BOOL, 2),
@@ -5841,21 +5760,21 @@ pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_227, &[
         Apply(Select, F16, 3), Local(0, BOOL), Constant(F16, 0x4000), Constant(F16, 0x3c00),
 ]);
 
-const SIGNATURE_232: Signature<'static> = Signature {
+const SIGNATURE_231: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_ADD_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_ADD_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Add, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MUL_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Mul, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MIN_F64: Program = program(SIGNATURE_231, &[
     SetLocal(0), Apply(Min, F64, 2), Input(0), Input(1),
     Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5866,7 +5785,7 @@ pub(super) static V_MIN_F64: Program = program(SIGNATURE_232, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(1), Constant(U64, 0x8000000000000), Local(0, F64),
 ]);
 
-pub(super) static V_MAX_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MAX_F64: Program = program(SIGNATURE_231, &[
     SetLocal(0), Apply(Max, F64, 2), Input(0), Input(1),
     Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5877,92 +5796,92 @@ pub(super) static V_MAX_F64: Program = program(SIGNATURE_232, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(1), Constant(U64, 0x8000000000000), Local(0, F64),
 ]);
 
-const SIGNATURE_233: Signature<'static> = Signature {
+const SIGNATURE_232: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_LDEXP_F64: Program = program(SIGNATURE_233, &[
+pub(super) static V_LDEXP_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Ldexp, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_LO_U32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MUL_LO_U32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Mul, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_HI_U32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MUL_HI_U32: Program = program(SIGNATURE_164, &[
+    Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
+        Apply(Convert, I64, 1), Input(1), word(32),
+]);
+
+const SIGNATURE_233: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+};
+
+pub(super) static V_MUL_HI_I32: Program = program(SIGNATURE_233, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
 const SIGNATURE_234: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32)],
-};
-
-pub(super) static V_MUL_HI_I32: Program = program(SIGNATURE_234, &[
-    Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
-        Apply(Convert, I64, 1), Input(1), word(32),
-]);
-
-const SIGNATURE_235: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_LDEXP_F32: Program = program(SIGNATURE_235, &[
+pub(super) static V_LDEXP_F32: Program = program(SIGNATURE_234, &[
     Output(0), Apply(Ldexp, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_BCNT_U32_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_BCNT_U32_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Input(0), Input(1),
 ]);
 
-pub(super) static V_MBCNT_LO_U32_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MBCNT_LO_U32_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Apply(And, U32, 2), Input(0), Apply(Sub, U32, 2),
         Apply(Shl, U32, 2), word(1), Lane, word(1), Input(1),
 ]);
 
-pub(super) static V_MBCNT_HI_U32_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_MBCNT_HI_U32_B32: Program = program(SIGNATURE_164, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Max, U32, 2), Lane, word(32), word(32),
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Apply(And, U32, 2), Input(0), Apply(Sub, U32, 2),
         Apply(Shl, U32, 2), word(1), Local(0, U32), word(1), Input(1),
 ]);
 
-const SIGNATURE_236: Signature<'static> = Signature {
+const SIGNATURE_235: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_LSHLREV_B64: Program = program(SIGNATURE_236, &[
+pub(super) static V_LSHLREV_B64: Program = program(SIGNATURE_235, &[
     Output(0), Apply(Shl, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHRREV_B64: Program = program(SIGNATURE_236, &[
+pub(super) static V_LSHRREV_B64: Program = program(SIGNATURE_235, &[
     Output(0), Apply(Shr, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_237: Signature<'static> = Signature {
+const SIGNATURE_236: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_ASHRREV_I64: Program = program(SIGNATURE_237, &[
+pub(super) static V_ASHRREV_I64: Program = program(SIGNATURE_236, &[
     Output(0), Apply(Shr, I64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_238: Signature<'static> = Signature {
+const SIGNATURE_237: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_238, &[
+pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_237, &[
     SetLocal(0), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0), word(52),
     SetLocal(1), Apply(Add, I32, 2), Apply(Mul, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U5, 2), Input(1),
         word(0), Constant(I32, 53), Apply(Max, I32, 2), Apply(Sub, I32, 2), Local(0, I32), Constant(I32, 0x435),
@@ -5974,148 +5893,148 @@ pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_238, &[
         Constant(I32, 53),
 ]);
 
-pub(super) static V_BFM_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_BFM_B32: Program = program(SIGNATURE_164, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Shl, U32, 2), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(0, U5), word(1),
         Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_239: Signature<'static> = Signature {
+const SIGNATURE_238: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_CVT_PKNORM_I16_F32: Program = program(SIGNATURE_239, &[
+pub(super) static V_CVT_PKNORM_I16_F32: Program = program(SIGNATURE_238, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1),
         Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
         Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
+]);
+
+const SIGNATURE_239: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
+};
+
+pub(super) static V_CVT_PKNORM_U16_F32: Program = program(SIGNATURE_239, &[
+    Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
+        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
+        Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
+        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
 const SIGNATURE_240: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
-};
-
-pub(super) static V_CVT_PKNORM_U16_F32: Program = program(SIGNATURE_240, &[
-    Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
-        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
-        Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
-        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
-]);
-
-const SIGNATURE_241: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PKRTZ_F16_F32: Program = program(SIGNATURE_241, &[
+pub(super) static V_CVT_PKRTZ_F16_F32: Program = program(SIGNATURE_240, &[
     SetRounding, Constant(U2, 3),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_242: Signature<'static> = Signature {
+const SIGNATURE_241: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_CVT_PK_U16_U32: Program = program(SIGNATURE_242, &[
+pub(super) static V_CVT_PK_U16_U32: Program = program(SIGNATURE_241, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(0), word(0),
         Constant(U32, 0xffff), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(1), word(0),
         Constant(U32, 0xffff),
 ]);
 
-const SIGNATURE_243: Signature<'static> = Signature {
+const SIGNATURE_242: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_CVT_PK_I16_I32: Program = program(SIGNATURE_243, &[
+pub(super) static V_CVT_PK_I16_I32: Program = program(SIGNATURE_242, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Convert, I16, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Input(0),
         Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Apply(Min, I32, 2),
         Apply(Max, I32, 2), Input(1), Constant(I32, 0xffff8000), Constant(I32, 0x7fff),
 ]);
 
-const SIGNATURE_244: Signature<'static> = Signature {
+const SIGNATURE_243: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_CVT_PKNORM_I16_F16: Program = program(SIGNATURE_244, &[
+pub(super) static V_CVT_PKNORM_I16_F16: Program = program(SIGNATURE_243, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1),
         Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
         Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
 ]);
 
-const SIGNATURE_245: Signature<'static> = Signature {
+const SIGNATURE_244: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_CVT_PKNORM_U16_F16: Program = program(SIGNATURE_245, &[
+pub(super) static V_CVT_PKNORM_U16_F16: Program = program(SIGNATURE_244, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
         Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
         Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
-const SIGNATURE_246: Signature<'static> = Signature {
+const SIGNATURE_245: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ADD_I32: Program = program(SIGNATURE_246, &[
+pub(super) static V_ADD_I32: Program = program(SIGNATURE_245, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-pub(super) static V_SUB_I32: Program = program(SIGNATURE_246, &[
+pub(super) static V_SUB_I32: Program = program(SIGNATURE_245, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-const SIGNATURE_247: Signature<'static> = Signature {
+const SIGNATURE_246: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_ADD_I16: Program = program(SIGNATURE_247, &[
+pub(super) static V_ADD_I16: Program = program(SIGNATURE_246, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_I16: Program = program(SIGNATURE_247, &[
+pub(super) static V_SUB_I16: Program = program(SIGNATURE_246, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_248: Signature<'static> = Signature {
+const SIGNATURE_247: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_PACK_B32_F16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PACK_B32_F16: Program = program(SIGNATURE_247, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, F16X2, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_249: Signature<'static> = Signature {
+const SIGNATURE_248: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -6125,7 +6044,7 @@ const SIGNATURE_249: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_248, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -6143,25 +6062,25 @@ pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_249, &[
         Apply(Convert, I16, 1), Local(7, I64),
 ]);
 
-const SIGNATURE_250: Signature<'static> = Signature {
+const SIGNATURE_249: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16X2), Port(Operand("src1", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_MUL_LO_U16: Program = program(SIGNATURE_250, &[
+pub(super) static V_PK_MUL_LO_U16: Program = program(SIGNATURE_249, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Mul, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Mul, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_251: Signature<'static> = Signature {
+const SIGNATURE_250: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I16X2), Port(Operand("src1", View::Plain), I16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_251, &[
+pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_250, &[
     SetLocal(0), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(1), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(16),
@@ -6172,7 +6091,7 @@ pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_251, &[
         Local(1, I32), Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_251, &[
+pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_250, &[
     SetLocal(0), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(1), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(16),
@@ -6183,58 +6102,58 @@ pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_251, &[
         Local(1, I32), Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Local(1, I32),
 ]);
 
-const SIGNATURE_252: Signature<'static> = Signature {
+const SIGNATURE_251: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U16X2), Port(Operand("src0", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_LSHLREV_B16: Program = program(SIGNATURE_252, &[
+pub(super) static V_PK_LSHLREV_B16: Program = program(SIGNATURE_251, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Shl, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shl, U16, 2),
         Apply(Extract, U16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-pub(super) static V_PK_LSHRREV_B16: Program = program(SIGNATURE_252, &[
+pub(super) static V_PK_LSHRREV_B16: Program = program(SIGNATURE_251, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Shr, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shr, U16, 2),
         Apply(Extract, U16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-const SIGNATURE_253: Signature<'static> = Signature {
+const SIGNATURE_252: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I16X2), Port(Operand("src0", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_ASHRREV_I16: Program = program(SIGNATURE_253, &[
+pub(super) static V_PK_ASHRREV_I16: Program = program(SIGNATURE_252, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Shr, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shr, I16, 2),
         Apply(Extract, I16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-const SIGNATURE_254: Signature<'static> = Signature {
+const SIGNATURE_253: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16X2), Port(Operand("src1", View::Plain), I16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_MAX_I16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_MAX_I16: Program = program(SIGNATURE_253, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
         Apply(Extract, I16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_I16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_MIN_I16: Program = program(SIGNATURE_253, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
         Apply(Extract, I16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_255: Signature<'static> = Signature {
+const SIGNATURE_254: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16X2),
@@ -6244,7 +6163,7 @@ const SIGNATURE_255: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_254, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -6261,13 +6180,13 @@ pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_255, &[
         Local(7, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(7, I64),
 ]);
 
-const SIGNATURE_256: Signature<'static> = Signature {
+const SIGNATURE_255: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U16X2), Port(Operand("src1", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(1), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(16),
@@ -6278,7 +6197,7 @@ pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_256, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 0xffff), Apply(Convert, U16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(1), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(16),
@@ -6289,19 +6208,19 @@ pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_256, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 0xffff), Apply(Convert, U16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_MAX_U16: Program = program(SIGNATURE_250, &[
+pub(super) static V_PK_MAX_U16: Program = program(SIGNATURE_249, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_U16: Program = program(SIGNATURE_250, &[
+pub(super) static V_PK_MIN_U16: Program = program(SIGNATURE_249, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_257: Signature<'static> = Signature {
+const SIGNATURE_256: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -6311,32 +6230,32 @@ const SIGNATURE_257: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_FMA_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_FMA_F16: Program = program(SIGNATURE_256, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Fma, F16, 3), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Fma, F16, 3),
         Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16), Apply(Extract, F16, 2),
         Input(2), word(16),
 ]);
 
-const SIGNATURE_258: Signature<'static> = Signature {
+const SIGNATURE_257: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16X2), Port(Operand("src1", View::Plain), F16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_ADD_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_ADD_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Add, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Add, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MUL_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MUL_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Mul, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Mul, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Min, F16, 2), Local(0, F16), Local(1, F16),
@@ -6361,7 +6280,7 @@ pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_258, &[
         Local(5, F16),
 ]);
 
-pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Max, F16, 2), Local(0, F16), Local(1, F16),
@@ -6386,7 +6305,7 @@ pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_258, &[
         Local(5, F16),
 ]);
 
-const SIGNATURE_259: Signature<'static> = Signature {
+const SIGNATURE_258: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Mix), F32),
@@ -6396,11 +6315,11 @@ const SIGNATURE_259: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FMA_MIX_F32: Program = program(SIGNATURE_259, &[
+pub(super) static V_FMA_MIX_F32: Program = program(SIGNATURE_258, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_260: Signature<'static> = Signature {
+const SIGNATURE_259: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Mix), F32),
@@ -6410,11 +6329,11 @@ const SIGNATURE_260: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Low), F16)],
 };
 
-pub(super) static V_FMA_MIXLO_F16: Program = program(SIGNATURE_260, &[
+pub(super) static V_FMA_MIXLO_F16: Program = program(SIGNATURE_259, &[
     Output(0), Apply(Convert, F16, 1), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_261: Signature<'static> = Signature {
+const SIGNATURE_260: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Mix), F32),
@@ -6424,11 +6343,11 @@ const SIGNATURE_261: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::High), F16)],
 };
 
-pub(super) static V_FMA_MIXHI_F16: Program = program(SIGNATURE_261, &[
+pub(super) static V_FMA_MIXHI_F16: Program = program(SIGNATURE_260, &[
     Output(0), Apply(Convert, F16, 1), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_262: Signature<'static> = Signature {
+const SIGNATURE_261: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -6438,7 +6357,7 @@ const SIGNATURE_262: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_262, &[
+pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_261, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -6448,7 +6367,7 @@ pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_262, &[
         Input(2),
 ]);
 
-const SIGNATURE_263: Signature<'static> = Signature {
+const SIGNATURE_262: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -6458,7 +6377,7 @@ const SIGNATURE_263: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_263, &[
+pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_262, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -6468,7 +6387,7 @@ pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_263, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_264: Signature<'static> = Signature {
+const SIGNATURE_263: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16X2),
@@ -6478,7 +6397,7 @@ const SIGNATURE_264: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_264, &[
+pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_263, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, U16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, U16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -6487,7 +6406,7 @@ pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_264, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_265: Signature<'static> = Signature {
+const SIGNATURE_264: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I8X4),
@@ -6497,7 +6416,7 @@ const SIGNATURE_265: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_265, &[
+pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_264, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(8),
@@ -6510,7 +6429,7 @@ pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_265, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_266: Signature<'static> = Signature {
+const SIGNATURE_265: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -6520,7 +6439,7 @@ const SIGNATURE_266: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_266, &[
+pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_265, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, U8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, U8, 2), Input(0), word(8),
@@ -6532,7 +6451,7 @@ pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_266, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_267: Signature<'static> = Signature {
+const SIGNATURE_266: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I4X8),
@@ -6542,7 +6461,7 @@ const SIGNATURE_267: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_267, &[
+pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_266, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I4, 2), Input(1), word(0),
@@ -6562,7 +6481,7 @@ pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_267, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_268: Signature<'static> = Signature {
+const SIGNATURE_267: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U4X8),
@@ -6572,7 +6491,7 @@ const SIGNATURE_268: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_268, &[
+pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_267, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, U4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U4, 2), Input(1), word(0),
@@ -6591,34 +6510,34 @@ pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_268, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_ACCVGPR_READ_B32: Program = program(SIGNATURE_148, &[
+pub(super) static V_ACCVGPR_READ_B32: Program = program(SIGNATURE_147, &[
     Output(0), Input(0),
+]);
+
+const SIGNATURE_268: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_CLASS_F32: Program = program(SIGNATURE_268, &[
+    SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
+    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
+        Local(0, U32), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U32), Constant(U32, 0x7f800000),
+    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
+        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(22), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I32, 1), Input(0), Constant(I32, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
+        Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
 const SIGNATURE_269: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_CLASS_F32: Program = program(SIGNATURE_269, &[
-    SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
-    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
-        Local(0, U32), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U32), Constant(U32, 0x7f800000),
-    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
-        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(22), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I32, 1), Input(0), Constant(I32, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
-        Apply(Add, U32, 2), word(6), Local(1, U32),
-]);
-
-const SIGNATURE_270: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_270, &[
+pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_269, &[
     SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
@@ -6629,33 +6548,33 @@ pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_270, &[
         Apply(Add, U32, 2), word(6), Local(1, U32),
     Output(0), Local(2, BOOL),
     Output(1), Local(2, BOOL),
+]);
+
+const SIGNATURE_270: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_CLASS_F64: Program = program(SIGNATURE_270, &[
+    SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
+    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
+        Constant(U64, 0x10000000000000), Local(0, U64), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U64),
+        Constant(U64, 0x7ff0000000000000),
+    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
+        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(51), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I64, 1), Input(0), Constant(I64, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
+        Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
 const SIGNATURE_271: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_CLASS_F64: Program = program(SIGNATURE_271, &[
-    SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
-    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
-        Constant(U64, 0x10000000000000), Local(0, U64), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U64),
-        Constant(U64, 0x7ff0000000000000),
-    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
-        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(51), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I64, 1), Input(0), Constant(I64, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
-        Apply(Add, U32, 2), word(6), Local(1, U32),
-]);
-
-const SIGNATURE_272: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_272, &[
+pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_271, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -6667,33 +6586,33 @@ pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_272, &[
         Apply(Add, U32, 2), word(6), Local(1, U32),
     Output(0), Local(2, BOOL),
     Output(1), Local(2, BOOL),
+]);
+
+const SIGNATURE_272: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_CLASS_F16: Program = program(SIGNATURE_272, &[
+    SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
+    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
+        Constant(U16, 0x400), Local(0, U16), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U16),
+        Constant(U16, 0x7c00),
+    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
+        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(9), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I16, 1), Input(0), Constant(I16, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
+        Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
 const SIGNATURE_273: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_CLASS_F16: Program = program(SIGNATURE_273, &[
-    SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
-    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
-        Constant(U16, 0x400), Local(0, U16), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U16),
-        Constant(U16, 0x7c00),
-    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
-        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(9), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I16, 1), Input(0), Constant(I16, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
-        Apply(Add, U32, 2), word(6), Local(1, U32),
-]);
-
-const SIGNATURE_274: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_274, &[
+pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_273, &[
     SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -6707,631 +6626,655 @@ pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_274, &[
     Output(1), Local(2, BOOL),
 ]);
 
-const SIGNATURE_275: Signature<'static> = Signature {
+const SIGNATURE_274: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_F_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_F_F16: Program = program(SIGNATURE_274, &[
     Output(0), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_276: Signature<'static> = Signature {
+const SIGNATURE_275: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_LT_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_EQ_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_LE_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_277: Signature<'static> = Signature {
+const SIGNATURE_276: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMP_GT_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LG_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_LG_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_GE_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMP_GE_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_O_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_O_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static V_CMP_U_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_U_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static V_CMP_NGE_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMP_NGE_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLG_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NLG_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_NGT_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMP_NGT_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLE_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NLE_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NEQ_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NEQ_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLT_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NLT_F16: Program = program(SIGNATURE_275, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_TRU_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_TRU_F16: Program = program(SIGNATURE_274, &[
     Output(0), Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_278: Signature<'static> = Signature {
+const SIGNATURE_277: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_F_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_F_F16: Program = program(SIGNATURE_277, &[
     Output(0), Constant(BOOL, 0),
     Output(1), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_279: Signature<'static> = Signature {
+const SIGNATURE_278: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_LT_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_EQ_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_LE_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-const SIGNATURE_280: Signature<'static> = Signature {
+const SIGNATURE_279: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F16: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMPX_GT_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_LG_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F16: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMPX_GE_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_O_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_U_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F16: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMPX_NGE_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NLG_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F16: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMPX_NGT_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NLE_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NEQ_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NLT_F16: Program = program(SIGNATURE_278, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_TRU_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_TRU_F16: Program = program(SIGNATURE_277, &[
     Output(0), Constant(BOOL, 1),
     Output(1), Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_281: Signature<'static> = Signature {
+const SIGNATURE_280: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_LT_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_EQ_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_LE_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_282: Signature<'static> = Signature {
+const SIGNATURE_281: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMP_GT_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LG_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_LG_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_GE_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMP_GE_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_O_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_O_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static V_CMP_U_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_U_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static V_CMP_NGE_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMP_NGE_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLG_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NLG_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_NGT_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMP_NGT_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLE_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NLE_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NEQ_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NEQ_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLT_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NLT_F32: Program = program(SIGNATURE_280, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_283: Signature<'static> = Signature {
+const SIGNATURE_282: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_LT_F32: Program = program(SIGNATURE_282, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_EQ_F32: Program = program(SIGNATURE_282, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_LE_F32: Program = program(SIGNATURE_282, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_283: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_F32: Program = program(SIGNATURE_283, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LG_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_F32: Program = program(SIGNATURE_283, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F32: Program = program(SIGNATURE_283, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F32: Program = program(SIGNATURE_283, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLT_F32: Program = program(SIGNATURE_282, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
 const SIGNATURE_284: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_285: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LG_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+]);
+
+pub(super) static V_CMP_GE_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_O_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+]);
+
+pub(super) static V_CMP_U_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+]);
+
+pub(super) static V_CMP_NGE_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLG_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+]);
+
+pub(super) static V_CMP_NGT_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLE_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NEQ_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLT_F64: Program = program(SIGNATURE_284, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_286: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F32: Program = program(SIGNATURE_284, &[
+pub(super) static V_CMPX_LT_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F32: Program = program(SIGNATURE_283, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+pub(super) static V_CMPX_EQ_F64: Program = program(SIGNATURE_286, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F32: Program = program(SIGNATURE_284, &[
+pub(super) static V_CMPX_LE_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F32: Program = program(SIGNATURE_283, &[
+const SIGNATURE_287: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LG_F64: Program = program(SIGNATURE_286, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_U_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F32: Program = program(SIGNATURE_284, &[
+pub(super) static V_CMPX_NGE_F64: Program = program(SIGNATURE_287, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_NLG_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F32: Program = program(SIGNATURE_284, &[
+pub(super) static V_CMPX_NGT_F64: Program = program(SIGNATURE_287, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_NLE_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_NEQ_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F32: Program = program(SIGNATURE_283, &[
+pub(super) static V_CMPX_NLT_F64: Program = program(SIGNATURE_286, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_285: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_286: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_F64: Program = program(SIGNATURE_286, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LG_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-]);
-
-pub(super) static V_CMP_GE_F64: Program = program(SIGNATURE_286, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_O_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-]);
-
-pub(super) static V_CMP_U_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-]);
-
-pub(super) static V_CMP_NGE_F64: Program = program(SIGNATURE_286, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLG_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-]);
-
-pub(super) static V_CMP_NGT_F64: Program = program(SIGNATURE_286, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLE_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NEQ_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLT_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_287: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_LT_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_EQ_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
 const SIGNATURE_288: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F64: Program = program(SIGNATURE_288, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F64: Program = program(SIGNATURE_288, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F64: Program = program(SIGNATURE_288, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F64: Program = program(SIGNATURE_288, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_289: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_I16: Program = program(SIGNATURE_289, &[
+pub(super) static V_CMP_LT_I16: Program = program(SIGNATURE_288, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_I16: Program = program(SIGNATURE_289, &[
+pub(super) static V_CMP_EQ_I16: Program = program(SIGNATURE_288, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_I16: Program = program(SIGNATURE_289, &[
+pub(super) static V_CMP_LE_I16: Program = program(SIGNATURE_288, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_290: Signature<'static> = Signature {
+const SIGNATURE_289: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_I16: Program = program(SIGNATURE_290, &[
+pub(super) static V_CMP_GT_I16: Program = program(SIGNATURE_289, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_I16: Program = program(SIGNATURE_289, &[
+pub(super) static V_CMP_NE_I16: Program = program(SIGNATURE_288, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_I16: Program = program(SIGNATURE_290, &[
+pub(super) static V_CMP_GE_I16: Program = program(SIGNATURE_289, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_291: Signature<'static> = Signature {
+const SIGNATURE_290: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_U16: Program = program(SIGNATURE_291, &[
+pub(super) static V_CMP_LT_U16: Program = program(SIGNATURE_290, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_U16: Program = program(SIGNATURE_291, &[
+pub(super) static V_CMP_EQ_U16: Program = program(SIGNATURE_290, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_U16: Program = program(SIGNATURE_291, &[
+pub(super) static V_CMP_LE_U16: Program = program(SIGNATURE_290, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_292: Signature<'static> = Signature {
+const SIGNATURE_291: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_U16: Program = program(SIGNATURE_292, &[
+pub(super) static V_CMP_GT_U16: Program = program(SIGNATURE_291, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_U16: Program = program(SIGNATURE_291, &[
+pub(super) static V_CMP_NE_U16: Program = program(SIGNATURE_290, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_U16: Program = program(SIGNATURE_292, &[
+pub(super) static V_CMP_GE_U16: Program = program(SIGNATURE_291, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_293: Signature<'static> = Signature {
+const SIGNATURE_292: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I16: Program = program(SIGNATURE_293, &[
+pub(super) static V_CMPX_LT_I16: Program = program(SIGNATURE_292, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I16: Program = program(SIGNATURE_293, &[
+pub(super) static V_CMPX_EQ_I16: Program = program(SIGNATURE_292, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I16: Program = program(SIGNATURE_293, &[
+pub(super) static V_CMPX_LE_I16: Program = program(SIGNATURE_292, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_293: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_I16: Program = program(SIGNATURE_293, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_I16: Program = program(SIGNATURE_292, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_293, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7339,23 +7282,23 @@ pub(super) static V_CMPX_LE_I16: Program = program(SIGNATURE_293, &[
 
 const SIGNATURE_294: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I16: Program = program(SIGNATURE_294, &[
+pub(super) static V_CMPX_LT_U16: Program = program(SIGNATURE_294, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I16: Program = program(SIGNATURE_293, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U16: Program = program(SIGNATURE_294, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_294, &[
+pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_294, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7363,23 +7306,23 @@ pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_294, &[
 
 const SIGNATURE_295: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U16: Program = program(SIGNATURE_295, &[
+pub(super) static V_CMPX_GT_U16: Program = program(SIGNATURE_295, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U16: Program = program(SIGNATURE_295, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U16: Program = program(SIGNATURE_294, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_295, &[
+pub(super) static V_CMPX_GE_U16: Program = program(SIGNATURE_295, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7387,119 +7330,119 @@ pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_295, &[
 
 const SIGNATURE_296: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_U16: Program = program(SIGNATURE_296, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NE_U16: Program = program(SIGNATURE_295, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_U16: Program = program(SIGNATURE_296, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_297: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_I32: Program = program(SIGNATURE_297, &[
+pub(super) static V_CMP_LT_I32: Program = program(SIGNATURE_296, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_I32: Program = program(SIGNATURE_297, &[
+pub(super) static V_CMP_EQ_I32: Program = program(SIGNATURE_296, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_I32: Program = program(SIGNATURE_297, &[
+pub(super) static V_CMP_LE_I32: Program = program(SIGNATURE_296, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_298: Signature<'static> = Signature {
+const SIGNATURE_297: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_I32: Program = program(SIGNATURE_298, &[
+pub(super) static V_CMP_GT_I32: Program = program(SIGNATURE_297, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_I32: Program = program(SIGNATURE_297, &[
+pub(super) static V_CMP_NE_I32: Program = program(SIGNATURE_296, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_I32: Program = program(SIGNATURE_298, &[
+pub(super) static V_CMP_GE_I32: Program = program(SIGNATURE_297, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_299: Signature<'static> = Signature {
+const SIGNATURE_298: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_U32: Program = program(SIGNATURE_299, &[
+pub(super) static V_CMP_LT_U32: Program = program(SIGNATURE_298, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_U32: Program = program(SIGNATURE_299, &[
+pub(super) static V_CMP_EQ_U32: Program = program(SIGNATURE_298, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_U32: Program = program(SIGNATURE_299, &[
+pub(super) static V_CMP_LE_U32: Program = program(SIGNATURE_298, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_300: Signature<'static> = Signature {
+const SIGNATURE_299: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_U32: Program = program(SIGNATURE_300, &[
+pub(super) static V_CMP_GT_U32: Program = program(SIGNATURE_299, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_U32: Program = program(SIGNATURE_299, &[
+pub(super) static V_CMP_NE_U32: Program = program(SIGNATURE_298, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_U32: Program = program(SIGNATURE_300, &[
+pub(super) static V_CMP_GE_U32: Program = program(SIGNATURE_299, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_301: Signature<'static> = Signature {
+const SIGNATURE_300: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I32: Program = program(SIGNATURE_301, &[
+pub(super) static V_CMPX_LT_I32: Program = program(SIGNATURE_300, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I32: Program = program(SIGNATURE_301, &[
+pub(super) static V_CMPX_EQ_I32: Program = program(SIGNATURE_300, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I32: Program = program(SIGNATURE_301, &[
+pub(super) static V_CMPX_LE_I32: Program = program(SIGNATURE_300, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_301: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_I32: Program = program(SIGNATURE_301, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_I32: Program = program(SIGNATURE_300, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_301, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7507,23 +7450,23 @@ pub(super) static V_CMPX_LE_I32: Program = program(SIGNATURE_301, &[
 
 const SIGNATURE_302: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I32: Program = program(SIGNATURE_302, &[
+pub(super) static V_CMPX_LT_U32: Program = program(SIGNATURE_302, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I32: Program = program(SIGNATURE_301, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U32: Program = program(SIGNATURE_302, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_302, &[
+pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_302, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7531,23 +7474,23 @@ pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_302, &[
 
 const SIGNATURE_303: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U32: Program = program(SIGNATURE_303, &[
+pub(super) static V_CMPX_GT_U32: Program = program(SIGNATURE_303, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U32: Program = program(SIGNATURE_303, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U32: Program = program(SIGNATURE_302, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_303, &[
+pub(super) static V_CMPX_GE_U32: Program = program(SIGNATURE_303, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7555,119 +7498,119 @@ pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_303, &[
 
 const SIGNATURE_304: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_U32: Program = program(SIGNATURE_304, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NE_U32: Program = program(SIGNATURE_303, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_U32: Program = program(SIGNATURE_304, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_305: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_I64: Program = program(SIGNATURE_305, &[
+pub(super) static V_CMP_LT_I64: Program = program(SIGNATURE_304, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_I64: Program = program(SIGNATURE_305, &[
+pub(super) static V_CMP_EQ_I64: Program = program(SIGNATURE_304, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_I64: Program = program(SIGNATURE_305, &[
+pub(super) static V_CMP_LE_I64: Program = program(SIGNATURE_304, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_306: Signature<'static> = Signature {
+const SIGNATURE_305: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_I64: Program = program(SIGNATURE_306, &[
+pub(super) static V_CMP_GT_I64: Program = program(SIGNATURE_305, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_I64: Program = program(SIGNATURE_305, &[
+pub(super) static V_CMP_NE_I64: Program = program(SIGNATURE_304, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_I64: Program = program(SIGNATURE_306, &[
+pub(super) static V_CMP_GE_I64: Program = program(SIGNATURE_305, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_307: Signature<'static> = Signature {
+const SIGNATURE_306: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_U64: Program = program(SIGNATURE_307, &[
+pub(super) static V_CMP_LT_U64: Program = program(SIGNATURE_306, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_U64: Program = program(SIGNATURE_307, &[
+pub(super) static V_CMP_EQ_U64: Program = program(SIGNATURE_306, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_U64: Program = program(SIGNATURE_307, &[
+pub(super) static V_CMP_LE_U64: Program = program(SIGNATURE_306, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_308: Signature<'static> = Signature {
+const SIGNATURE_307: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_U64: Program = program(SIGNATURE_308, &[
+pub(super) static V_CMP_GT_U64: Program = program(SIGNATURE_307, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NE_U64: Program = program(SIGNATURE_307, &[
+pub(super) static V_CMP_NE_U64: Program = program(SIGNATURE_306, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_GE_U64: Program = program(SIGNATURE_308, &[
+pub(super) static V_CMP_GE_U64: Program = program(SIGNATURE_307, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_309: Signature<'static> = Signature {
+const SIGNATURE_308: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I64: Program = program(SIGNATURE_309, &[
+pub(super) static V_CMPX_LT_I64: Program = program(SIGNATURE_308, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I64: Program = program(SIGNATURE_309, &[
+pub(super) static V_CMPX_EQ_I64: Program = program(SIGNATURE_308, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I64: Program = program(SIGNATURE_309, &[
+pub(super) static V_CMPX_LE_I64: Program = program(SIGNATURE_308, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_309: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_I64: Program = program(SIGNATURE_309, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_I64: Program = program(SIGNATURE_308, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_309, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7675,23 +7618,23 @@ pub(super) static V_CMPX_LE_I64: Program = program(SIGNATURE_309, &[
 
 const SIGNATURE_310: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I64: Program = program(SIGNATURE_310, &[
+pub(super) static V_CMPX_LT_U64: Program = program(SIGNATURE_310, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I64: Program = program(SIGNATURE_309, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U64: Program = program(SIGNATURE_310, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_310, &[
+pub(super) static V_CMPX_LE_U64: Program = program(SIGNATURE_310, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7699,53 +7642,29 @@ pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_310, &[
 
 const SIGNATURE_311: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_LT_U64: Program = program(SIGNATURE_311, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_EQ_U64: Program = program(SIGNATURE_311, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_U64: Program = program(SIGNATURE_311, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_312: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U64: Program = program(SIGNATURE_312, &[
+pub(super) static V_CMPX_GT_U64: Program = program(SIGNATURE_311, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U64: Program = program(SIGNATURE_311, &[
+pub(super) static V_CMPX_NE_U64: Program = program(SIGNATURE_310, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U64: Program = program(SIGNATURE_312, &[
+pub(super) static V_CMPX_GE_U64: Program = program(SIGNATURE_311, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_259, &[
+pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_258, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7763,7 +7682,7 @@ pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_259, &[
         Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_260, &[
+pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_259, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7781,7 +7700,7 @@ pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_260, &[
         Apply(Bitcast, U32, 1), Local(1, F32), Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_261, &[
+pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_260, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7799,7 +7718,7 @@ pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_261, &[
         Apply(Bitcast, U32, 1), Local(1, F32), Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static PROGRAM_676: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_675: Program = program(SIGNATURE_37, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -7837,7 +7756,7 @@ pub(super) static PROGRAM_676: Program = program(SIGNATURE_37, &[
         Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(3, U32), word(0),
 ]);
 
-const SIGNATURE_313: Signature<'static> = Signature {
+const SIGNATURE_312: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -7847,11 +7766,11 @@ const SIGNATURE_313: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMAC_F64: Program = program(SIGNATURE_313, &[
+pub(super) static V_FMAC_F64: Program = program(SIGNATURE_312, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_189, &[
+pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_188, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -7861,7 +7780,7 @@ pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_189, &[
         Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_262, &[
+pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_261, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -7871,7 +7790,7 @@ pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_262, &[
         Input(2),
 ]);
 
-const SIGNATURE_314: Signature<'static> = Signature {
+const SIGNATURE_313: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32X2),
@@ -7881,105 +7800,105 @@ const SIGNATURE_314: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_PK_FMA_F32: Program = program(SIGNATURE_314, &[
+pub(super) static V_PK_FMA_F32: Program = program(SIGNATURE_313, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Fma, F32, 3), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Extract, F32, 2), Input(2), word(0), Apply(Fma, F32, 3),
         Apply(Extract, F32, 2), Input(0), word(32), Apply(Extract, F32, 2), Input(1), word(32), Apply(Extract, F32, 2),
         Input(2), word(32),
 ]);
 
-const SIGNATURE_315: Signature<'static> = Signature {
+const SIGNATURE_314: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32X2), Port(Operand("src1", View::Plain), F32X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_PK_MUL_F32: Program = program(SIGNATURE_315, &[
+pub(super) static V_PK_MUL_F32: Program = program(SIGNATURE_314, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Mul, F32, 2), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Mul, F32, 2), Apply(Extract, F32, 2), Input(0), word(32),
         Apply(Extract, F32, 2), Input(1), word(32),
 ]);
 
-pub(super) static V_PK_ADD_F32: Program = program(SIGNATURE_315, &[
+pub(super) static V_PK_ADD_F32: Program = program(SIGNATURE_314, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Add, F32, 2), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Add, F32, 2), Apply(Extract, F32, 2), Input(0), word(32),
         Apply(Extract, F32, 2), Input(1), word(32),
 ]);
 
-const SIGNATURE_316: Signature<'static> = Signature {
+const SIGNATURE_315: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32X2), Port(Operand("src1", View::Plain), U32X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U32X2)],
 };
 
-pub(super) static V_PK_MOV_B32: Program = program(SIGNATURE_316, &[
+pub(super) static V_PK_MOV_B32: Program = program(SIGNATURE_315, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(1),
         word(0),
 ]);
 
-const SIGNATURE_317: Signature<'static> = Signature {
+const SIGNATURE_316: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MOV_B64: Program = program(SIGNATURE_317, &[
+pub(super) static V_MOV_B64: Program = program(SIGNATURE_316, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_318: Signature<'static> = Signature {
+const SIGNATURE_317: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3FNUZX4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8: Program = program(SIGNATURE_318, &[
+pub(super) static V_CVT_F32_FP8: Program = program(SIGNATURE_317, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_319: Signature<'static> = Signature {
+const SIGNATURE_318: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2FNUZX4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_BF8: Program = program(SIGNATURE_319, &[
+pub(super) static V_CVT_F32_BF8: Program = program(SIGNATURE_318, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_320: Signature<'static> = Signature {
+const SIGNATURE_319: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3FNUZX2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_FP8: Program = program(SIGNATURE_320, &[
+pub(super) static V_CVT_PK_F32_FP8: Program = program(SIGNATURE_319, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_321: Signature<'static> = Signature {
+const SIGNATURE_320: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2FNUZX2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_BF8: Program = program(SIGNATURE_321, &[
+pub(super) static V_CVT_PK_F32_BF8: Program = program(SIGNATURE_320, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_FMAMK_F32: Program = program(SIGNATURE_169, &[
+pub(super) static V_FMAMK_F32: Program = program(SIGNATURE_168, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAAK_F32: Program = program(SIGNATURE_170, &[
+pub(super) static V_FMAAK_F32: Program = program(SIGNATURE_169, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_322: Signature<'static> = Signature {
+const SIGNATURE_321: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -7989,13 +7908,13 @@ const SIGNATURE_322: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_LSHL_ADD_U64: Program = program(SIGNATURE_322, &[
+pub(super) static V_LSHL_ADD_U64: Program = program(SIGNATURE_321, &[
     Output(0), Apply(Add, U64, 2), Apply(Shl, U64, 2), Input(0), Apply(Select, U3, 3), Apply(Lt, BOOL, 2),
         Constant(U3, 4), Apply(Extract, U3, 2), Input(1), word(0), Constant(U3, 0), Apply(Extract, U3, 2), Input(1),
         word(0), Input(2),
 ]);
 
-const SIGNATURE_323: Signature<'static> = Signature {
+const SIGNATURE_322: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -8006,7 +7925,7 @@ const SIGNATURE_323: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_322, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E4M3FNUZX2, 2), Apply(Convert, E4M3FNUZ, 1), Input(0), Apply(Convert, E4M3FNUZ, 1),
@@ -8015,7 +7934,7 @@ pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_323, &[
         Input(3), word(3), word(16), Local(0, E4M3FNUZX2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_322, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E5M2FNUZX2, 2), Apply(Convert, E5M2FNUZ, 1), Input(0), Apply(Convert, E5M2FNUZ, 1),
@@ -8024,7 +7943,7 @@ pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_323, &[
         Input(3), word(3), word(16), Local(0, E5M2FNUZX2),
 ]);
 
-const SIGNATURE_324: Signature<'static> = Signature {
+const SIGNATURE_323: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -8035,79 +7954,79 @@ const SIGNATURE_324: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F32: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_FP8_F32: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, E4M3FNUZ, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3FNUZ),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F32: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_BF8_F32: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, E5M2FNUZ, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2FNUZ),
 ]);
 
-const SIGNATURE_325: Signature<'static> = Signature {
+const SIGNATURE_324: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8_2: Program = program(SIGNATURE_325, &[
+pub(super) static V_CVT_F32_FP8_2: Program = program(SIGNATURE_324, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_326: Signature<'static> = Signature {
+const SIGNATURE_325: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_BF8_2: Program = program(SIGNATURE_326, &[
+pub(super) static V_CVT_F32_BF8_2: Program = program(SIGNATURE_325, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_327: Signature<'static> = Signature {
+const SIGNATURE_326: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_FP8_2: Program = program(SIGNATURE_327, &[
+pub(super) static V_CVT_PK_F32_FP8_2: Program = program(SIGNATURE_326, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_328: Signature<'static> = Signature {
+const SIGNATURE_327: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_BF8_2: Program = program(SIGNATURE_328, &[
+pub(super) static V_CVT_PK_F32_BF8_2: Program = program(SIGNATURE_327, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_PRNG_B32: Program = program(SIGNATURE_148, &[
+pub(super) static V_PRNG_B32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Xor, U32, 2), Apply(Shl, U32, 2), Input(0), word(1), Apply(Select, U32, 3),
         Apply(Extract, BOOL, 2), Input(0), word(31), word(197), word(0),
 ]);
 
-const SIGNATURE_329: Signature<'static> = Signature {
+const SIGNATURE_328: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_BF16: Program = program(SIGNATURE_329, &[
+pub(super) static V_CVT_F32_BF16: Program = program(SIGNATURE_328, &[
     Output(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Bitcast, U16, 1), Input(0),
         word(16),
 ]);
 
-const SIGNATURE_330: Signature<'static> = Signature {
+const SIGNATURE_329: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -8117,7 +8036,7 @@ const SIGNATURE_330: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_330, &[
+pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_329, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -8127,7 +8046,7 @@ pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_330, &[
         Input(2),
 ]);
 
-const SIGNATURE_331: Signature<'static> = Signature {
+const SIGNATURE_330: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OMOD"), U32),
@@ -8140,7 +8059,7 @@ const SIGNATURE_331: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_331, &[
+pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_330, &[
     SetLocal(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), word(6), Apply(Shl, U32, 2),
         Input(1), word(3), Input(2),
     SetLocal(1), Apply(Shr, U32, 2), Local(0, U32), word(4),
@@ -8170,7 +8089,7 @@ pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_331, &[
         Input(5), Local(17, U16),
 ]);
 
-const SIGNATURE_332: Signature<'static> = Signature {
+const SIGNATURE_331: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OMOD"), U32),
@@ -8183,7 +8102,7 @@ const SIGNATURE_332: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_332, &[
+pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_331, &[
     SetLocal(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), word(6), Apply(Shl, U32, 2),
         Input(1), word(3), Input(2),
     SetLocal(1), Apply(Shr, U32, 2), Local(0, U32), word(4),
@@ -8213,7 +8132,7 @@ pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_332, &[
         Input(5), Local(17, U32),
 ]);
 
-const SIGNATURE_333: Signature<'static> = Signature {
+const SIGNATURE_332: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8225,7 +8144,7 @@ const SIGNATURE_333: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_333, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_332, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8239,7 +8158,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_333, &[
         Input(4), word(3), word(16), Local(3, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_333, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_332, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8253,7 +8172,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_333, &[
         Input(4), word(3), word(16), Local(3, E5M2X2),
 ]);
 
-const SIGNATURE_334: Signature<'static> = Signature {
+const SIGNATURE_333: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8265,7 +8184,7 @@ const SIGNATURE_334: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_334, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_333, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8276,7 +8195,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_334, &[
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_334, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_333, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8287,13 +8206,13 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_334, &[
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_335: Signature<'static> = Signature {
+const SIGNATURE_334: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_335, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_334, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8307,13 +8226,13 @@ pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_335, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(2, F64), Apply(Convert, F32, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_336: Signature<'static> = Signature {
+const SIGNATURE_335: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_336, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_335, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8327,7 +8246,7 @@ pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_336, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(2, F64), Apply(Convert, F32, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_337: Signature<'static> = Signature {
+const SIGNATURE_336: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8337,7 +8256,7 @@ const SIGNATURE_337: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_337, &[
+pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_336, &[
     SetLocal(0), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8349,7 +8268,7 @@ pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_337, &[
     Output(0), Apply(Convert, F32, 1), Local(2, F64),
 ]);
 
-pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_337, &[
+pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_336, &[
     SetLocal(0), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8361,7 +8280,7 @@ pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_337, &[
     Output(0), Apply(Convert, F32, 1), Local(2, F64),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_333, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_332, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8375,7 +8294,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_333, &[
         Input(4), word(2), word(8), Local(3, E2M1X2),
 ]);
 
-const SIGNATURE_338: Signature<'static> = Signature {
+const SIGNATURE_337: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8387,7 +8306,7 @@ const SIGNATURE_338: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_338, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_337, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8405,7 +8324,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_338,
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_339: Signature<'static> = Signature {
+const SIGNATURE_338: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8415,7 +8334,7 @@ const SIGNATURE_339: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_339, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_338, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8431,7 +8350,7 @@ pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_339, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(3, F64), Apply(Convert, F32, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_340: Signature<'static> = Signature {
+const SIGNATURE_339: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -8442,7 +8361,7 @@ const SIGNATURE_340: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_340, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_339, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8458,7 +8377,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_340, &[
         Input(3), word(3), word(16), Local(5, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_340, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_339, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8474,7 +8393,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_340, &[
         Input(3), word(3), word(16), Local(5, E5M2X2),
 ]);
 
-const SIGNATURE_341: Signature<'static> = Signature {
+const SIGNATURE_340: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8486,7 +8405,7 @@ const SIGNATURE_341: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_341, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_340, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8497,7 +8416,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_341, &[
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_341, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_340, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8508,7 +8427,7 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_341, &[
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_342: Signature<'static> = Signature {
+const SIGNATURE_341: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -8519,7 +8438,7 @@ const SIGNATURE_342: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_342, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_341, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8535,7 +8454,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_342, &
         Input(3), word(3), word(16), Local(5, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_342, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_341, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8551,7 +8470,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_342, &
         Input(3), word(3), word(16), Local(5, E5M2X2),
 ]);
 
-const SIGNATURE_343: Signature<'static> = Signature {
+const SIGNATURE_342: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8563,7 +8482,7 @@ const SIGNATURE_343: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_343, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_342, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8574,7 +8493,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_343, &
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_343, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_342, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8585,13 +8504,13 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_343, &
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_344: Signature<'static> = Signature {
+const SIGNATURE_343: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_344, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_343, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8605,13 +8524,13 @@ pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_344, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(2, F64), Apply(Convert, F16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_345: Signature<'static> = Signature {
+const SIGNATURE_344: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_345, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_344, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8625,7 +8544,7 @@ pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_345, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(2, F64), Apply(Convert, F16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_346: Signature<'static> = Signature {
+const SIGNATURE_345: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8636,7 +8555,7 @@ const SIGNATURE_346: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_346, &[
+pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_345, &[
     SetLocal(0), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8650,7 +8569,7 @@ pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_346, &[
         Input(1), word(3), word(16), Local(3, F16),
 ]);
 
-pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_346, &[
+pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_345, &[
     SetLocal(0), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8664,7 +8583,7 @@ pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_346, &[
         Input(1), word(3), word(16), Local(3, F16),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_340, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_339, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8680,7 +8599,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_340, &[
         Input(3), word(2), word(8), Local(5, E2M1X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_342, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_341, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8696,7 +8615,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_342, &
         Input(3), word(2), word(8), Local(5, E2M1X2),
 ]);
 
-const SIGNATURE_347: Signature<'static> = Signature {
+const SIGNATURE_346: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8708,7 +8627,7 @@ const SIGNATURE_347: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_347, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_346, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8726,7 +8645,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_347,
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_348: Signature<'static> = Signature {
+const SIGNATURE_347: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8738,7 +8657,7 @@ const SIGNATURE_348: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_348, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_347, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8756,7 +8675,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_348
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_349: Signature<'static> = Signature {
+const SIGNATURE_348: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8766,7 +8685,7 @@ const SIGNATURE_349: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_349, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_348, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8782,7 +8701,7 @@ pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_349, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(3, F64), Apply(Convert, F16, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_350: Signature<'static> = Signature {
+const SIGNATURE_349: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8792,7 +8711,7 @@ const SIGNATURE_350: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_350, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_349, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8808,7 +8727,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_350, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(3, F64), Apply(Convert, BF16, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_351: Signature<'static> = Signature {
+const SIGNATURE_350: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8818,7 +8737,7 @@ const SIGNATURE_351: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_351, &[
+pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_350, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8842,7 +8761,7 @@ pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_351
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_352: Signature<'static> = Signature {
+const SIGNATURE_351: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8852,7 +8771,7 @@ const SIGNATURE_352: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_352, &[
+pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_351, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8876,7 +8795,7 @@ pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_352
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_353: Signature<'static> = Signature {
+const SIGNATURE_352: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8886,7 +8805,7 @@ const SIGNATURE_353: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_353, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_352, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8912,7 +8831,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_35
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_354: Signature<'static> = Signature {
+const SIGNATURE_353: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8922,7 +8841,7 @@ const SIGNATURE_354: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_354, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_353, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8948,13 +8867,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_35
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_355: Signature<'static> = Signature {
+const SIGNATURE_354: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_355, &[
+pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_354, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8976,13 +8895,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_355, 
     Output(0), Local(1, F32X32),
 ]);
 
-const SIGNATURE_356: Signature<'static> = Signature {
+const SIGNATURE_355: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_356, &[
+pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_355, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9004,13 +8923,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_356, 
     Output(0), Local(1, F32X32),
 ]);
 
-const SIGNATURE_357: Signature<'static> = Signature {
+const SIGNATURE_356: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_357, &[
+pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_356, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9024,6 +8943,34 @@ pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_357, 
         End,
         SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
         SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X32),
+]);
+
+const SIGNATURE_357: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK32_FP6_BF16: Program = program(SIGNATURE_357, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X32, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
         SetRounding, Constant(U2, 0),
         SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
             Apply(Convert, E2M3, 1), Local(4, F64),
@@ -9034,39 +8981,11 @@ pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_357, 
 
 const SIGNATURE_358: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK32_FP6_BF16: Program = program(SIGNATURE_358, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X32, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X32),
-]);
-
-const SIGNATURE_359: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_359, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_358, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9088,13 +9007,13 @@ pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_359, 
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_360: Signature<'static> = Signature {
+const SIGNATURE_359: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_360, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_359, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9116,7 +9035,7 @@ pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_360,
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_361: Signature<'static> = Signature {
+const SIGNATURE_360: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9126,7 +9045,7 @@ const SIGNATURE_361: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_361, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_360, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9152,7 +9071,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_36
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_362: Signature<'static> = Signature {
+const SIGNATURE_361: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9162,7 +9081,7 @@ const SIGNATURE_362: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_362, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_361, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9188,7 +9107,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_3
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_363: Signature<'static> = Signature {
+const SIGNATURE_362: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9198,7 +9117,7 @@ const SIGNATURE_363: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_363, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_362, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9224,7 +9143,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_36
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_364: Signature<'static> = Signature {
+const SIGNATURE_363: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9234,7 +9153,7 @@ const SIGNATURE_364: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_364, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_363, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9260,13 +9179,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_3
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_365: Signature<'static> = Signature {
+const SIGNATURE_364: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_365, &[
+pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_364, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9288,13 +9207,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_365, 
     Output(0), Local(1, F16X32),
 ]);
 
-const SIGNATURE_366: Signature<'static> = Signature {
+const SIGNATURE_365: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_366, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_365, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9314,43 +9233,43 @@ pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_366,
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
     Output(0), Local(1, BF16X32),
+]);
+
+const SIGNATURE_366: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK32_F16_BF6: Program = program(SIGNATURE_366, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(F16X32, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, E3M2, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(6),
+        SetLocal(4), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(3, E3M2), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, F16X32, 3), Local(1, F16X32), Apply(Mul, U32, 2), Local(2, U32), word(16),
+            Apply(Convert, F16, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, F16X32),
 ]);
 
 const SIGNATURE_367: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK32_F16_BF6: Program = program(SIGNATURE_367, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(F16X32, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, E3M2, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(6),
-        SetLocal(4), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(3, E3M2), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, F16X32, 3), Local(1, F16X32), Apply(Mul, U32, 2), Local(2, U32), word(16),
-            Apply(Convert, F16, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, F16X32),
-]);
-
-const SIGNATURE_368: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_368, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_367, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9372,7 +9291,7 @@ pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_368,
     Output(0), Local(1, BF16X32),
 ]);
 
-const SIGNATURE_369: Signature<'static> = Signature {
+const SIGNATURE_368: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -9382,7 +9301,7 @@ const SIGNATURE_369: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I8X2)],
 };
 
-pub(super) static V_ASHR_PK_I8_I32: Program = program(SIGNATURE_369, &[
+pub(super) static V_ASHR_PK_I8_I32: Program = program(SIGNATURE_368, &[
     SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(1), Apply(Shr, I32, 2), Input(2), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Pack, I8X2, 2), Apply(Convert, I8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Local(0, I32),
@@ -9390,7 +9309,7 @@ pub(super) static V_ASHR_PK_I8_I32: Program = program(SIGNATURE_369, &[
         Local(1, I32), Constant(I32, 0xffffff80), Constant(I32, 127),
 ]);
 
-const SIGNATURE_370: Signature<'static> = Signature {
+const SIGNATURE_369: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -9400,7 +9319,7 @@ const SIGNATURE_370: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X2)],
 };
 
-pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_370, &[
+pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_369, &[
     SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(1), Apply(Shr, I32, 2), Input(2), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Pack, U8X2, 2), Apply(Convert, U8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Local(0, I32),
@@ -9408,18 +9327,18 @@ pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_370, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 255),
 ]);
 
-pub(super) static V_CVT_PK_F16_F32: Program = program(SIGNATURE_241, &[
+pub(super) static V_CVT_PK_F16_F32: Program = program(SIGNATURE_240, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_371: Signature<'static> = Signature {
+const SIGNATURE_370: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_371, &[
+pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_370, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, BF16, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0), Constant(U32, 0x7f800000),
@@ -9429,13 +9348,13 @@ pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_371, &[
     Output(0), Apply(Pack, BF16X2, 2), Local(0, BF16), Local(2, BF16),
 ]);
 
-const SIGNATURE_372: Signature<'static> = Signature {
+const SIGNATURE_371: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_372, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_371, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9449,13 +9368,13 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_372, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(2, F64), Apply(Convert, BF16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_373: Signature<'static> = Signature {
+const SIGNATURE_372: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_373, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_372, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9469,7 +9388,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_373, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(2, F64), Apply(Convert, BF16, 1), Local(4, F64),
 ]);
 
-pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_322, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E4M3X2, 2), Apply(Convert, E4M3, 1), Input(0), Apply(Convert, E4M3, 1), Input(1),
@@ -9477,7 +9396,7 @@ pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_323, &[
         Input(3), word(3), word(16), Local(0, E4M3X2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_322, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E5M2X2, 2), Apply(Convert, E5M2, 1), Input(0), Apply(Convert, E5M2, 1), Input(1),
@@ -9485,31 +9404,31 @@ pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_323, &[
         Input(3), word(3), word(16), Local(0, E5M2X2),
 ]);
 
-pub(super) static V_CVT_SR_FP8_F32_2: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_FP8_F32_2: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, E4M3, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F32_2: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_BF8_F32_2: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, E5M2, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2),
 ]);
 
-pub(super) static V_CVT_SR_F16_F32: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_F16_F32: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, F16, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2),
         Input(3), word(3), word(16), Local(0, F16),
 ]);
 
-pub(super) static V_CVT_SR_BF16_F32: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_SR_BF16_F32: Program = program(SIGNATURE_323, &[
     SetLocal(0), Apply(RoundStochastic, BF16, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2),
         Input(3), word(3), word(16), Local(0, BF16),
 ]);
 
-pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -9528,7 +9447,7 @@ pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_194, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -9547,7 +9466,7 @@ pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_194, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-const SIGNATURE_374: Signature<'static> = Signature {
+const SIGNATURE_373: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -9557,7 +9476,7 @@ const SIGNATURE_374: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_374, &[
+pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_373, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -9567,7 +9486,7 @@ pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_374, &[
         Input(2),
 ]);
 
-pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_256, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
@@ -9608,7 +9527,7 @@ pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_257, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(7, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_256, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
@@ -9893,7 +9812,7 @@ pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_19, &[
         Local(4, F64), Constant(U64, 0x8000000000000000), Local(4, F64),
 ]);
 
-const SIGNATURE_375: Signature<'static> = Signature {
+const SIGNATURE_374: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("named", View::Plain), U32),
@@ -9904,21 +9823,22 @@ const SIGNATURE_375: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static BARRIER_STATE_2: Program = program(SIGNATURE_375, &[
+pub(super) static BARRIER_STATE_2: Program = program(SIGNATURE_374, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Apply(Shr, U32, 2),
         Input(0), word(2), word(24), Apply(Shl, U32, 2), Input(1), word(16), Apply(Shl, U32, 2), Input(2), word(4),
         Input(3),
 ]);
 
-const SIGNATURE_376: Signature<'static> = Signature {
+const SIGNATURE_375: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
+        Port(Operand("offset", View::Plain), U32),
+        Port(Operand("immediate", View::Plain), U32),
+        Port(Operand("soffset", View::Plain), U32),
         Port(Operand("given_index", View::Plain), U32),
         Port(Operand("is_indivisible", View::Plain), BOOL),
         Port(Operand("size", View::Plain), U32),
-        Port(Operand("soffset", View::Plain), U32),
-        Port(Operand("offset", View::Plain), U32),
     ],
     outputs: &[
         Port(Operand("is_inside", View::Plain), BOOL),
@@ -9932,270 +9852,7 @@ const SIGNATURE_376: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_376, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(114),
-    SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(108),
-        Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 0),
-        word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 3),
-        word(16), word(4),
-    SetLocal(3), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(2, U32), word(0),
-    SetLocal(4), Apply(Add, U32, 2), Input(1), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(0), word(119),
-        Lane, word(0),
-    SetLocal(5), Apply(Select, U32, 3), Input(2), Input(3), Apply(Min, U32, 2), Input(3), word(4),
-    SetLocal(6), Apply(Extract, U2, 2), Input(0), word(124),
-    SetLocal(7), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(6, U2), Constant(U2, 2), Apply(And, BOOL, 2),
-        Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Local(6, U2), Constant(U2, 3), Local(3, BOOL), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(1, U32), word(0),
-    SetLocal(8), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Local(7, BOOL), Apply(Eq, BOOL, 2), Local(6, U2),
-        Constant(U2, 3),
-    SetLocal(9), Apply(Or, BOOL, 2), Local(8, BOOL), Apply(And, BOOL, 2), Local(7, BOOL), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(6, U2), Constant(U2, 1),
-    SetLocal(10), Apply(Select, U32, 3), Local(8, BOOL), Apply(Sub, U32, 2), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U32, 2), Input(4), Apply(Extract, U32, 2), Input(0), word(64), Local(1, U32),
-    SetLocal(11), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Apply(Shr, U32, 2),
-        Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108), word(0), word(0), Apply(Not, BOOL, 1),
-        Apply(Extract, BOOL, 2), Input(0), word(119), Apply(Eq, BOOL, 2), Input(3), word(0), Apply(Eq, BOOL, 2),
-        Apply(Extract, U32, 2), Input(0), word(64), word(0),
-    SetLocal(12), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Local(11, BOOL), Apply(Or, BOOL, 2),
-        Apply(Not, BOOL, 1), Local(7, BOOL), Apply(Lt, BOOL, 2), Local(4, U32), Apply(Extract, U32, 2), Input(0),
-        word(64), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Local(5, U32), Local(10, U32), Apply(Le, BOOL, 2), Input(5), Apply(Sub, U32, 2), Local(10, U32), Local(5, U32),
-    SetLocal(13), Apply(Usually, BOOL, 1), Local(12, BOOL),
-    Output(0), Local(13, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(5, U32), Input(3),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(13, BOOL),
-        Apply(Not, BOOL, 1), Local(9, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Input(3), Local(10, U32),
-        Apply(Le, BOOL, 2), Input(5), Apply(Sub, U32, 2), Local(10, U32), Input(3), Input(3), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Local(10, U32), Input(5), Apply(Not, U32, 1), word(3),
-    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-    SetLocal(14), Apply(Add, U32, 2), Input(5), Apply(Select, U32, 3), Local(3, BOOL), Input(4), word(0),
-    SetLocal(15), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2), Input(0), word(117), word(3),
-    SetLocal(16), Apply(And, U32, 2), Local(14, U32), Apply(Sub, U32, 2), Local(2, U32), word(1),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U57, 2), Input(0), word(0),
-        Apply(Convert, U64, 1), Apply(Select, U32, 3), Local(3, BOOL), word(0), Input(4),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(3, BOOL), Apply(Add, U32, 2), Apply(Mul, U32, 2),
-        Local(4, U32), Local(1, U32), Input(5), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Shl, U32, 2),
-        Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Local(4, U32), Local(15, U32), Local(1, U32),
-        Apply(And, U32, 2), Local(14, U32), Apply(Neg, U32, 1), Local(2, U32), Local(15, U32), Apply(Mul, U32, 2),
-        Apply(And, U32, 2), Local(4, U32), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(15, U32), word(1),
-        Local(2, U32), Local(16, U32),
-    Output(5), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(3, BOOL), Apply(Usually, BOOL, 1),
-        Apply(Le, BOOL, 2), Apply(Add, U32, 2), Local(16, U32), Input(3), Local(2, U32), word(0), Local(2, U32),
-    Output(6), Apply(Shl, U32, 2), Local(2, U32), Local(15, U32),
-    Output(7), Apply(Select, U32, 3), Local(3, BOOL), Local(16, U32), word(0),
-]);
-
-pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_29, &[
-    Output(0), Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108),
-    Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
-    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-]);
-
-pub(super) static PROGRAM_783: Program = program(SIGNATURE_37, &[
-    SetLocal(0), Apply(And, U32, 2), Lane, word(48),
-    SetLocal(1), Apply(And, U32, 2), Lane, word(15),
-    SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
-    SetLocal(3), Apply(And, U32, 2), Input(0), word(15),
-    Output(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(U32, 0x100), Apply(Or, U32, 2),
-        Apply(And, U32, 2), Lane, word(60), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), Apply(Mul, U32, 2),
-        Apply(And, U32, 2), Lane, word(3), word(2), word(3), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
-        word(16), Apply(Add, U32, 2), Lane, Local(3, U32), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
-        word(17), Apply(Sub, U32, 2), Lane, Local(3, U32), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
-        word(18), Apply(Or, U32, 2), Local(0, U32), Apply(And, U32, 2), Apply(Sub, U32, 2), Local(1, U32),
-        Local(3, U32), word(15), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(19),
-        Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Local(3, U32), word(8), Apply(Add, U32, 2), Lane, word(1),
-        Apply(Sub, U32, 2), Lane, word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x140),
-        Apply(Xor, U32, 2), Lane, word(15), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x141),
-        Apply(Xor, U32, 2), Lane, word(7), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x142),
-        Apply(Sub, U32, 2), Local(0, U32), word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0),
-        Constant(U32, 0x143), word(31), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(21),
-        Apply(Add, U32, 2), Local(0, U32), Local(3, U32), Apply(Xor, U32, 2), Lane, Local(3, U32),
-    Output(1), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(16), Apply(Lt, BOOL, 2),
-        Apply(Add, U32, 2), Local(1, U32), Local(3, U32), word(16), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2),
-        Local(2, U32), word(17), Apply(Le, BOOL, 2), Local(3, U32), Local(1, U32), Apply(Select, BOOL, 3),
-        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x130), Apply(Lt, BOOL, 2), Lane, word(63), Apply(Select, BOOL, 3),
-        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x138), Apply(Lt, BOOL, 2), word(0), Lane, Apply(Select, BOOL, 3),
-        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x142), Apply(Lt, BOOL, 2), word(0), Local(0, U32),
-        Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x143), Apply(Le, BOOL, 2),
-        word(32), Lane,
-    Output(2), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Input(1), Apply(Shr, U32, 2), Lane, word(4),
-        Apply(Extract, BOOL, 2), Input(2), Apply(And, U32, 2), Apply(Shr, U32, 2), Lane, word(2), word(3),
-    Output(3), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(21), Constant(BOOL, 1),
-        Apply(Select, BOOL, 3), Input(3), Constant(BOOL, 0), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32),
-        word(19), Constant(BOOL, 0), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(20),
-        Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(3, U32), word(2), Constant(BOOL, 0), Apply(Select, BOOL, 3),
-        Apply(Eq, BOOL, 2), Local(2, U32), word(22), Constant(BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2),
-        Local(2, U32), word(16), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(3, U32), word(0),
-]);
-
-const SIGNATURE_377: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("offset", View::Plain), U32),
-        Port(Operand("scale", View::Plain), U32),
-        Port(Operand("given", View::Plain), U64),
-    ],
-    outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
-};
-
-pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_377, &[
-    SetLocal(0), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
-        Input(1), word(1), Constant(U32, 0x7fffffff), Constant(U32, 0x7ffffff),
-    Output(0), Apply(Select, U64, 3), Local(0, BOOL), Input(2), Apply(Add, U64, 2), Input(2), Apply(Bitcast, U64, 1),
-        Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Bitcast, I32, 1), Input(0), Apply(Convert, I64, 1), Input(1),
-    Output(1), Apply(Select, U32, 3), Local(0, BOOL), Apply(Mul, U32, 2), Input(0), Input(1), word(0),
-]);
-
-pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_46, &[
-    Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
-        Constant(U32, 0xfffff),
-]);
-
-pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
-    SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
-        Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
-        Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
-        word(1),
-    SetLocal(1), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Apply(Max, U32, 2), Apply(Convert, U32, 1),
-        Apply(Extract, U14, 2), Input(3), word(108), word(1), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(3),
-        word(57),
-    SetLocal(2), Apply(And, U64, 2), Local(1, U64), Apply(Not, U64, 1), Apply(Convert, U64, 1), Apply(Sub, U32, 2),
-        Apply(Min, U32, 2), Input(1), word(4), word(1),
-    SetLocal(3), Apply(Sub, U64, 2), Local(2, U64), Apply(Min, U64, 2), Local(0, U64), Local(2, U64),
-    SetLocal(4), Apply(Convert, U64, 1), Apply(Extract, U57, 2), Input(3), word(0),
-    Output(0), Apply(And, U64, 2), Local(4, U64), Apply(Not, U64, 1), Apply(Convert, U64, 1), Apply(Sub, U32, 2),
-        Apply(Min, U32, 2), Input(1), word(4), word(1),
-    Output(1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1),
-        word(4), word(1),
-    Output(2), Apply(And, I32, 2), Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2),
-        Apply(Min, U32, 2), Input(1), word(4), word(1),
-    Output(3), Apply(Select, U32, 3), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(1),
-        Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
-]);
-
-const SIGNATURE_378: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("factor", View::Plain), U32),
-        Port(Operand("value", View::Plain), F16),
-        Port(Operand("saturates", View::Plain), BOOL),
-        Port(Operand("direction", View::Plain), U32),
-    ],
-    outputs: &[Port(Operand("result", View::Plain), F16)],
-};
-
-pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_378, &[
-    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
-        Apply(Convert, I32, 1), Input(0),
-    SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
-    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U5, 2), Input(1), word(10),
-    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
-        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(1),
-        Constant(I16, 0), word(1), word(2),
-    SetLocal(4), Apply(Select, F16, 3), Local(3, BOOL), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
-        Constant(U16, 0x7c00), Constant(U16, 1), Constant(F16, 0x7c00),
-    Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
-        Constant(BOOL, 0), Input(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
-        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
-        Constant(F16, 0), Apply(Select, F16, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
-        Local(0, I32), Apply(Select, F16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(1), Constant(I16, 0),
-        Apply(Neg, F16, 1), Local(4, F16), Local(4, F16), Apply(Bitcast, F16, 1), Apply(Add, U16, 2),
-        Apply(Bitcast, U16, 1), Input(1), Apply(Shl, U16, 2), Apply(Convert, U16, 1), Local(0, I32), word(10),
-]);
-
-const SIGNATURE_379: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("factor", View::Plain), U32),
-        Port(Operand("value", View::Plain), F32),
-        Port(Operand("saturates", View::Plain), BOOL),
-        Port(Operand("direction", View::Plain), U32),
-    ],
-    outputs: &[Port(Operand("result", View::Plain), F32)],
-};
-
-pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_379, &[
-    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
-        Apply(Convert, I32, 1), Input(0),
-    SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
-    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1), word(23),
-    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
-        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(1),
-        Constant(I32, 0), word(1), word(2),
-    SetLocal(4), Apply(Select, F32, 3), Local(3, BOOL), Apply(Bitcast, F32, 1), Apply(Sub, U32, 2),
-        Constant(U32, 0x7f800000), word(1), Constant(F32, 0x7f800000),
-    Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
-        Constant(BOOL, 0), Input(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
-        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
-        Constant(F32, 0), Apply(Select, F32, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
-        Local(0, I32), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(1), Constant(I32, 0),
-        Apply(Neg, F32, 1), Local(4, F32), Local(4, F32), Apply(Bitcast, F32, 1), Apply(Add, U32, 2),
-        Apply(Bitcast, U32, 1), Input(1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Local(0, I32), word(23),
-]);
-
-const SIGNATURE_380: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("factor", View::Plain), U32),
-        Port(Operand("value", View::Plain), F64),
-        Port(Operand("saturates", View::Plain), BOOL),
-        Port(Operand("direction", View::Plain), U32),
-    ],
-    outputs: &[Port(Operand("result", View::Plain), F64)],
-};
-
-pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_380, &[
-    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
-        Apply(Convert, I32, 1), Input(0),
-    SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
-    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1), word(52),
-    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
-        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(1),
-        Constant(I64, 0), word(1), word(2),
-    SetLocal(4), Apply(Select, F64, 3), Local(3, BOOL), Apply(Bitcast, F64, 1), Apply(Sub, U64, 2),
-        Constant(U64, 0x7ff0000000000000), Constant(U64, 1), Constant(F64, 0x7ff0000000000000),
-    Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
-        Constant(BOOL, 0), Input(1), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
-        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
-        Constant(F64, 0), Apply(Select, F64, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
-        Local(0, I32), Apply(Select, F64, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(1), Constant(I64, 0),
-        Apply(Neg, F64, 1), Local(4, F64), Local(4, F64), Apply(Bitcast, F64, 1), Apply(Add, U64, 2),
-        Apply(Bitcast, U64, 1), Input(1), Apply(Shl, U64, 2), Apply(Convert, U64, 1), Local(0, I32), word(52),
-]);
-
-pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_61, &[
-    Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
-        word(32), Apply(Extract, U32, 2), Input(0), word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0),
-        word(96),
-]);
-
-const SIGNATURE_381: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("bits", View::Plain), U32),
-        Port(Operand("position", View::Plain), U32),
-        Port(Operand("in_lds", View::Plain), BOOL),
-    ],
-    outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
-};
-
-pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_381, &[
-    Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(16), Input(1), Apply(Select, U32, 3),
-        Apply(Eq, BOOL, 2), Input(0), word(8), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1),
-        word(19), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(1), word(4), word(1), Apply(Shr, U32, 2),
-        Apply(And, U32, 2), Input(1), word(8), word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(6),
-        Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1), word(3), Apply(Shl, U32, 2),
-        Apply(And, U32, 2), Input(1), word(12), word(1), Apply(Shr, U32, 2), Apply(And, U32, 2), Input(1), word(16),
-        word(2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1), word(7), Apply(Shl, U32, 2),
-        Apply(And, U32, 2), Input(1), word(8), word(1), Apply(Shr, U32, 2), Apply(And, U32, 2), Input(1), word(16),
-        word(1),
-    Output(1), Input(2),
-]);
-
-pub(super) static WIDE_BUFFER_ADDRESS_2: Program = program(SIGNATURE_67, &[
+pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_375, &[
     SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
     SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
         word(108), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
@@ -10234,7 +9891,271 @@ pub(super) static WIDE_BUFFER_ADDRESS_2: Program = program(SIGNATURE_67, &[
     Output(7), word(0),
 ]);
 
+pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_29, &[
+    Output(0), Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108),
+    Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
+    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
+]);
+
+pub(super) static PROGRAM_782: Program = program(SIGNATURE_37, &[
+    SetLocal(0), Apply(And, U32, 2), Lane, word(48),
+    SetLocal(1), Apply(And, U32, 2), Lane, word(15),
+    SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
+    SetLocal(3), Apply(And, U32, 2), Input(0), word(15),
+    Output(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(U32, 0x100), Apply(Or, U32, 2),
+        Apply(And, U32, 2), Lane, word(60), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), Apply(Mul, U32, 2),
+        Apply(And, U32, 2), Lane, word(3), word(2), word(3), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
+        word(16), Apply(Add, U32, 2), Lane, Local(3, U32), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
+        word(17), Apply(Sub, U32, 2), Lane, Local(3, U32), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32),
+        word(18), Apply(Or, U32, 2), Local(0, U32), Apply(And, U32, 2), Apply(Sub, U32, 2), Local(1, U32),
+        Local(3, U32), word(15), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(19),
+        Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Local(3, U32), word(8), Apply(Add, U32, 2), Lane, word(1),
+        Apply(Sub, U32, 2), Lane, word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x140),
+        Apply(Xor, U32, 2), Lane, word(15), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x141),
+        Apply(Xor, U32, 2), Lane, word(7), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x142),
+        Apply(Sub, U32, 2), Local(0, U32), word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0),
+        Constant(U32, 0x143), word(31), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(21),
+        Apply(Add, U32, 2), Local(0, U32), Local(3, U32), Apply(Xor, U32, 2), Lane, Local(3, U32),
+    Output(1), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(16), Apply(Lt, BOOL, 2),
+        Apply(Add, U32, 2), Local(1, U32), Local(3, U32), word(16), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2),
+        Local(2, U32), word(17), Apply(Le, BOOL, 2), Local(3, U32), Local(1, U32), Apply(Select, BOOL, 3),
+        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x130), Apply(Lt, BOOL, 2), Lane, word(63), Apply(Select, BOOL, 3),
+        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x138), Apply(Lt, BOOL, 2), word(0), Lane, Apply(Select, BOOL, 3),
+        Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x142), Apply(Lt, BOOL, 2), word(0), Local(0, U32),
+        Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Constant(U32, 0x143), Apply(Le, BOOL, 2),
+        word(32), Lane,
+    Output(2), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Input(1), Apply(Shr, U32, 2), Lane, word(4),
+        Apply(Extract, BOOL, 2), Input(2), Apply(And, U32, 2), Apply(Shr, U32, 2), Lane, word(2), word(3),
+    Output(3), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(21), Constant(BOOL, 1),
+        Apply(Select, BOOL, 3), Input(3), Constant(BOOL, 0), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32),
+        word(19), Constant(BOOL, 0), Apply(Select, BOOL, 3), Apply(Eq, BOOL, 2), Local(2, U32), word(20),
+        Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(3, U32), word(2), Constant(BOOL, 0), Apply(Select, BOOL, 3),
+        Apply(Eq, BOOL, 2), Local(2, U32), word(22), Constant(BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2),
+        Local(2, U32), word(16), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(3, U32), word(0),
+]);
+
+const SIGNATURE_376: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("scratch_base_high", View::Plain), U32)],
+    outputs: &[Port(Operand("low", View::Plain), U32), Port(Operand("high", View::Plain), U32)],
+};
+
+pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_376, &[
+    Output(0), word(0),
+    Output(1), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26), Apply(And, U32, 2), Apply(Shr, U32, 2),
+        Input(0), word(5), Constant(U32, 0xfffff),
+]);
+
+const SIGNATURE_377: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("given", View::Plain), U32)],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16_2: Program = program(SIGNATURE_377, &[
+    Output(0), Input(0),
+]);
+
+const SIGNATURE_378: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("offset", View::Plain), U32),
+        Port(Operand("scale", View::Plain), U32),
+        Port(Operand("given", View::Plain), U64),
+    ],
+    outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
+};
+
+pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_378, &[
+    SetLocal(0), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
+        Input(1), word(1), Constant(U32, 0x7fffffff), Constant(U32, 0x7ffffff),
+    Output(0), Apply(Select, U64, 3), Local(0, BOOL), Input(2), Apply(Add, U64, 2), Input(2), Apply(Bitcast, U64, 1),
+        Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Bitcast, I32, 1), Input(0), Apply(Convert, I64, 1), Input(1),
+    Output(1), Apply(Select, U32, 3), Local(0, BOOL), Apply(Mul, U32, 2), Input(0), Input(1), word(0),
+]);
+
+pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_46, &[
+    Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
+        Constant(U32, 0xfffff),
+]);
+
+pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
+    SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
+        Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
+        Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
+        word(1),
+    SetLocal(1), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Apply(Max, U32, 2), Apply(Convert, U32, 1),
+        Apply(Extract, U14, 2), Input(3), word(108), word(1), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(3),
+        word(57),
+    SetLocal(2), Apply(And, U64, 2), Local(1, U64), Apply(Not, U64, 1), Apply(Convert, U64, 1), Apply(Sub, U32, 2),
+        Apply(Min, U32, 2), Input(1), word(4), word(1),
+    SetLocal(3), Apply(Sub, U64, 2), Local(2, U64), Apply(Min, U64, 2), Local(0, U64), Local(2, U64),
+    SetLocal(4), Apply(Convert, U64, 1), Apply(Extract, U57, 2), Input(3), word(0),
+    Output(0), Apply(And, U64, 2), Local(4, U64), Apply(Not, U64, 1), Apply(Convert, U64, 1), Apply(Sub, U32, 2),
+        Apply(Min, U32, 2), Input(1), word(4), word(1),
+    Output(1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1),
+        word(4), word(1),
+    Output(2), Apply(And, I32, 2), Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2),
+        Apply(Min, U32, 2), Input(1), word(4), word(1),
+    Output(3), Apply(Select, U32, 3), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(1),
+        Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
+]);
+
+pub(super) static SCALAR_PAIR_2: Program = program(SIGNATURE_53, &[
+    Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
+        word(0),
+]);
+
+const SIGNATURE_379: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("factor", View::Plain), U32),
+        Port(Operand("value", View::Plain), F16),
+        Port(Operand("saturates", View::Plain), BOOL),
+        Port(Operand("direction", View::Plain), U32),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), F16)],
+};
+
+pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_379, &[
+    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
+        Apply(Convert, I32, 1), Input(0),
+    SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
+    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U5, 2), Input(1), word(10),
+    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
+        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(1),
+        Constant(I16, 0), word(1), word(2),
+    SetLocal(4), Apply(Select, F16, 3), Local(3, BOOL), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
+        Constant(U16, 0x7c00), Constant(U16, 1), Constant(F16, 0x7c00),
+    Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
+        Constant(BOOL, 0), Input(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
+        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
+        Constant(F16, 0), Apply(Select, F16, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
+        Local(0, I32), Apply(Select, F16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(1), Constant(I16, 0),
+        Apply(Neg, F16, 1), Local(4, F16), Local(4, F16), Apply(Bitcast, F16, 1), Apply(Add, U16, 2),
+        Apply(Bitcast, U16, 1), Input(1), Apply(Shl, U16, 2), Apply(Convert, U16, 1), Local(0, I32), word(10),
+]);
+
+const SIGNATURE_380: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("factor", View::Plain), U32),
+        Port(Operand("value", View::Plain), F32),
+        Port(Operand("saturates", View::Plain), BOOL),
+        Port(Operand("direction", View::Plain), U32),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), F32)],
+};
+
+pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_380, &[
+    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
+        Apply(Convert, I32, 1), Input(0),
+    SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
+    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1), word(23),
+    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
+        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(1),
+        Constant(I32, 0), word(1), word(2),
+    SetLocal(4), Apply(Select, F32, 3), Local(3, BOOL), Apply(Bitcast, F32, 1), Apply(Sub, U32, 2),
+        Constant(U32, 0x7f800000), word(1), Constant(F32, 0x7f800000),
+    Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
+        Constant(BOOL, 0), Input(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
+        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
+        Constant(F32, 0), Apply(Select, F32, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
+        Local(0, I32), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(1), Constant(I32, 0),
+        Apply(Neg, F32, 1), Local(4, F32), Local(4, F32), Apply(Bitcast, F32, 1), Apply(Add, U32, 2),
+        Apply(Bitcast, U32, 1), Input(1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Local(0, I32), word(23),
+]);
+
+const SIGNATURE_381: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("factor", View::Plain), U32),
+        Port(Operand("value", View::Plain), F64),
+        Port(Operand("saturates", View::Plain), BOOL),
+        Port(Operand("direction", View::Plain), U32),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), F64)],
+};
+
+pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_381, &[
+    SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
+        Apply(Convert, I32, 1), Input(0),
+    SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
+    SetLocal(2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1), word(52),
+    SetLocal(3), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Input(2), Apply(Eq, BOOL, 2), Input(3), word(3),
+        Apply(Eq, BOOL, 2), Input(3), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(1),
+        Constant(I64, 0), word(1), word(2),
+    SetLocal(4), Apply(Select, F64, 3), Local(3, BOOL), Apply(Bitcast, F64, 1), Apply(Sub, U64, 2),
+        Constant(U64, 0x7ff0000000000000), Constant(U64, 1), Constant(F64, 0x7ff0000000000000),
+    Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32), Local(1, I32),
+        Constant(BOOL, 0), Input(1), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(2, I32),
+        Constant(I32, 0), Apply(Le, BOOL, 2), Apply(Add, I32, 2), Local(2, I32), Local(0, I32), Constant(I32, 0),
+        Constant(F64, 0), Apply(Select, F64, 3), Apply(Le, BOOL, 2), Local(1, I32), Apply(Add, I32, 2), Local(2, I32),
+        Local(0, I32), Apply(Select, F64, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(1), Constant(I64, 0),
+        Apply(Neg, F64, 1), Local(4, F64), Local(4, F64), Apply(Bitcast, F64, 1), Apply(Add, U64, 2),
+        Apply(Bitcast, U64, 1), Input(1), Apply(Shl, U64, 2), Apply(Convert, U64, 1), Local(0, I32), word(52),
+]);
+
 const SIGNATURE_382: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("given", View::Plain), U64),
+        Port(Operand("index", View::Plain), U32),
+        Port(Operand("immediate", View::Plain), I32),
+        Port(Operand("aperture", View::Plain), U32),
+        Port(Operand("scratch_base_high", View::Plain), U32),
+    ],
+    outputs: &[
+        Port(Operand("low", View::Plain), U32),
+        Port(Operand("high", View::Plain), U32),
+        Port(Operand("is_foreign", View::Plain), BOOL),
+    ],
+};
+
+pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_382, &[
+    SetLocal(0), Apply(Bitcast, U32X2, 1), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Convert, U64, 1),
+        Input(1), Apply(Bitcast, U64, 1), Apply(Convert, I64, 1), Input(2),
+    SetLocal(1), Apply(Not, BOOL, 1), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2),
+        Apply(Shr, U32, 2), Apply(Extract, U32, 2), Local(0, U32X2), word(32), word(26), word(8),
+    Output(0), Apply(Extract, U32, 2), Local(0, U32X2), word(0),
+    Output(1), Apply(Select, U32, 3), Local(1, BOOL), Input(3), Apply(Extract, U32, 2), Local(0, U32X2), word(32),
+    Output(2), Apply(And, BOOL, 2), Local(1, BOOL), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2),
+        Local(0, U32X2), word(32), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26),
+        Apply(And, U32, 2), Apply(Shr, U32, 2), Input(4), word(5), Constant(U32, 0xfffff), Apply(Shl, U32, 2), Lane,
+        word(20),
+]);
+
+pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_61, &[
+    Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
+        word(32), Apply(Extract, U32, 2), Input(0), word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0),
+        word(96),
+]);
+
+const SIGNATURE_383: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("bits", View::Plain), U32),
+        Port(Operand("position", View::Plain), U32),
+        Port(Operand("in_lds", View::Plain), BOOL),
+    ],
+    outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
+};
+
+pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_383, &[
+    Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(16), Input(1), Apply(Select, U32, 3),
+        Apply(Eq, BOOL, 2), Input(0), word(8), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1),
+        word(19), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(1), word(4), word(1), Apply(Shr, U32, 2),
+        Apply(And, U32, 2), Input(1), word(8), word(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(6),
+        Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1), word(3), Apply(Shl, U32, 2),
+        Apply(And, U32, 2), Input(1), word(12), word(1), Apply(Shr, U32, 2), Apply(And, U32, 2), Input(1), word(16),
+        word(2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1), word(7), Apply(Shl, U32, 2),
+        Apply(And, U32, 2), Input(1), word(8), word(1), Apply(Shr, U32, 2), Apply(And, U32, 2), Input(1), word(16),
+        word(1),
+    Output(1), Input(2),
+]);
+
+const SIGNATURE_384: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Exec, U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[
@@ -10244,77 +10165,77 @@ const SIGNATURE_382: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_383: Signature<'static> = Signature {
+const SIGNATURE_385: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Exec, U32)],
     outputs: &[
@@ -10324,21 +10245,21 @@ const SIGNATURE_383: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_383, &[
+pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_385, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_383, &[
+pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_385, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_384: Signature<'static> = Signature {
+const SIGNATURE_386: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Pc, U64),
@@ -10348,180 +10269,180 @@ const SIGNATURE_384: Signature<'static> = Signature {
     outputs: &[Port(Pc, U64)],
 };
 
-pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_384, &[
+pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_386, &[
     Output(0), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1),
         word(254), Constant(U64, 12), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1), word(255), Constant(U64, 8),
         Constant(U64, 4), Apply(Bitcast, U64, 1), Input(2),
 ]);
 
-const SIGNATURE_385: Signature<'static> = Signature {
+const SIGNATURE_387: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CEIL_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_CEIL_F32: Program = program(SIGNATURE_387, &[
     Output(0), Apply(Ceil, F32, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_387, &[
     Output(0), Apply(Floor, F32, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_387, &[
     Output(0), Apply(Trunc, F32, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_387, &[
     Output(0), Apply(RoundEven, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_386: Signature<'static> = Signature {
+const SIGNATURE_388: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_386, &[
+pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_387: Signature<'static> = Signature {
+const SIGNATURE_389: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_387, &[
+pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_389, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
-]);
-
-const SIGNATURE_388: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), I32)],
-};
-
-pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_388, &[
-    Output(0), Apply(Convert, I32, 1), Input(0),
-]);
-
-const SIGNATURE_389: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), U32)],
-};
-
-pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_389, &[
-    Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
 const SIGNATURE_390: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), F16)],
+    outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_390, &[
-    Output(0), Apply(Convert, F16, 1), Input(0),
+pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_390, &[
+    Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
 const SIGNATURE_391: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32)],
+    outputs: &[Port(Operand("sdst", View::Plain), U32)],
+};
+
+pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_391, &[
+    Output(0), Apply(Convert, U32, 1), Input(0),
+]);
+
+const SIGNATURE_392: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32)],
+    outputs: &[Port(Operand("sdst", View::Plain), F16)],
+};
+
+pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_392, &[
+    Output(0), Apply(Convert, F16, 1), Input(0),
+]);
+
+const SIGNATURE_393: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_391, &[
+pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_393, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_387, &[
+pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_389, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, F16, 2), Apply(Bitcast, F16X2, 1), Input(0), word(16),
 ]);
 
-const SIGNATURE_392: Signature<'static> = Signature {
+const SIGNATURE_394: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_CEIL_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_CEIL_F16: Program = program(SIGNATURE_394, &[
     Output(0), Apply(Ceil, F16, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_394, &[
     Output(0), Apply(Floor, F16, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_394, &[
     Output(0), Apply(Trunc, F16, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_394, &[
     Output(0), Apply(RoundEven, F16, 1), Input(0),
 ]);
 
-pub(super) static S_PACK_HL_B32_B16: Program = program(SIGNATURE_112, &[
+pub(super) static S_PACK_HL_B32_B16: Program = program(SIGNATURE_111, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(16), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
 ]);
 
-const SIGNATURE_393: Signature<'static> = Signature {
+const SIGNATURE_395: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_ADD_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_ADD_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Add, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_SUB_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Min, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MUL_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_394: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F32),
-        Port(Operand("src1", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("sdst", View::Plain), F32)],
-};
-
-pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_394, &[
-    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_395: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
-        Port(Operand("src1", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("sdst", View::Plain), F32)],
-};
-
-pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_395, &[
-    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
-]);
-
 const SIGNATURE_396: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F32),
+        Port(Operand("src1", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("sdst", View::Plain), F32)],
+};
+
+pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_396, &[
+    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_397: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
+        Port(Operand("src1", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("sdst", View::Plain), F32)],
+};
+
+pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_397, &[
+    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_398: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -10531,48 +10452,48 @@ const SIGNATURE_396: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAC_F32: Program = program(SIGNATURE_396, &[
+pub(super) static S_FMAC_F32: Program = program(SIGNATURE_398, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_397: Signature<'static> = Signature {
+const SIGNATURE_399: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F16X2)],
 };
 
-pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_397, &[
+pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_399, &[
     SetRounding, Constant(U2, 3),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_398: Signature<'static> = Signature {
+const SIGNATURE_400: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_ADD_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_ADD_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Add, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_SUB_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Min, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Max, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MUL_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Mul, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_399: Signature<'static> = Signature {
+const SIGNATURE_401: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -10582,11 +10503,11 @@ const SIGNATURE_399: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_FMAC_F16: Program = program(SIGNATURE_399, &[
+pub(super) static S_FMAC_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10597,7 +10518,7 @@ pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_393, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10608,7 +10529,7 @@ pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_393, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10619,7 +10540,7 @@ pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_398, &[
         Constant(U16, 0x200),
 ]);
 
-pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_400, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10630,169 +10551,169 @@ pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_398, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_400: Signature<'static> = Signature {
+const SIGNATURE_402: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_402, &[
     Output(0), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_402, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_MUL_U64: Program = program(SIGNATURE_402, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_401: Signature<'static> = Signature {
+const SIGNATURE_403: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_402: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Scc, BOOL)],
-};
-
-pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_402, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-]);
-
-pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_402, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-]);
-
-pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-]);
-
-pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_402, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-]);
-
-pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_402, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_401, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_403: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
-    outputs: &[Port(Scc, BOOL)],
-};
-
-pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_403, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_403, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
 const SIGNATURE_404: Signature<'static> = Signature {
     is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MOV_B16: Program = program(SIGNATURE_152, &[
+const SIGNATURE_405: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
+    outputs: &[Port(Scc, BOOL)],
+};
+
+pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_406: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
+    outputs: &[Port(Scc, BOOL)],
+};
+
+pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_406, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+]);
+
+pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_406, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+]);
+
+pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+]);
+
+pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_406, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+]);
+
+pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_406, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_405, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_MOV_B16: Program = program(SIGNATURE_151, &[
     Output(0), Apply(Bitcast, U16, 1), Input(0),
 ]);
 
-pub(super) static V_TANH_F32: Program = program(SIGNATURE_147, &[
+pub(super) static V_TANH_F32: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10806,7 +10727,7 @@ pub(super) static V_TANH_F32: Program = program(SIGNATURE_147, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-pub(super) static V_TANH_F16: Program = program(SIGNATURE_154, &[
+pub(super) static V_TANH_F16: Program = program(SIGNATURE_153, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10820,13 +10741,13 @@ pub(super) static V_TANH_F16: Program = program(SIGNATURE_154, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_405: Signature<'static> = Signature {
+const SIGNATURE_407: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_TANH_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_TANH_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10840,54 +10761,54 @@ pub(super) static V_TANH_BF16: Program = program(SIGNATURE_405, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_406: Signature<'static> = Signature {
+const SIGNATURE_408: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("vdst", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
 };
 
-pub(super) static V_SWAP_B16: Program = program(SIGNATURE_406, &[
+pub(super) static V_SWAP_B16: Program = program(SIGNATURE_408, &[
     Output(0), Input(0),
     Output(1), Input(1),
-]);
-
-const SIGNATURE_407: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16)],
-};
-
-pub(super) static V_NOT_B16: Program = program(SIGNATURE_407, &[
-    Output(0), Apply(Not, U16, 1), Input(0),
-]);
-
-const SIGNATURE_408: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16)],
-    outputs: &[Port(Operand("vdst", View::Plain), I32)],
-};
-
-pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_408, &[
-    Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
 const SIGNATURE_409: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_409, &[
-    Output(0), Apply(Convert, U32, 1), Input(0),
+pub(super) static V_NOT_B16: Program = program(SIGNATURE_409, &[
+    Output(0), Apply(Not, U16, 1), Input(0),
 ]);
 
 const SIGNATURE_410: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I16)],
+    outputs: &[Port(Operand("vdst", View::Plain), I32)],
+};
+
+pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_410, &[
+    Output(0), Apply(Convert, I32, 1), Input(0),
+]);
+
+const SIGNATURE_411: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U16)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+};
+
+pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_411, &[
+    Output(0), Apply(Convert, U32, 1), Input(0),
+]);
+
+const SIGNATURE_412: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U8X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_410, &[
+pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_412, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1),
         Apply(Extract, U2, 2), Input(1), word(0), word(8),
     Output(0), Apply(Select, F32, 3), Clamp, Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, U8), Constant(U8, 255),
@@ -10898,13 +10819,13 @@ pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_410, &[
         Apply(Convert, F32, 1), Apply(Bitcast, E4M3, 1), Local(0, U8),
 ]);
 
-const SIGNATURE_411: Signature<'static> = Signature {
+const SIGNATURE_413: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I4X4)],
 };
 
-pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_411, &[
+pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_413, &[
     SetLocal(0), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(16),
@@ -10916,13 +10837,13 @@ pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_411, &[
         Constant(I8, 248), Constant(I8, 7),
 ]);
 
-const SIGNATURE_412: Signature<'static> = Signature {
+const SIGNATURE_414: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U4X4)],
 };
 
-pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_412, &[
+pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_414, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(16),
@@ -10934,185 +10855,185 @@ pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_412, &[
         Constant(U8, 0), Constant(U8, 15),
 ]);
 
-const SIGNATURE_413: Signature<'static> = Signature {
+const SIGNATURE_415: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_413, &[
+pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_415, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_414: Signature<'static> = Signature {
+const SIGNATURE_416: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_414, &[
+pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_416, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_415: Signature<'static> = Signature {
+const SIGNATURE_417: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_415, &[
+pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_417, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_416: Signature<'static> = Signature {
+const SIGNATURE_418: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_416, &[
+pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_418, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-pub(super) static V_RCP_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_RCP_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, BF16, 2), Constant(BF16, 0x3f80), Input(0),
 ]);
 
-pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, BF16, 1), Input(0),
 ]);
 
-pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, BF16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_LOG_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_LOG_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_EXP_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SIN_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_SIN_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_COS_BF16: Program = program(SIGNATURE_407, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_MIN_NUM_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MIN_NUM_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Min, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MAX_NUM_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Max, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_NUM_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MIN_NUM_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Min, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MAX_NUM_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_417: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F64),
-        Port(Operand("literal", View::Plain), F64),
-        Port(Operand("src1", View::Plain), F64),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F64)],
-};
-
-pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_417, &[
-    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_418: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F64),
-        Port(Operand("src1", View::Plain), F64),
-        Port(Operand("literal", View::Plain), F64),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F64)],
-};
-
-pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_418, &[
-    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
-]);
-
 const SIGNATURE_419: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F64),
+        Port(Operand("literal", View::Plain), F64),
+        Port(Operand("src1", View::Plain), F64),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F64)],
+};
+
+pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_419, &[
+    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_420: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F64),
+        Port(Operand("src1", View::Plain), F64),
+        Port(Operand("literal", View::Plain), F64),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F64)],
+};
+
+pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_420, &[
+    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_421: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_419, &[
+pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_421, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Apply(Add, U64, 2), Input(0),
         Input(1), Input(0), Constant(U64, 0xffffffffffffffff), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_419, &[
+pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_421, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Input(0), Input(1),
         Constant(U64, 0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_420: Signature<'static> = Signature {
+const SIGNATURE_422: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MUL_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MUL_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_NUM_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MIN_NUM_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Min, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MAX_NUM_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Max, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_FMAC_F16: Program = program(SIGNATURE_177, &[
+pub(super) static V_FMAC_F16: Program = program(SIGNATURE_176, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAMK_F16: Program = program(SIGNATURE_178, &[
+pub(super) static V_FMAMK_F16: Program = program(SIGNATURE_177, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAAK_F16: Program = program(SIGNATURE_179, &[
+pub(super) static V_FMAAK_F16: Program = program(SIGNATURE_178, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMA_DX9_ZERO_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_FMA_DX9_ZERO_F32: Program = program(SIGNATURE_193, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
     Output(0), Apply(Select, F32, 3), Local(0, BOOL), Input(2), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_198, &[
+pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_197, &[
     Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Neg, F32, 1),
         Apply(Bitcast, F32, 1), Apply(Sub, U32, 2), Constant(U32, 0x7f800000), word(1), Input(0), Apply(Lt, BOOL, 2),
         Constant(F32, 0), Input(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(2),
@@ -11121,23 +11042,23 @@ pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_198, &[
         word(1),
 ]);
 
-pub(super) static V_MIN3_NUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MIN3_NUM_F32: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Min, F32, 2), Apply(Min, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_NUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAX3_NUM_F32: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MIN3_NUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MIN3_NUM_F16: Program = program(SIGNATURE_226, &[
     Output(0), Apply(Min, F16, 2), Apply(Min, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_NUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAX3_NUM_F16: Program = program(SIGNATURE_226, &[
     Output(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11156,7 +11077,7 @@ pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11175,7 +11096,7 @@ pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(0), Apply(Max, F32, 2), Input(1),
         Input(2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(1), Apply(Max, F32, 2), Input(0),
@@ -11185,7 +11106,7 @@ pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_194, &[
         Input(0), Input(1), Input(2), Local(1, F32),
 ]);
 
-pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(0), Apply(Max, F16, 2), Input(1),
         Input(2), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(1), Apply(Max, F16, 2), Input(0),
@@ -11195,11 +11116,11 @@ pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_227, &[
         Input(0), Input(1), Input(2), Local(1, F16),
 ]);
 
-pub(super) static V_MAD_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MAD_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_421: Signature<'static> = Signature {
+const SIGNATURE_423: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -11209,7 +11130,7 @@ const SIGNATURE_421: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U4X16)],
 };
 
-pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_421, &[
+pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_423, &[
     SetLocal(0), Apply(Pack, U32X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U4X16, 16), Apply(Extract, U4, 2), Apply(Bitcast, U64, 1), Local(0, U32X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11242,11 +11163,11 @@ pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_421, &[
         Apply(Bitcast, U4X16, 1), Input(2), word(60), word(4),
 ]);
 
-pub(super) static V_XOR3_B32: Program = program(SIGNATURE_202, &[
+pub(super) static V_XOR3_B32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Xor, U32, 2), Apply(Xor, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_422: Signature<'static> = Signature {
+const SIGNATURE_424: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11256,7 +11177,7 @@ const SIGNATURE_422: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U6X16)],
 };
 
-pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_422, &[
+pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_424, &[
     SetLocal(0), Apply(Pack, U32X3, 3), Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(0),
         Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(32), Input(1),
     Output(0), Apply(Pack, U6X16, 16), Apply(Extract, U6, 2), Apply(Bitcast, U96, 1), Local(0, U32X3),
@@ -11290,7 +11211,7 @@ pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_422, &[
         Apply(Bitcast, U4X16, 1), Input(2), word(60), word(6),
 ]);
 
-const SIGNATURE_423: Signature<'static> = Signature {
+const SIGNATURE_425: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11300,7 +11221,7 @@ const SIGNATURE_423: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X16)],
 };
 
-pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_423, &[
+pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_425, &[
     SetLocal(0), Apply(Pack, U64X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U8X16, 16), Apply(Extract, U8, 2), Apply(Bitcast, U128, 1), Local(0, U64X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11334,7 +11255,7 @@ pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_423, &[
         word(8),
 ]);
 
-const SIGNATURE_424: Signature<'static> = Signature {
+const SIGNATURE_426: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), BOOL),
@@ -11344,11 +11265,11 @@ const SIGNATURE_424: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_424, &[
+pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_426, &[
     Output(0), Apply(Bitcast, U16, 1), Apply(Select, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_425: Signature<'static> = Signature {
+const SIGNATURE_427: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -11358,67 +11279,67 @@ const SIGNATURE_425: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_425, &[
+pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_427, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Max, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Max, I32, 2), Local(1, I32), Constant(I32, 0), Local(1, I32),
 ]);
 
-pub(super) static V_ADD_MAX_U32: Program = program(SIGNATURE_208, &[
+pub(super) static V_ADD_MAX_U32: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Max, U32, 2), Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0), Constant(I64, 0xffffffff), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Max, U32, 2), Local(1, U32), word(0), Local(1, U32),
 ]);
 
-pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_425, &[
+pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_427, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Min, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Max, I32, 2), Local(1, I32), Constant(I32, 0), Local(1, I32),
 ]);
 
-pub(super) static V_ADD_MIN_U32: Program = program(SIGNATURE_208, &[
+pub(super) static V_ADD_MIN_U32: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Min, U32, 2), Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0), Constant(I64, 0xffffffff), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Max, U32, 2), Local(1, U32), word(0), Local(1, U32),
 ]);
 
-pub(super) static V_MAXMIN_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MAXMIN_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_U32: Program = program(SIGNATURE_202, &[
+pub(super) static V_MINMAX_U32: Program = program(SIGNATURE_201, &[
     Output(0), Apply(Max, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_I32: Program = program(SIGNATURE_206, &[
+pub(super) static V_MAXMIN_I32: Program = program(SIGNATURE_205, &[
     Output(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_I32: Program = program(SIGNATURE_206, &[
+pub(super) static V_MINMAX_I32: Program = program(SIGNATURE_205, &[
     Output(0), Apply(Max, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_NUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MINMAX_NUM_F32: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Max, F32, 2), Apply(Min, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_NUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAXMIN_NUM_F32: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Min, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_NUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MINMAX_NUM_F16: Program = program(SIGNATURE_226, &[
     Output(0), Apply(Max, F16, 2), Apply(Min, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_NUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAXMIN_NUM_F16: Program = program(SIGNATURE_226, &[
     Output(0), Apply(Min, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11437,7 +11358,7 @@ pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_194, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11456,7 +11377,7 @@ pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_194, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11475,7 +11396,7 @@ pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11494,52 +11415,52 @@ pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_426: Signature<'static> = Signature {
+const SIGNATURE_428: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_428, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_427: Signature<'static> = Signature {
+const SIGNATURE_429: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_428, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_428, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Div, F32, 2), Constant(F32, 0x3f800000), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F16, 2), Constant(F16, 0x3c00), Input(0),
 ]);
 
-pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_428, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
@@ -11547,25 +11468,25 @@ pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_426, &[
         Local(0, F64),
 ]);
 
-pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, F16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_428, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Sqrt, F32, 1), Input(0),
 ]);
 
-pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_428: Signature<'static> = Signature {
+const SIGNATURE_430: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11575,7 +11496,7 @@ const SIGNATURE_428: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_430, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11603,7 +11524,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_428
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_429: Signature<'static> = Signature {
+const SIGNATURE_431: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11613,7 +11534,7 @@ const SIGNATURE_429: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_429, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_431, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11641,7 +11562,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_429
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_430: Signature<'static> = Signature {
+const SIGNATURE_432: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11651,7 +11572,7 @@ const SIGNATURE_430: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_430, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_432, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11679,13 +11600,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_430
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_431: Signature<'static> = Signature {
+const SIGNATURE_433: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_431, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_433, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11707,13 +11628,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_431, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_432: Signature<'static> = Signature {
+const SIGNATURE_434: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_432, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_434, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11735,13 +11656,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_432, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_433: Signature<'static> = Signature {
+const SIGNATURE_435: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_433, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_435, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11763,13 +11684,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_433, 
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_434: Signature<'static> = Signature {
+const SIGNATURE_436: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_434, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_436, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11791,13 +11712,13 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_434, 
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_435: Signature<'static> = Signature {
+const SIGNATURE_437: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_435, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_437, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11819,7 +11740,7 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_435, 
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_436: Signature<'static> = Signature {
+const SIGNATURE_438: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11829,7 +11750,7 @@ const SIGNATURE_436: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_436, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_438, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11857,7 +11778,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_436
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_437: Signature<'static> = Signature {
+const SIGNATURE_439: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11867,7 +11788,7 @@ const SIGNATURE_437: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_437, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_439, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11895,7 +11816,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_43
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_438: Signature<'static> = Signature {
+const SIGNATURE_440: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11905,7 +11826,7 @@ const SIGNATURE_438: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_438, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_440, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11933,7 +11854,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_438
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_439: Signature<'static> = Signature {
+const SIGNATURE_441: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11943,7 +11864,7 @@ const SIGNATURE_439: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_439, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_441, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11971,7 +11892,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_43
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_440: Signature<'static> = Signature {
+const SIGNATURE_442: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11981,7 +11902,7 @@ const SIGNATURE_440: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_440, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_442, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12009,7 +11930,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_440
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_441: Signature<'static> = Signature {
+const SIGNATURE_443: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12019,7 +11940,7 @@ const SIGNATURE_441: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_441, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_443, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12047,74 +11968,18 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_44
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_442: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_442, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E4M3X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E4M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E4M3X8),
-]);
-
-const SIGNATURE_443: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_443, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E4M3X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E4M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E4M3X8),
-]);
-
 const SIGNATURE_444: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_444, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_444, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E5M2X8, 0),
+    SetLocal(1), Constant(E4M3X8, 0),
     SetLocal(2), word(0),
     Loop(2),
         If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
@@ -12124,20 +11989,76 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_444, &
         SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
         SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E5M2, 1), Local(4, F64),
+        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E4M3, 1), Local(4, F64),
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
-    Output(0), Local(1, E5M2X8),
+    Output(0), Local(1, E4M3X8),
 ]);
 
 const SIGNATURE_445: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_445, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E4M3X8, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E4M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E4M3X8),
+]);
+
+const SIGNATURE_446: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_445, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_446, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E5M2X8, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E5M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E5M2X8),
+]);
+
+const SIGNATURE_447: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_447, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12159,69 +12080,13 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_445, &
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_446: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_446, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X16),
-]);
-
-const SIGNATURE_447: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_447, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E3M2X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E3M2, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E3M2X16),
-]);
-
 const SIGNATURE_448: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_448, &[
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_448, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12233,8 +12098,8 @@ pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_448, 
             Exit(2),
         End,
         End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
         SetRounding, Constant(U2, 0),
         SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
             Apply(Convert, E2M3, 1), Local(4, F64),
@@ -12245,11 +12110,67 @@ pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_448, 
 
 const SIGNATURE_449: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_449, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E3M2X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E3M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E3M2X16),
+]);
+
+const SIGNATURE_450: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_450, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X16),
+]);
+
+const SIGNATURE_451: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_449, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_451, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12271,13 +12192,13 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_449, 
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_450: Signature<'static> = Signature {
+const SIGNATURE_452: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_450, &[
+pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_452, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12299,13 +12220,13 @@ pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_450,
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_451: Signature<'static> = Signature {
+const SIGNATURE_453: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_451, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_453, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12327,7 +12248,7 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_451,
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_452: Signature<'static> = Signature {
+const SIGNATURE_454: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12337,7 +12258,7 @@ const SIGNATURE_452: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_452, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_454, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12365,7 +12286,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_453: Signature<'static> = Signature {
+const SIGNATURE_455: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12375,7 +12296,7 @@ const SIGNATURE_453: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_453, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_455, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12403,7 +12324,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_454: Signature<'static> = Signature {
+const SIGNATURE_456: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12413,7 +12334,7 @@ const SIGNATURE_454: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_454, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_456, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12441,7 +12362,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_455: Signature<'static> = Signature {
+const SIGNATURE_457: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12451,7 +12372,7 @@ const SIGNATURE_455: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_455, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_457, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12479,7 +12400,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_456: Signature<'static> = Signature {
+const SIGNATURE_458: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12489,7 +12410,7 @@ const SIGNATURE_456: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_456, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_458, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12517,7 +12438,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_457: Signature<'static> = Signature {
+const SIGNATURE_459: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12527,7 +12448,7 @@ const SIGNATURE_457: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_457, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_459, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12555,7 +12476,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_458: Signature<'static> = Signature {
+const SIGNATURE_460: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -12565,7 +12486,7 @@ const SIGNATURE_458: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_458, &[
+pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_460, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(0), Apply(Convert, U64, 1),
         Input(1), Input(2),
     SetLocal(1), Apply(Lt, BOOL, 2), Local(0, U64), Input(2),
@@ -12573,7 +12494,7 @@ pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_458, &[
         Local(0, U64),
 ]);
 
-const SIGNATURE_459: Signature<'static> = Signature {
+const SIGNATURE_461: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -12583,7 +12504,7 @@ const SIGNATURE_459: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_459, &[
+pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_461, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Add, I64, 2), Local(0, I64), Input(2),
     SetLocal(2), Apply(Lt, BOOL, 2), Apply(And, I64, 2), Apply(Xor, I64, 2), Local(1, I64), Local(0, I64),
@@ -12594,43 +12515,43 @@ pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_459, &[
     SetLocal(3), Apply(Xor, BOOL, 2), Apply(Lt, BOOL, 2), Local(1, I64), Constant(I64, 0), Local(2, BOOL),
 ]);
 
-pub(super) static V_CVT_PK_I16_F32: Program = program(SIGNATURE_239, &[
+pub(super) static V_CVT_PK_I16_F32: Program = program(SIGNATURE_238, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Convert, I16, 1), Input(0), Apply(Convert, I16, 1), Input(1),
 ]);
 
-pub(super) static V_CVT_PK_U16_F32: Program = program(SIGNATURE_240, &[
+pub(super) static V_CVT_PK_U16_F32: Program = program(SIGNATURE_239, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Convert, U16, 1), Input(0), Apply(Convert, U16, 1), Input(1),
 ]);
 
-pub(super) static V_PERMLANE_IDX_GEN_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_PERMLANE_IDX_GEN_B32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(And, U32, 2), Apply(Convert, U32, 1),
         Apply(Extract, U6, 2), Input(0), word(0), Apply(Sub, U32, 2), Input(1), word(1), Apply(And, U32, 2), Lane,
         Apply(Neg, U32, 1), Input(1), word(2),
 ]);
 
-pub(super) static V_MIN_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MIN_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MAX_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Max, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_460: Signature<'static> = Signature {
+const SIGNATURE_462: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MIN_I64: Program = program(SIGNATURE_460, &[
+pub(super) static V_MIN_I64: Program = program(SIGNATURE_462, &[
     Output(0), Apply(Min, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_I64: Program = program(SIGNATURE_460, &[
+pub(super) static V_MAX_I64: Program = program(SIGNATURE_462, &[
     Output(0), Apply(Max, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Select, F64, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F64, 2), Input(0), Input(1),
         Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12641,7 +12562,7 @@ pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_232, &[
         Input(1), Constant(U64, 0x8000000000000),
 ]);
 
-pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_231, &[
     Output(0), Apply(Select, F64, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F64, 2), Input(0), Input(1),
         Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12652,19 +12573,19 @@ pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_232, &[
         Input(1), Constant(U64, 0x8000000000000),
 ]);
 
-pub(super) static V_AND_B16: Program = program(SIGNATURE_182, &[
+pub(super) static V_AND_B16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(And, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_OR_B16: Program = program(SIGNATURE_182, &[
+pub(super) static V_OR_B16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(Or, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_XOR_B16: Program = program(SIGNATURE_182, &[
+pub(super) static V_XOR_B16: Program = program(SIGNATURE_181, &[
     Output(0), Apply(Xor, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12675,7 +12596,7 @@ pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_158, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12686,7 +12607,7 @@ pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_158, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12697,7 +12618,7 @@ pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_175, &[
         Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_174, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12708,7 +12629,7 @@ pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_175, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_461: Signature<'static> = Signature {
+const SIGNATURE_463: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12719,7 +12640,7 @@ const SIGNATURE_461: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_461, &[
+pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_463, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Add, I32, 2), Local(0, I32),
@@ -12750,7 +12671,7 @@ pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_461, &[
         Input(3), word(3), word(16), Local(4, U8X2),
 ]);
 
-const SIGNATURE_462: Signature<'static> = Signature {
+const SIGNATURE_464: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12761,7 +12682,7 @@ const SIGNATURE_462: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_462, &[
+pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_464, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Ldexp, F64, 2), Apply(Convert, F64, 1), Apply(Abs, F32, 1), Input(0), Apply(Sub, I32, 2),
@@ -12780,7 +12701,7 @@ pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_462, &[
         Input(3), word(2), word(8), Local(3, U8),
 ]);
 
-pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_371, &[
+pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_370, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, BF16, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0), Constant(U32, 0x7f800000),
@@ -12802,7 +12723,7 @@ pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_371, &[
         Constant(U16, 1), Local(2, BF16),
 ]);
 
-const SIGNATURE_463: Signature<'static> = Signature {
+const SIGNATURE_465: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12812,12 +12733,12 @@ const SIGNATURE_463: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_463, &[
+pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_465, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(RoundStochastic, BF16, 2), Input(0), Apply(Shl, U32, 2), Input(1),
         word(16), Apply(RoundStochastic, BF16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_464: Signature<'static> = Signature {
+const SIGNATURE_466: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12827,12 +12748,12 @@ const SIGNATURE_464: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_464, &[
+pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_466, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(RoundStochastic, F16, 2), Input(0), Apply(Shl, U32, 2), Input(1), word(16),
         Apply(RoundStochastic, F16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_465: Signature<'static> = Signature {
+const SIGNATURE_467: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -12842,7 +12763,7 @@ const SIGNATURE_465: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_465, &[
+pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_467, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12852,7 +12773,7 @@ pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_465, &[
         Input(2), word(3), word(16), Local(2, E4M3X2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_465, &[
+pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_467, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12862,7 +12783,7 @@ pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_465, &[
         Input(2), word(3), word(16), Local(2, E5M2X2),
 ]);
 
-const SIGNATURE_466: Signature<'static> = Signature {
+const SIGNATURE_468: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -12873,19 +12794,19 @@ const SIGNATURE_466: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_466, &[
+pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(RoundStochastic, E4M3, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_466, &[
+pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(RoundStochastic, E5M2, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2),
 ]);
 
-const SIGNATURE_467: Signature<'static> = Signature {
+const SIGNATURE_469: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -12895,7 +12816,7 @@ const SIGNATURE_467: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_467, &[
+pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_469, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -12931,7 +12852,7 @@ pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_467, &[
         Constant(U16, 1), Local(8, BF16),
 ]);
 
-pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_248, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -12948,7 +12869,7 @@ pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_249, &[
         Local(4, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(9, I16), Constant(I16, 0), Local(9, I16),
 ]);
 
-pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_254, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -12965,7 +12886,7 @@ pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_255, &[
         Local(4, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(9, U16), Constant(U16, 0), Local(9, U16),
 ]);
 
-const SIGNATURE_468: Signature<'static> = Signature {
+const SIGNATURE_470: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -12976,7 +12897,7 @@ const SIGNATURE_468: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_468, &[
+pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_470, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(2), word(0),
@@ -13012,7 +12933,7 @@ pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_468, &[
         Local(17, I64),
 ]);
 
-const SIGNATURE_469: Signature<'static> = Signature {
+const SIGNATURE_471: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U4X8),
@@ -13023,7 +12944,7 @@ const SIGNATURE_469: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_469, &[
+pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_471, &[
     SetLocal(0), Apply(Extract, U4, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U4, 2), Input(2), word(0),
@@ -13088,19 +13009,19 @@ pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_469, &[
         Local(33, I64),
 ]);
 
-pub(super) static V_PK_MIN_NUM_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MIN_NUM_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MAX_NUM_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MAX_NUM_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, F16, 2), Input(0), word(16),
@@ -13123,7 +13044,7 @@ pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_258, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(3, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_258, &[
+pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, F16, 2), Input(0), word(16),
@@ -13146,13 +13067,13 @@ pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_258, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(3, F16), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_470: Signature<'static> = Signature {
+const SIGNATURE_472: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16X2), Port(Operand("src1", View::Plain), BF16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_472, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13184,7 +13105,7 @@ pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_470, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_472, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13216,19 +13137,19 @@ pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_470, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_472, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_472, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_248, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -13245,7 +13166,7 @@ pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_249, &[
         Local(4, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(9, I16), Constant(I16, 0), Local(9, I16),
 ]);
 
-pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_254, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -13262,7 +13183,7 @@ pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_255, &[
         Local(4, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(9, U16), Constant(U16, 0), Local(9, U16),
 ]);
 
-pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_248, &[
     SetLocal(0), Apply(Max, I16, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Extract, I16, 2), Input(2), word(0),
     SetLocal(1), Apply(Max, I16, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
@@ -13271,7 +13192,7 @@ pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_249, &[
         Local(0, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(1, I16), Constant(I16, 0), Local(1, I16),
 ]);
 
-pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_254, &[
     SetLocal(0), Apply(Max, U16, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Extract, U16, 2), Input(2), word(0),
     SetLocal(1), Apply(Max, U16, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
@@ -13280,7 +13201,7 @@ pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_255, &[
         Local(0, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(1, U16), Constant(U16, 0), Local(1, U16),
 ]);
 
-pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_248, &[
     SetLocal(0), Apply(Min, I16, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Extract, I16, 2), Input(2), word(0),
     SetLocal(1), Apply(Min, I16, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
@@ -13289,7 +13210,7 @@ pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_249, &[
         Local(0, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(1, I16), Constant(I16, 0), Local(1, I16),
 ]);
 
-pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_254, &[
     SetLocal(0), Apply(Min, U16, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Extract, U16, 2), Input(2), word(0),
     SetLocal(1), Apply(Min, U16, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
@@ -13298,21 +13219,21 @@ pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_255, &[
         Local(0, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(1, U16), Constant(U16, 0), Local(1, U16),
 ]);
 
-pub(super) static V_PK_MIN3_NUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MIN3_NUM_F16: Program = program(SIGNATURE_256, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Min, F16, 2), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Min, F16, 2),
         Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16),
         Apply(Extract, F16, 2), Input(2), word(16),
 ]);
 
-pub(super) static V_PK_MAX3_NUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MAX3_NUM_F16: Program = program(SIGNATURE_256, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Max, F16, 2), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Max, F16, 2),
         Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16),
         Apply(Extract, F16, 2), Input(2), word(16),
 ]);
 
-const SIGNATURE_471: Signature<'static> = Signature {
+const SIGNATURE_473: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13326,7 +13247,7 @@ const SIGNATURE_471: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_471, &[
+pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_473, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13347,7 +13268,7 @@ pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_471, &[
         Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(2), word(31),
 ]);
 
-const SIGNATURE_472: Signature<'static> = Signature {
+const SIGNATURE_474: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13361,7 +13282,7 @@ const SIGNATURE_472: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Low), F16)],
 };
 
-pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_474, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13407,7 +13328,7 @@ pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_472, &[
         Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
 ]);
 
-const SIGNATURE_473: Signature<'static> = Signature {
+const SIGNATURE_475: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13421,7 +13342,7 @@ const SIGNATURE_473: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::High), F16)],
 };
 
-pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_473, &[
+pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_475, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13467,517 +13388,517 @@ pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_473, &[
         Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
 ]);
 
-const SIGNATURE_474: Signature<'static> = Signature {
+const SIGNATURE_476: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_474, &[
+pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_474, &[
+pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_475: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_476: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_477: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
+    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_477, &[
+pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_477, &[
+pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_477, &[
+pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_477, &[
+pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_478: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_479: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_480: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_481: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_481, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_481, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_482: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_483: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_484: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_485: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_486: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_487: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_488: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_489: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_490: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_491: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_492: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_493: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_494: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_492, &[
+pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_494, &[
     SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -13990,13 +13911,13 @@ pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_492, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_493: Signature<'static> = Signature {
+const SIGNATURE_495: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_493, &[
+pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_495, &[
     SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
@@ -14008,13 +13929,13 @@ pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_493, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_494: Signature<'static> = Signature {
+const SIGNATURE_496: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_494, &[
+pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_496, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -14027,7 +13948,7 @@ pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_494, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_495: Signature<'static> = Signature {
+const SIGNATURE_497: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("VSRCY2"), U32),
@@ -14037,7 +13958,7 @@ const SIGNATURE_495: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_495, &[
+pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_497, &[
     SetLocal(0), Apply(Shr, U32, 2), Input(0), word(4),
     SetLocal(1), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(2),
     SetLocal(2), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(0),
@@ -14051,11 +13972,11 @@ pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_495, &[
         Input(2), Local(6, U32),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_F16: Program = program(SIGNATURE_189, &[
+pub(super) static V_DUAL_DOT2ACC_F32_F16: Program = program(SIGNATURE_188, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_BF16: Program = program(SIGNATURE_330, &[
+pub(super) static V_DUAL_DOT2ACC_F32_BF16: Program = program(SIGNATURE_329, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
@@ -14220,7 +14141,29 @@ pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_376, &[
+const SIGNATURE_498: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("descriptor", View::Plain), U128),
+        Port(Operand("given_index", View::Plain), U32),
+        Port(Operand("is_indivisible", View::Plain), BOOL),
+        Port(Operand("size", View::Plain), U32),
+        Port(Operand("soffset", View::Plain), U32),
+        Port(Operand("offset", View::Plain), U32),
+    ],
+    outputs: &[
+        Port(Operand("is_inside", View::Plain), BOOL),
+        Port(Operand("length", View::Plain), U32),
+        Port(Operand("is_ignored", View::Plain), BOOL),
+        Port(Operand("base", View::Plain), U64),
+        Port(Operand("index", View::Plain), U32),
+        Port(Operand("piece", View::Plain), U32),
+        Port(Operand("pitch", View::Plain), U32),
+        Port(Operand("phase", View::Plain), U32),
+    ],
+};
+
+pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_498, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(63), word(4),
     SetLocal(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(1, U32), word(0),
@@ -14272,32 +14215,32 @@ pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_376, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-pub(super) static V_MAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_MAC_LEGACY_F32: Program = program(SIGNATURE_167, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0),
         Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_496: Signature<'static> = Signature {
+const SIGNATURE_499: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_496, &[
+pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_499, &[
     Output(0), Constant(BOOL, 0),
 ]);
 
-pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_496, &[
+pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_499, &[
     Output(0), Constant(BOOL, 1),
 ]);
 
-pub(super) static V_MUL_LO_I32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MUL_LO_I32: Program = program(SIGNATURE_163, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_167, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
@@ -14305,7 +14248,7 @@ pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
         Apply(Select, F32, 3), Local(0, BOOL), Constant(F32, 0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_193, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
@@ -14313,7 +14256,7 @@ pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_194, &[
         Apply(Select, F32, 3), Local(0, BOOL), Constant(F32, 0), Input(1), Input(2),
 ]);
 
-pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_376, &[
+pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_498, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 0),
         word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 3),
@@ -14365,57 +14308,34 @@ pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_376, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-pub(super) static WIDE_BUFFER_ADDRESS_3: Program = program(SIGNATURE_67, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
-    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
-        word(48), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
-    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
-    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
-    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
-    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
-        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
-    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
-    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
-        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
-        Constant(U64, 0xffffffff),
-    Output(0), Local(9, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
-        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
-        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
-        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
-    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(0), word(0),
-        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
-        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
-        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
-        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
-        Local(10, U32), word(15),
-    Output(5), word(0),
-    Output(6), word(0),
-    Output(7), word(0),
+const SIGNATURE_500: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("is_float", View::Plain), BOOL),
+        Port(Operand("given", View::Plain), U32),
+        Port(Operand("is_pair", View::Plain), BOOL),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16_3: Program = program(SIGNATURE_500, &[
+    SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
+    Output(0), Apply(Select, U32, 3), Input(2), Apply(Or, U32, 2), Apply(And, U32, 2), Local(0, U32),
+        Constant(U32, 0xffff), Apply(Shl, U32, 2), Local(0, U32), word(16), Local(0, U32),
 ]);
 
-pub(super) static V_DOT2ACC_F32_F16: Program = program(SIGNATURE_189, &[
+pub(super) static V_DOT2ACC_F32_F16: Program = program(SIGNATURE_188, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAC_DX9_ZERO_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_FMAC_DX9_ZERO_F32: Program = program(SIGNATURE_167, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
     Output(0), Apply(Select, F32, 3), Local(0, BOOL), Input(2), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14435,7 +14355,7 @@ pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_194, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_194, &[
+pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_193, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14455,7 +14375,7 @@ pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_194, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14475,7 +14395,7 @@ pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_227, &[
         Local(2, F16),
 ]);
 
-pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14495,7 +14415,7 @@ pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_227, &[
         Local(2, F16),
 ]);
 
-const SIGNATURE_497: Signature<'static> = Signature {
+const SIGNATURE_501: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -14505,11 +14425,11 @@ const SIGNATURE_497: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_497, &[
+pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_501, &[
     Output(0), Apply(DotTruncating, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_498: Signature<'static> = Signature {
+const SIGNATURE_502: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -14519,23 +14439,23 @@ const SIGNATURE_498: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_498, &[
+pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotTruncating, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_3: Program = program(SIGNATURE_262, &[
+pub(super) static V_DOT2_F32_F16_3: Program = program(SIGNATURE_261, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_BF16_2: Program = program(SIGNATURE_374, &[
+pub(super) static V_DOT2_F32_BF16_2: Program = program(SIGNATURE_373, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_BF16_2: Program = program(SIGNATURE_330, &[
+pub(super) static V_DUAL_DOT2ACC_F32_BF16_2: Program = program(SIGNATURE_329, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MIN_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MIN_F32: Program = program(SIGNATURE_395, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14546,7 +14466,7 @@ pub(super) static S_MIN_F32: Program = program(SIGNATURE_393, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MAX_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAX_F32: Program = program(SIGNATURE_395, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14557,7 +14477,7 @@ pub(super) static S_MAX_F32: Program = program(SIGNATURE_393, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MIN_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MIN_F16: Program = program(SIGNATURE_400, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14568,7 +14488,7 @@ pub(super) static S_MIN_F16: Program = program(SIGNATURE_398, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static S_MAX_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAX_F16: Program = program(SIGNATURE_400, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14579,7 +14499,7 @@ pub(super) static S_MAX_F16: Program = program(SIGNATURE_398, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_376, &[
+pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_498, &[
     SetLocal(0), Apply(Extract, U2, 2), Input(0), word(114),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
         Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
@@ -14634,23 +14554,23 @@ pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_376, &[
     Output(7), Apply(Select, U32, 3), Local(3, BOOL), Local(16, U32), word(0),
 ]);
 
-pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_497, &[
+pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_501, &[
     Output(0), Apply(DotFlooring, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_498, &[
+pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotFlooring, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_4: Program = program(SIGNATURE_262, &[
+pub(super) static V_DOT2_F32_F16_4: Program = program(SIGNATURE_261, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_BF16_3: Program = program(SIGNATURE_374, &[
+pub(super) static V_DOT2_F32_BF16_3: Program = program(SIGNATURE_373, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_499: Signature<'static> = Signature {
+const SIGNATURE_503: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E4M3X4),
@@ -14660,11 +14580,11 @@ const SIGNATURE_499: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_499, &[
+pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_503, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_500: Signature<'static> = Signature {
+const SIGNATURE_504: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
@@ -14674,11 +14594,11 @@ const SIGNATURE_500: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_500, &[
+pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_504, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_501: Signature<'static> = Signature {
+const SIGNATURE_505: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E4M3X4),
@@ -14688,11 +14608,11 @@ const SIGNATURE_501: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_501, &[
+pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_505, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_502: Signature<'static> = Signature {
+const SIGNATURE_506: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
@@ -14702,6 +14622,6 @@ const SIGNATURE_502: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_502, &[
+pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_506, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
