@@ -95,4 +95,14 @@ impl Touch {
     pub fn offset(&self, lane: usize) -> u64 {
         self.base.wrapping_add(self.offsets[lane % LANES].into())
     }
+
+    /// Whether every lane that misses stores to LDS at the address with which Triton masks a lane. The
+    /// instruction's offset of 16 bits may have been added to it.
+    pub fn misses_on_purpose(&self) -> bool {
+        const MASKED: u64 = i32::MAX as u64;
+        let is_masked = |lane| (MASKED..=MASKED + 0xffff).contains(&self.offset(lane));
+        self.area == Area::Lds
+            && self.direction == Direction::Write
+            && crate::simd::set_bits(self.misses.into()).all(is_masked)
+    }
 }

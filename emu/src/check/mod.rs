@@ -249,7 +249,7 @@ impl<'a> Checker<'a> {
             let _turn = self.tracking.as_ref().map(|tracking| tracking.turn(effects));
             outcome = step.routine.run(wave, group, host);
             let log = group.log.as_deref().unwrap_or_default();
-            for touch in log.iter().filter(|touch| touch.misses != 0) {
+            for touch in log.iter().filter(|touch| touch.misses != 0 && !touch.misses_on_purpose()) {
                 if self
                     .tracking
                     .as_ref()

@@ -98,6 +98,24 @@ fn an_asynchronous_transfer_adds_its_offset_at_both_ends() {
 }
 
 #[test]
+fn an_address_beyond_any_lds_masks_a_lane() {
+    // As in Triton's code, the odd lanes load nothing from far outside the buffer, and store a 7 instead.
+    let masked = |address: &str| {
+        Case::new(&format!(
+            "v_and_b32 v2, 1, v0; v_cmp_eq_u32 vcc_lo, 0, v2; v_lshl_or_b32 v5, v2, 20, v1; v_mov_b32 v6, 7;\
+             v_cndmask_b32 v3, 0x7fffffff, v1, vcc_lo; v_cndmask_b32 v4, v1, {address}, vcc_lo;\
+             global_load_async_to_lds_b32 v3, v5, s[20:21]; ds_store_b32 v4, v6; s_wait_asynccnt 0;\
+             ds_load_b32 v7, v1; s_wait_dscnt 0; global_store_b32 v1, v7, s[20:21]"
+        ))
+    };
+    let before = noise(32);
+    let expected = Vec::from_iter((0..32).map(|lane| if lane % 2 == 0 { before[lane] } else { 7 }));
+    assert_eq!(masked("0x7fffffff").run(&before).unwrap(), expected);
+    assert_eq!(masked("0x7fffffff").findings(&before), [""; 0]);
+    assert!(masked("-4").findings(&before).iter().any(|finding| finding.starts_with("out of bounds")));
+}
+
+#[test]
 fn a_barrier_in_lds_changes_its_phase_when_all_have_arrived() {
     // It waits for 40 arrivals, and gets 32 and then 32 more.
     let code = "v_mov_b32 v2, 39; v_mov_b32 v3, 39; v_mov_b32 v4, 0; ds_store_b64 v4, v[2:3] offset:8;\

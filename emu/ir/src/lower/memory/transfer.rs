@@ -15,7 +15,11 @@ impl Context<'_> {
 
     pub(in crate::lower) fn load_async(&self, bytes: u32) -> Lowered {
         let [global, lds] = self.async_ends("vdst", bytes)?;
-        self.write(lds, &self.read(global, None), None);
+        let address = [self.ir.add(lds.address.index, lds.offset as u32)];
+        let lds_bytes = [self.ir.word(self.lowering.target.features.quantities.lds_bytes)];
+        let found = self.rule("async_load_lane", &[("address", &address), ("lds_bytes", &lds_bytes)])?;
+        let lanes = self.ir.and(self.exec, found.word("takes_part"));
+        self.write(lds.only(lanes), &self.read(global.only(lanes), None), None);
         Ok(())
     }
 
