@@ -122,6 +122,16 @@ pub(super) static ADDRESSED_LANE: Program = program(SIGNATURE_0, &[
 
 const SIGNATURE_1: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("address", View::Plain), U32), Port(Operand("lds_bytes", View::Plain), U32)],
+    outputs: &[Port(Operand("takes_part", View::Plain), BOOL)],
+};
+
+pub(super) static ASYNC_LOAD_LANE: Program = program(SIGNATURE_1, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_2: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("in_lds", View::Plain), BOOL),
         Port(Operand("is_flat", View::Plain), BOOL),
@@ -133,7 +143,7 @@ const SIGNATURE_1: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_1, &[
+pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_2, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(1), Constant(BOOL, 0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Local(0, BOOL), Input(2), Apply(And, BOOL, 2),
         Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Input(0), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -149,17 +159,17 @@ pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_1, &[
         Apply(Bitcast, U32, 1), Local(3, F32), Constant(U32, 0x80000000), Local(3, F32),
 ]);
 
-const SIGNATURE_2: Signature<'static> = Signature {
+const SIGNATURE_3: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), F64), Port(Operand("data", View::Plain), F64)],
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_ADD_F64: Program = program(SIGNATURE_2, &[
+pub(super) static ATOMIC_ADD_F64: Program = program(SIGNATURE_3, &[
     Output(0), Apply(Add, F64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_3: Signature<'static> = Signature {
+const SIGNATURE_4: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), BF16X2),
@@ -172,7 +182,7 @@ const SIGNATURE_3: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), BF16X2)],
 };
 
-pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_3, &[
+pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_4, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 0),
@@ -208,7 +218,7 @@ pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_3, &[
         Local(11, BF16),
 ]);
 
-const SIGNATURE_4: Signature<'static> = Signature {
+const SIGNATURE_5: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), F16X2),
@@ -221,7 +231,7 @@ const SIGNATURE_4: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16X2)],
 };
 
-pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_4, &[
+pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_5, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 0),
@@ -257,41 +267,41 @@ pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_4, &[
         Local(11, F16),
 ]);
 
-const SIGNATURE_5: Signature<'static> = Signature {
+const SIGNATURE_6: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U32), Port(Operand("data", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_ADD_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_ADD_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Add, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_6: Signature<'static> = Signature {
+const SIGNATURE_7: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U64), Port(Operand("data", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_ADD_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_ADD_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_AND_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_AND_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(And, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_AND_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_AND_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(And, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_7: Signature<'static> = Signature {
+const SIGNATURE_8: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U32X2), Port(Operand("data", View::Plain), U32X2)],
     outputs: &[Port(Operand("result", View::Plain), U32X2)],
 };
 
-pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_7, &[
+pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_8, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(1),
         word(0),
     Output(0), Apply(Pack, U32X2, 2), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Local(0, U32), word(28),
@@ -300,7 +310,7 @@ pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_7, &[
         Input(0), word(32),
 ]);
 
-const SIGNATURE_8: Signature<'static> = Signature {
+const SIGNATURE_9: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -313,7 +323,7 @@ const SIGNATURE_8: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -329,7 +339,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_8, 
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-const SIGNATURE_9: Signature<'static> = Signature {
+const SIGNATURE_10: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -342,7 +352,7 @@ const SIGNATURE_9: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -358,7 +368,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_9, 
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-const SIGNATURE_10: Signature<'static> = Signature {
+const SIGNATURE_11: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U32),
@@ -368,11 +378,11 @@ const SIGNATURE_10: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U32: Program = program(SIGNATURE_10, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U32: Program = program(SIGNATURE_11, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-const SIGNATURE_11: Signature<'static> = Signature {
+const SIGNATURE_12: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U64),
@@ -382,37 +392,8 @@ const SIGNATURE_11: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U64: Program = program(SIGNATURE_11, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U64: Program = program(SIGNATURE_12, &[
     Output(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
-]);
-
-const SIGNATURE_12: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("flushes_inputs", View::Plain), BOOL),
-        Port(Operand("in_lds", View::Plain), BOOL),
-        Port(Operand("is_flat", View::Plain), BOOL),
-        Port(Operand("old", View::Plain), F32),
-        Port(Operand("second", View::Plain), F32),
-        Port(Operand("data", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("result", View::Plain), F32)],
-};
-
-pub(super) static ATOMIC_COMPARE_SWAP_F32: Program = program(SIGNATURE_12, &[
-    SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
-        Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
-        Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
-    SetLocal(1), Apply(Eq, BOOL, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(3), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1),
-        Apply(And, U32, 2), Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x80000000), Input(3),
-        Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
-        Apply(Extract, U8, 2), Input(4), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
-        Apply(Bitcast, U32, 1), Input(4), Constant(U32, 0x80000000), Input(4),
-    SetLocal(2), Apply(Select, F32, 3), Local(1, BOOL), Input(5), Input(3),
-    Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
-        Apply(Extract, U8, 2), Local(2, F32), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
-        Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
 const SIGNATURE_13: Signature<'static> = Signature {
@@ -421,6 +402,35 @@ const SIGNATURE_13: Signature<'static> = Signature {
         Port(Operand("flushes_inputs", View::Plain), BOOL),
         Port(Operand("in_lds", View::Plain), BOOL),
         Port(Operand("is_flat", View::Plain), BOOL),
+        Port(Operand("old", View::Plain), F32),
+        Port(Operand("second", View::Plain), F32),
+        Port(Operand("data", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), F32)],
+};
+
+pub(super) static ATOMIC_COMPARE_SWAP_F32: Program = program(SIGNATURE_13, &[
+    SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
+        Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
+        Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
+    SetLocal(1), Apply(Eq, BOOL, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(3), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1),
+        Apply(And, U32, 2), Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x80000000), Input(3),
+        Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
+        Apply(Extract, U8, 2), Input(4), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
+        Apply(Bitcast, U32, 1), Input(4), Constant(U32, 0x80000000), Input(4),
+    SetLocal(2), Apply(Select, F32, 3), Local(1, BOOL), Input(5), Input(3),
+    Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
+        Apply(Extract, U8, 2), Local(2, F32), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
+        Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
+]);
+
+const SIGNATURE_14: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("flushes_inputs", View::Plain), BOOL),
+        Port(Operand("in_lds", View::Plain), BOOL),
+        Port(Operand("is_flat", View::Plain), BOOL),
         Port(Operand("old", View::Plain), F64),
         Port(Operand("second", View::Plain), F64),
         Port(Operand("data", View::Plain), F64),
@@ -428,7 +438,7 @@ const SIGNATURE_13: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -444,7 +454,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-const SIGNATURE_14: Signature<'static> = Signature {
+const SIGNATURE_15: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U32),
@@ -454,11 +464,11 @@ const SIGNATURE_14: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_U32: Program = program(SIGNATURE_14, &[
+pub(super) static ATOMIC_COMPARE_SWAP_U32: Program = program(SIGNATURE_15, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-const SIGNATURE_15: Signature<'static> = Signature {
+const SIGNATURE_16: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U64),
@@ -468,51 +478,51 @@ const SIGNATURE_15: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_U64: Program = program(SIGNATURE_15, &[
+pub(super) static ATOMIC_COMPARE_SWAP_U64: Program = program(SIGNATURE_16, &[
     Output(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-pub(super) static ATOMIC_DECREMENT_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_DECREMENT_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), word(0), Apply(Lt, BOOL, 2),
         Input(1), Input(0), Input(1), Apply(Sub, U32, 2), Input(0), word(1),
 ]);
 
-pub(super) static ATOMIC_DECREMENT_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_DECREMENT_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Select, U64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0),
         Apply(Lt, BOOL, 2), Input(1), Input(0), Input(1), Apply(Sub, U64, 2), Input(0), Constant(U64, 1),
 ]);
 
-const SIGNATURE_16: Signature<'static> = Signature {
+const SIGNATURE_17: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32), Port(Operand("old", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_INCREMENT_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_INCREMENT_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), word(0), Apply(Add, U32, 2), Input(1),
         word(1),
 ]);
 
-const SIGNATURE_17: Signature<'static> = Signature {
+const SIGNATURE_18: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U64), Port(Operand("old", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_INCREMENT_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_INCREMENT_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Constant(U64, 0), Apply(Add, U64, 2),
         Input(1), Constant(U64, 1),
 ]);
 
-pub(super) static ATOMIC_MASK_OR_U32: Program = program(SIGNATURE_10, &[
+pub(super) static ATOMIC_MASK_OR_U32: Program = program(SIGNATURE_11, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1), Input(2),
 ]);
 
-pub(super) static ATOMIC_MASK_OR_U64: Program = program(SIGNATURE_11, &[
+pub(super) static ATOMIC_MASK_OR_U64: Program = program(SIGNATURE_12, &[
     Output(0), Apply(Or, U64, 2), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_18: Signature<'static> = Signature {
+const SIGNATURE_19: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -524,7 +534,7 @@ const SIGNATURE_18: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -547,7 +557,7 @@ pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-const SIGNATURE_19: Signature<'static> = Signature {
+const SIGNATURE_20: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -559,7 +569,7 @@ const SIGNATURE_19: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -582,35 +592,35 @@ pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-const SIGNATURE_20: Signature<'static> = Signature {
+const SIGNATURE_21: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), I32), Port(Operand("data", View::Plain), I32)],
     outputs: &[Port(Operand("result", View::Plain), I32)],
 };
 
-pub(super) static ATOMIC_MAX_I32: Program = program(SIGNATURE_20, &[
+pub(super) static ATOMIC_MAX_I32: Program = program(SIGNATURE_21, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_21: Signature<'static> = Signature {
+const SIGNATURE_22: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), I64), Port(Operand("data", View::Plain), I64)],
     outputs: &[Port(Operand("result", View::Plain), I64)],
 };
 
-pub(super) static ATOMIC_MAX_I64: Program = program(SIGNATURE_21, &[
+pub(super) static ATOMIC_MAX_I64: Program = program(SIGNATURE_22, &[
     Output(0), Apply(Max, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MAX_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_MAX_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MAX_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_MAX_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Max, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -633,7 +643,7 @@ pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -656,78 +666,78 @@ pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_I32: Program = program(SIGNATURE_20, &[
+pub(super) static ATOMIC_MIN_I32: Program = program(SIGNATURE_21, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_I64: Program = program(SIGNATURE_21, &[
+pub(super) static ATOMIC_MIN_I64: Program = program(SIGNATURE_22, &[
     Output(0), Apply(Min, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_MIN_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_MIN_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_OR_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_OR_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Or, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_OR_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_OR_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Or, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_ORDERED_ADD_U64: Program = program(SIGNATURE_7, &[
+pub(super) static ATOMIC_ORDERED_ADD_U64: Program = program(SIGNATURE_8, &[
     Output(0), Apply(Select, U32X2, 3), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2), Input(0), word(0),
         Apply(Extract, U32, 2), Input(1), word(0), Apply(Pack, U32X2, 2), Apply(Add, U32, 2), Apply(Extract, U32, 2),
         Input(0), word(0), word(1), Apply(Add, U32, 2), Apply(Extract, U32, 2), Input(0), word(32),
         Apply(Extract, U32, 2), Input(1), word(32), Input(0),
 ]);
 
-pub(super) static ATOMIC_REVERSE_SUB_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_REVERSE_SUB_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_REVERSE_SUB_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_REVERSE_SUB_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_CLAMP_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_SUB_CLAMP_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_CLAMP_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_SUB_CLAMP_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_IF_FITS_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_SUB_IF_FITS_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U32, 2), Input(1), Input(0),
         Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_IF_FITS_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_SUB_IF_FITS_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U64, 2), Input(1), Input(0),
         Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_SUB_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_SUB_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_22: Signature<'static> = Signature {
+const SIGNATURE_23: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32X2), Port(Operand("old", View::Plain), U32X2)],
     outputs: &[Port(Operand("result", View::Plain), U32X2)],
 };
 
-pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_22, &[
+pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_23, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Apply(Extract, U32, 2), Input(0),
         word(0), word(31), Apply(And, U32, 2), Apply(Extract, U32, 2), Input(0), word(0), Constant(U32, 0x7fffffff),
         Apply(Extract, U32, 2), Input(1), word(0), Apply(Select, U32, 3), Apply(Extract, BOOL, 2),
@@ -735,27 +745,27 @@ pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_22, &[
         word(32), Constant(U32, 0x7fffffff), Apply(Extract, U32, 2), Input(1), word(32),
 ]);
 
-const SIGNATURE_23: Signature<'static> = Signature {
+const SIGNATURE_24: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_SWAP_U32: Program = program(SIGNATURE_23, &[
+pub(super) static ATOMIC_SWAP_U32: Program = program(SIGNATURE_24, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_24: Signature<'static> = Signature {
+const SIGNATURE_25: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_SWAP_U64: Program = program(SIGNATURE_24, &[
+pub(super) static ATOMIC_SWAP_U64: Program = program(SIGNATURE_25, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_25: Signature<'static> = Signature {
+const SIGNATURE_26: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("data", View::Plain), U32),
@@ -765,12 +775,12 @@ const SIGNATURE_25: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_WRAP_U32: Program = program(SIGNATURE_25, &[
+pub(super) static ATOMIC_WRAP_U32: Program = program(SIGNATURE_26, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U32, 2), Input(1), Input(0),
         Apply(Add, U32, 2), Input(1), Input(2),
 ]);
 
-const SIGNATURE_26: Signature<'static> = Signature {
+const SIGNATURE_27: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("data", View::Plain), U64),
@@ -780,20 +790,20 @@ const SIGNATURE_26: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_WRAP_U64: Program = program(SIGNATURE_26, &[
+pub(super) static ATOMIC_WRAP_U64: Program = program(SIGNATURE_27, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U64, 2), Input(1), Input(0),
         Apply(Add, U64, 2), Input(1), Input(2),
 ]);
 
-pub(super) static ATOMIC_XOR_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_XOR_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_XOR_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_XOR_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Xor, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_27: Signature<'static> = Signature {
+const SIGNATURE_28: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("signaled", View::Plain), U32),
@@ -803,12 +813,12 @@ const SIGNATURE_27: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static BARRIER_STATE: Program = program(SIGNATURE_27, &[
+pub(super) static BARRIER_STATE: Program = program(SIGNATURE_28, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), word(0), Apply(Shl, U32, 2), Input(0), word(16),
         Apply(Shl, U32, 2), Input(1), word(4), Input(2),
 ]);
 
-const SIGNATURE_28: Signature<'static> = Signature {
+const SIGNATURE_29: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
@@ -832,7 +842,7 @@ const SIGNATURE_28: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_28, &[
+pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_29, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), word(119),
         Apply(Not, BOOL, 1), Input(1), Apply(Or, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
         word(48), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Input(0), word(111), word(14),
@@ -882,7 +892,7 @@ pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_28, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-const SIGNATURE_29: Signature<'static> = Signature {
+const SIGNATURE_30: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("descriptor", View::Plain), U128)],
     outputs: &[
@@ -892,71 +902,71 @@ const SIGNATURE_29: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_FORMAT: Program = program(SIGNATURE_29, &[
+pub(super) static BUFFER_FORMAT: Program = program(SIGNATURE_30, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U7, 2), Input(0), word(108),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
     Output(2), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_30: Signature<'static> = Signature {
+const SIGNATURE_31: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), BF16), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), BF16)],
 };
 
-pub(super) static CLAMP_RESULT_BF16: Program = program(SIGNATURE_30, &[
+pub(super) static CLAMP_RESULT_BF16: Program = program(SIGNATURE_31, &[
     Output(0), Apply(Select, BF16, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, BF16, 3), Input(1),
         Constant(BF16, 0), Input(0), Apply(Select, BF16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(0),
         Constant(I16, 0), Constant(BF16, 0), Apply(Bitcast, BF16, 1), Apply(Min, U16, 2), Apply(Bitcast, U16, 1),
         Input(0), Constant(U16, 0x3f80),
 ]);
 
-const SIGNATURE_31: Signature<'static> = Signature {
+const SIGNATURE_32: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F16), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static CLAMP_RESULT_F16: Program = program(SIGNATURE_31, &[
+pub(super) static CLAMP_RESULT_F16: Program = program(SIGNATURE_32, &[
     Output(0), Apply(Select, F16, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F16, 3), Input(1),
         Constant(F16, 0), Input(0), Apply(Select, F16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(0),
         Constant(I16, 0), Constant(F16, 0), Apply(Bitcast, F16, 1), Apply(Min, U16, 2), Apply(Bitcast, U16, 1),
         Input(0), Constant(U16, 0x3c00),
 ]);
 
-const SIGNATURE_32: Signature<'static> = Signature {
+const SIGNATURE_33: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F32), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static CLAMP_RESULT_F32: Program = program(SIGNATURE_32, &[
+pub(super) static CLAMP_RESULT_F32: Program = program(SIGNATURE_33, &[
     Output(0), Apply(Select, F32, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F32, 3), Input(1),
         Constant(F32, 0), Input(0), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(0),
         Constant(I32, 0), Constant(F32, 0), Apply(Bitcast, F32, 1), Apply(Min, U32, 2), Apply(Bitcast, U32, 1),
         Input(0), Constant(U32, 0x3f800000),
 ]);
 
-const SIGNATURE_33: Signature<'static> = Signature {
+const SIGNATURE_34: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F64), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static CLAMP_RESULT_F64: Program = program(SIGNATURE_33, &[
+pub(super) static CLAMP_RESULT_F64: Program = program(SIGNATURE_34, &[
     Output(0), Apply(Select, F64, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F64, 3), Input(1),
         Constant(F64, 0), Input(0), Apply(Select, F64, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(0),
         Constant(I64, 0), Constant(F64, 0), Apply(Bitcast, F64, 1), Apply(Min, U64, 2), Apply(Bitcast, U64, 1),
         Input(0), Constant(U64, 0x3ff0000000000000),
 ]);
 
-const SIGNATURE_34: Signature<'static> = Signature {
+const SIGNATURE_35: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), BF16X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), BF16X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_34, &[
+pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_35, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(0), word(16),
     Output(0), Apply(Pack, BF16X2, 2), Apply(Select, BF16, 3), Apply(IsNan, BOOL, 1), Local(0, BF16),
@@ -969,13 +979,13 @@ pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_34, &[
         Constant(U16, 0x3f80),
 ]);
 
-const SIGNATURE_35: Signature<'static> = Signature {
+const SIGNATURE_36: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F16X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F16X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_35, &[
+pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_36, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
     Output(0), Apply(Pack, F16X2, 2), Apply(Select, F16, 3), Apply(IsNan, BOOL, 1), Local(0, F16),
@@ -988,13 +998,13 @@ pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_35, &[
         Constant(U16, 0x3c00),
 ]);
 
-const SIGNATURE_36: Signature<'static> = Signature {
+const SIGNATURE_37: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F32X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F32X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_36, &[
+pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_37, &[
     SetLocal(0), Apply(Extract, F32, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F32, 2), Input(0), word(32),
     Output(0), Apply(Pack, F32X2, 2), Apply(Select, F32, 3), Apply(IsNan, BOOL, 1), Local(0, F32),
@@ -1007,7 +1017,7 @@ pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_36, &[
         Constant(U32, 0x3f800000),
 ]);
 
-const SIGNATURE_37: Signature<'static> = Signature {
+const SIGNATURE_38: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("control", View::Plain), U32),
@@ -1023,7 +1033,7 @@ const SIGNATURE_37: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static PROGRAM_64: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_65: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -1061,97 +1071,97 @@ pub(super) static PROGRAM_64: Program = program(SIGNATURE_37, &[
         Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(3, U32), word(0),
 ]);
 
-const SIGNATURE_38: Signature<'static> = Signature {
+const SIGNATURE_39: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selectors", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PROGRAM_65: Program = program(SIGNATURE_38, &[
+pub(super) static PROGRAM_66: Program = program(SIGNATURE_39, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(56), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0),
         Apply(Mul, U32, 2), Apply(And, U32, 2), Lane, word(7), word(3), word(7),
 ]);
 
-const SIGNATURE_39: Signature<'static> = Signature {
+const SIGNATURE_40: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("size", View::Plain), U32), Port(Operand("choice", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static GROUP_BROADCAST: Program = program(SIGNATURE_39, &[
+pub(super) static GROUP_BROADCAST: Program = program(SIGNATURE_40, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, Apply(Neg, U32, 1), Input(0), Apply(And, U32, 2), Input(1),
         Apply(Sub, U32, 2), Input(0), word(1),
 ]);
 
-const SIGNATURE_40: Signature<'static> = Signature {
+const SIGNATURE_41: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("choice", View::Plain), U32), Port(Operand("size", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static GROUP_BUTTERFLY: Program = program(SIGNATURE_40, &[
+pub(super) static GROUP_BUTTERFLY: Program = program(SIGNATURE_41, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Apply(Xor, U32, 2), Lane, Input(0), Apply(Or, U32, 2), Lane,
         Apply(Sub, U32, 2), Input(1), word(1), Apply(Xor, U32, 2), Lane, Input(0), Lane,
 ]);
 
-pub(super) static GROUP_DOWN: Program = program(SIGNATURE_40, &[
+pub(super) static GROUP_DOWN: Program = program(SIGNATURE_41, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Apply(And, U32, 2), Apply(Not, U32, 1), Lane,
         Apply(Sub, U32, 2), Input(1), word(1), Apply(Add, U32, 2), Lane, Input(0), Lane,
 ]);
 
-pub(super) static GROUP_UP: Program = program(SIGNATURE_39, &[
+pub(super) static GROUP_UP: Program = program(SIGNATURE_40, &[
     Output(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Apply(And, U32, 2), Lane, Apply(Sub, U32, 2), Input(0),
         word(1), Input(1), Lane, Apply(Sub, U32, 2), Lane, Input(1),
 ]);
 
-const SIGNATURE_41: Signature<'static> = Signature {
+const SIGNATURE_42: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("is_float", View::Plain), BOOL), Port(Operand("given", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static INLINE_BF16: Program = program(SIGNATURE_41, &[
+pub(super) static INLINE_BF16: Program = program(SIGNATURE_42, &[
     SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
     Output(0), Local(0, U32),
 ]);
 
-const SIGNATURE_42: Signature<'static> = Signature {
+const SIGNATURE_43: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32)],
     outputs: &[Port(Operand("address", View::Plain), U32), Port(Operand("size", View::Plain), U32)],
 };
 
-pub(super) static LDS_DIRECT_PLACE: Program = program(SIGNATURE_42, &[
+pub(super) static LDS_DIRECT_PLACE: Program = program(SIGNATURE_43, &[
     Output(0), Apply(And, U32, 2), Input(0), Constant(U32, 0xffff),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Constant(U4X8, 0x210421), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Apply(Extract, U3, 2), Input(0), word(16), word(4),
 ]);
 
-const SIGNATURE_43: Signature<'static> = Signature {
+const SIGNATURE_44: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32), Port(Operand("loaded", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static LDS_DIRECT_VALUE: Program = program(SIGNATURE_43, &[
+pub(super) static LDS_DIRECT_VALUE: Program = program(SIGNATURE_44, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U3, 2), Input(0), word(16), Constant(U3, 4),
         Apply(Convert, U32, 1), Apply(Extract, I8, 2), Input(1), word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
         Apply(Extract, U3, 2), Input(0), word(16), Constant(U3, 5), Apply(Convert, U32, 1), Apply(Extract, I16, 2),
         Input(1), word(0), Input(1),
 ]);
 
-const SIGNATURE_44: Signature<'static> = Signature {
+const SIGNATURE_45: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32)],
     outputs: &[Port(Operand("number", View::Plain), U32), Port(Operand("members", View::Plain), U32)],
 };
 
-pub(super) static NAMED_BARRIER: Program = program(SIGNATURE_44, &[
+pub(super) static NAMED_BARRIER: Program = program(SIGNATURE_45, &[
     Output(0), Apply(And, U32, 2), Input(0), word(31),
     Output(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(16), word(127),
 ]);
 
-const SIGNATURE_45: Signature<'static> = Signature {
+const SIGNATURE_46: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("given", View::Plain), U64),
@@ -1161,34 +1171,34 @@ const SIGNATURE_45: Signature<'static> = Signature {
     outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
 };
 
-pub(super) static OFFSET_ADDRESS: Program = program(SIGNATURE_45, &[
+pub(super) static OFFSET_ADDRESS: Program = program(SIGNATURE_46, &[
     Output(0), Input(0),
     Output(1), Apply(Mul, U32, 2), Input(1), Input(2),
 ]);
 
-const SIGNATURE_46: Signature<'static> = Signature {
+const SIGNATURE_47: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("start", View::Plain), U32)],
     outputs: &[Port(Operand("address", View::Plain), U32)],
 };
 
-pub(super) static OWN_LDS_DWORD: Program = program(SIGNATURE_46, &[
+pub(super) static OWN_LDS_DWORD: Program = program(SIGNATURE_47, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
         Constant(U32, 0xffff),
 ]);
 
-const SIGNATURE_47: Signature<'static> = Signature {
+const SIGNATURE_48: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("nibbles", View::Plain), U4X16)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static OWN_NIBBLE: Program = program(SIGNATURE_47, &[
+pub(super) static OWN_NIBBLE: Program = program(SIGNATURE_48, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Input(0), Apply(Mul, U32, 2), Apply(And, U32, 2), Lane,
         word(15), word(4),
 ]);
 
-const SIGNATURE_48: Signature<'static> = Signature {
+const SIGNATURE_49: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("word", View::Plain), U16X2),
@@ -1198,24 +1208,24 @@ const SIGNATURE_48: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U16X2)],
 };
 
-pub(super) static PAIR_SOURCE: Program = program(SIGNATURE_48, &[
+pub(super) static PAIR_SOURCE: Program = program(SIGNATURE_49, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Input(1), word(16), Apply(Extract, U16, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Input(2),
         word(16),
 ]);
 
-const SIGNATURE_49: Signature<'static> = Signature {
+const SIGNATURE_50: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("crosses", View::Plain), BOOL), Port(Operand("choice", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PERMUTE_ROWS: Program = program(SIGNATURE_49, &[
+pub(super) static PERMUTE_ROWS: Program = program(SIGNATURE_50, &[
     Output(0), Apply(Or, U32, 2), Apply(Xor, U32, 2), Apply(And, U32, 2), Lane, word(48), Apply(Shl, U32, 2),
         Apply(Convert, U32, 1), Input(0), word(4), Apply(And, U32, 2), Input(1), word(15),
 ]);
 
-const SIGNATURE_50: Signature<'static> = Signature {
+const SIGNATURE_51: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("selector", View::Plain), U32),
@@ -1226,7 +1236,7 @@ const SIGNATURE_50: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static PLACE_RESULT: Program = program(SIGNATURE_50, &[
+pub(super) static PLACE_RESULT: Program = program(SIGNATURE_51, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), Apply(Mul, U32, 2), Input(0), word(8),
         Apply(Mul, U32, 2), Apply(Sub, U32, 2), Input(0), word(4), word(16),
     SetLocal(1), Apply(Sub, U32, 2), word(32), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), word(8),
@@ -1242,7 +1252,7 @@ pub(super) static PLACE_RESULT: Program = program(SIGNATURE_50, &[
         Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(4, U32), word(1), Local(0, U32),
 ]);
 
-const SIGNATURE_51: Signature<'static> = Signature {
+const SIGNATURE_52: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("scale", View::Plain), U32),
@@ -1259,7 +1269,7 @@ const SIGNATURE_51: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_51, &[
+pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_52, &[
     SetLocal(0), Apply(Mul, U32, 2), Input(0), word(1),
     Output(0), Apply(Add, U64, 2), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Apply(Convert, U64, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(2), word(4), word(1), Apply(Select, U64, 3), Apply(Eq, BOOL, 2),
@@ -1272,7 +1282,7 @@ pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_51, &[
     Output(3), Input(2),
 ]);
 
-const SIGNATURE_52: Signature<'static> = Signature {
+const SIGNATURE_53: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("register", View::Plain), U32),
@@ -1288,7 +1298,7 @@ const SIGNATURE_52: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_52, &[
+pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_53, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
         Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
@@ -1310,18 +1320,18 @@ pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_52, &[
         Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
 ]);
 
-const SIGNATURE_53: Signature<'static> = Signature {
+const SIGNATURE_54: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("given", View::Plain), U32X2)],
     outputs: &[Port(Operand("result", View::Plain), U32X2)],
 };
 
-pub(super) static SCALAR_PAIR: Program = program(SIGNATURE_53, &[
+pub(super) static SCALAR_PAIR: Program = program(SIGNATURE_54, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
         word(32),
 ]);
 
-pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
+pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_52, &[
     SetLocal(0), Apply(Mul, U32, 2), Input(0), word(64),
     Output(0), Apply(Add, U64, 2), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Apply(Convert, U64, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(2), word(4), word(1), Apply(Select, U64, 3), Apply(Eq, BOOL, 2),
@@ -1334,13 +1344,13 @@ pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
     Output(3), Input(2),
 ]);
 
-const SIGNATURE_54: Signature<'static> = Signature {
+const SIGNATURE_55: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("choice", View::Plain), U32), Port(Operand("bits", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("shift", View::Plain), U32)],
 };
 
-pub(super) static SCALE_PLACE: Program = program(SIGNATURE_54, &[
+pub(super) static SCALE_PLACE: Program = program(SIGNATURE_55, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Shr, U32, 2), Lane, word(4), word(1),
     SetLocal(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(1), word(1),
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(15), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(0),
@@ -1353,7 +1363,7 @@ pub(super) static SCALE_PLACE: Program = program(SIGNATURE_54, &[
         Local(0, U32), Apply(Add, U32, 2), Apply(Mul, U32, 2), word(2), Local(1, U32), Local(0, U32),
 ]);
 
-const SIGNATURE_55: Signature<'static> = Signature {
+const SIGNATURE_56: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1365,7 +1375,7 @@ const SIGNATURE_55: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_55, &[
+pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_56, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
@@ -1385,7 +1395,7 @@ pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_55, &[
         Apply(Convert, U16, 1), Local(0, I32), word(10),
 ]);
 
-const SIGNATURE_56: Signature<'static> = Signature {
+const SIGNATURE_57: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1397,7 +1407,7 @@ const SIGNATURE_56: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_56, &[
+pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_57, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
@@ -1417,7 +1427,7 @@ pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_56, &[
         Apply(Convert, U32, 1), Local(0, I32), word(23),
 ]);
 
-const SIGNATURE_57: Signature<'static> = Signature {
+const SIGNATURE_58: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1429,7 +1439,7 @@ const SIGNATURE_57: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_57, &[
+pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_58, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
@@ -1449,13 +1459,13 @@ pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_57, &[
         Apply(Convert, U64, 1), Local(0, I32), word(52),
 ]);
 
-const SIGNATURE_58: Signature<'static> = Signature {
+const SIGNATURE_59: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("offset", View::Plain), U32), Port(Operand("given", View::Plain), U32)],
     outputs: &[Port(Operand("target", View::Plain), U32), Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_58, &[
+pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_59, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(0), word(15), Apply(And, U32, 2), Input(1),
         Constant(U32, 0x1ffff), Input(1),
     Output(0), Local(0, U32),
@@ -1464,7 +1474,7 @@ pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_58, &[
         Apply(Extract, U15, 2), Input(0), word(0), word(4),
 ]);
 
-const SIGNATURE_59: Signature<'static> = Signature {
+const SIGNATURE_60: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("selector", View::Plain), U32),
@@ -1474,7 +1484,7 @@ const SIGNATURE_59: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_59, &[
+pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_60, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), Apply(Mul, U32, 2), Input(0), word(8),
         Apply(Mul, U32, 2), Apply(Sub, U32, 2), Input(0), word(4), word(16),
     SetLocal(1), Apply(Sub, U32, 2), word(32), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), word(8),
@@ -1486,7 +1496,7 @@ pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_59, &[
         word(1), Local(2, U32), word(1),
 ]);
 
-const SIGNATURE_60: Signature<'static> = Signature {
+const SIGNATURE_61: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("word", View::Plain), U32),
@@ -1496,30 +1506,30 @@ const SIGNATURE_60: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static SIGN_SOURCE: Program = program(SIGNATURE_60, &[
+pub(super) static SIGN_SOURCE: Program = program(SIGNATURE_61, &[
     Output(0), Apply(Xor, U32, 2), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_61: Signature<'static> = Signature {
+const SIGNATURE_62: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("given", View::Plain), U32X4)],
     outputs: &[Port(Operand("descriptor", View::Plain), U32X4)],
 };
 
-pub(super) static STEADY_DESCRIPTOR: Program = program(SIGNATURE_61, &[
+pub(super) static STEADY_DESCRIPTOR: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Or, U32, 2), Apply(And, U32, 2),
         Apply(Extract, U32, 2), Input(0), word(32), Constant(U32, 0xffff), Apply(Steady, U32, 1), Apply(And, U32, 2),
         Apply(Extract, U32, 2), Input(0), word(32), Constant(U32, 0xffff0000), Apply(Extract, U32, 2), Input(0),
         word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0), word(96),
 ]);
 
-const SIGNATURE_62: Signature<'static> = Signature {
+const SIGNATURE_63: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("pattern", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PROGRAM_92: Program = program(SIGNATURE_62, &[
+pub(super) static PROGRAM_93: Program = program(SIGNATURE_63, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), word(31),
     SetLocal(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(5), word(31),
     SetLocal(2), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(10), word(31),
@@ -1536,7 +1546,7 @@ pub(super) static PROGRAM_92: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(32), Apply(And, U32, 2), Local(3, U32), word(31),
 ]);
 
-const SIGNATURE_63: Signature<'static> = Signature {
+const SIGNATURE_64: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("second", View::Plain), U32X8),
@@ -1554,7 +1564,7 @@ const SIGNATURE_63: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_63, &[
+pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_64, &[
     SetLocal(0), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Apply(Extract, U32, 2), Input(0), word(0), word(20),
         Apply(Not, BOOL, 1), Input(1),
     Output(0), Apply(Extract, U32, 2), Input(2), word(32),
@@ -1575,7 +1585,7 @@ pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_63, &[
         Constant(U32, 0xffff), word(3),
 ]);
 
-const SIGNATURE_64: Signature<'static> = Signature {
+const SIGNATURE_65: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("first", View::Plain), U128),
@@ -1595,7 +1605,7 @@ const SIGNATURE_64: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_64, &[
+pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_65, &[
     SetLocal(0), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(31),
         Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U16, 2), Apply(Extract, U32, 2), Input(1), word(128),
         word(16), Constant(U16, 0),
@@ -1634,18 +1644,18 @@ pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_64, &[
         Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(3), word(0),
 ]);
 
-const SIGNATURE_65: Signature<'static> = Signature {
+const SIGNATURE_66: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("position", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
 };
 
-pub(super) static TRANSPOSED_LANE: Program = program(SIGNATURE_65, &[
+pub(super) static TRANSPOSED_LANE: Program = program(SIGNATURE_66, &[
     Output(0), Input(0),
     Output(1), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_66: Signature<'static> = Signature {
+const SIGNATURE_67: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("condition", View::Plain), BOOL),
@@ -1655,19 +1665,19 @@ const SIGNATURE_66: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static WAVE_STATUS: Program = program(SIGNATURE_66, &[
+pub(super) static WAVE_STATUS: Program = program(SIGNATURE_67, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Convert, U32, 1), Input(0),
         Apply(Shl, U32, 2), Apply(Convert, U32, 1), Input(1), word(9), Apply(Shl, U32, 2), Apply(Convert, U32, 1),
         Input(2), word(10), Constant(U32, 0x10000),
 ]);
 
-const SIGNATURE_67: Signature<'static> = Signature {
+const SIGNATURE_68: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
     outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_67, &[
+pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_68, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1688,44 +1698,44 @@ pub(super) static WIDEN_E2M1_BF16: Program = program(SIGNATURE_67, &[
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
     Output(0), Local(2, BF16X8),
-]);
-
-const SIGNATURE_68: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
-    outputs: &[Port(Operand("result", View::Plain), F16X8)],
-};
-
-pub(super) static WIDEN_E2M1_F16: Program = program(SIGNATURE_68, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X8, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E2M1, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(4),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M1), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X8),
 ]);
 
 const SIGNATURE_69: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
+    outputs: &[Port(Operand("result", View::Plain), F16X8)],
+};
+
+pub(super) static WIDEN_E2M1_F16: Program = program(SIGNATURE_69, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(F16X8, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E2M1, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(4),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M1), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, F16X8),
+]);
+
+const SIGNATURE_70: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M1X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_69, &[
+pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_70, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1748,13 +1758,13 @@ pub(super) static WIDEN_E2M1_F32: Program = program(SIGNATURE_69, &[
     Output(0), Local(2, F32X8),
 ]);
 
-const SIGNATURE_70: Signature<'static> = Signature {
+const SIGNATURE_71: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
     outputs: &[Port(Operand("result", View::Plain), BF16X16)],
 };
 
-pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_70, &[
+pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_71, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1775,44 +1785,44 @@ pub(super) static WIDEN_E2M3_BF16: Program = program(SIGNATURE_70, &[
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
     Output(0), Local(2, BF16X16),
-]);
-
-const SIGNATURE_71: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
-    outputs: &[Port(Operand("result", View::Plain), F16X16)],
-};
-
-pub(super) static WIDEN_E2M3_F16: Program = program(SIGNATURE_71, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X16, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(16), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E2M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(6),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M3), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X16, 3), Local(2, F16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X16),
 ]);
 
 const SIGNATURE_72: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
+    outputs: &[Port(Operand("result", View::Plain), F16X16)],
+};
+
+pub(super) static WIDEN_E2M3_F16: Program = program(SIGNATURE_72, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(F16X16, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(16), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E2M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(6),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E2M3), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, F16X16, 3), Local(2, F16X16), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, F16X16),
+]);
+
+const SIGNATURE_73: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E2M3X16)],
     outputs: &[Port(Operand("result", View::Plain), F32X16)],
 };
 
-pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_72, &[
+pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_73, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1835,13 +1845,13 @@ pub(super) static WIDEN_E2M3_F32: Program = program(SIGNATURE_72, &[
     Output(0), Local(2, F32X16),
 ]);
 
-const SIGNATURE_73: Signature<'static> = Signature {
+const SIGNATURE_74: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), BF16X16)],
 };
 
-pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_73, &[
+pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_74, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1864,13 +1874,13 @@ pub(super) static WIDEN_E3M2_BF16: Program = program(SIGNATURE_73, &[
     Output(0), Local(2, BF16X16),
 ]);
 
-const SIGNATURE_74: Signature<'static> = Signature {
+const SIGNATURE_75: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), F16X16)],
 };
 
-pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_74, &[
+pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_75, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1893,13 +1903,13 @@ pub(super) static WIDEN_E3M2_F16: Program = program(SIGNATURE_74, &[
     Output(0), Local(2, F16X16),
 ]);
 
-const SIGNATURE_75: Signature<'static> = Signature {
+const SIGNATURE_76: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E3M2X16)],
     outputs: &[Port(Operand("result", View::Plain), F32X16)],
 };
 
-pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_75, &[
+pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_76, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1922,13 +1932,13 @@ pub(super) static WIDEN_E3M2_F32: Program = program(SIGNATURE_75, &[
     Output(0), Local(2, F32X16),
 ]);
 
-const SIGNATURE_76: Signature<'static> = Signature {
+const SIGNATURE_77: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
     outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_76, &[
+pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_77, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -1949,44 +1959,44 @@ pub(super) static WIDEN_E4M3_BF16: Program = program(SIGNATURE_76, &[
         SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
     End,
     Output(0), Local(2, BF16X8),
-]);
-
-const SIGNATURE_77: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
-    outputs: &[Port(Operand("result", View::Plain), F16X8)],
-};
-
-pub(super) static WIDEN_E4M3_F16: Program = program(SIGNATURE_77, &[
-    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
-    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
-    SetLocal(2), Constant(F16X8, 0),
-    SetLocal(3), word(0),
-    Loop(3),
-        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
-            Exit(3),
-        End,
-        End,
-        SetLocal(4), Apply(Extract, E4M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(8),
-        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E4M3), Local(1, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
-            Apply(Convert, F16, 1), Local(5, F64),
-        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
-    End,
-    Output(0), Local(2, F16X8),
 ]);
 
 const SIGNATURE_78: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
+    outputs: &[Port(Operand("result", View::Plain), F16X8)],
+};
+
+pub(super) static WIDEN_E4M3_F16: Program = program(SIGNATURE_78, &[
+    SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
+    SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Local(0, F32), word(23), Constant(I32, 127),
+    SetLocal(2), Constant(F16X8, 0),
+    SetLocal(3), word(0),
+    Loop(3),
+        If, Apply(Le, BOOL, 2), word(8), Local(3, U32),
+            Exit(3),
+        End,
+        End,
+        SetLocal(4), Apply(Extract, E4M3, 2), Input(1), Apply(Mul, U32, 2), Local(3, U32), word(8),
+        SetLocal(5), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(4, E4M3), Local(1, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(2), Apply(Insert, F16X8, 3), Local(2, F16X8), Apply(Mul, U32, 2), Local(3, U32), word(16),
+            Apply(Convert, F16, 1), Local(5, F64),
+        SetLocal(3), Apply(Add, U32, 2), Local(3, U32), word(1),
+    End,
+    Output(0), Local(2, F16X8),
+]);
+
+const SIGNATURE_79: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E4M3X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_78, &[
+pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_79, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2009,13 +2019,13 @@ pub(super) static WIDEN_E4M3_F32: Program = program(SIGNATURE_78, &[
     Output(0), Local(2, F32X8),
 ]);
 
-const SIGNATURE_79: Signature<'static> = Signature {
+const SIGNATURE_80: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), BF16X8)],
 };
 
-pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_79, &[
+pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_80, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2038,13 +2048,13 @@ pub(super) static WIDEN_E5M2_BF16: Program = program(SIGNATURE_79, &[
     Output(0), Local(2, BF16X8),
 ]);
 
-const SIGNATURE_80: Signature<'static> = Signature {
+const SIGNATURE_81: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), F16X8)],
 };
 
-pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_80, &[
+pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_81, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2067,13 +2077,13 @@ pub(super) static WIDEN_E5M2_F16: Program = program(SIGNATURE_80, &[
     Output(0), Local(2, F16X8),
 ]);
 
-const SIGNATURE_81: Signature<'static> = Signature {
+const SIGNATURE_82: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("code", View::Plain), U32), Port(Operand("packed", View::Plain), E5M2X8)],
     outputs: &[Port(Operand("result", View::Plain), F32X8)],
 };
 
-pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_81, &[
+pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_82, &[
     SetLocal(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Input(0), word(23),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Local(0, F32), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
@@ -2096,37 +2106,37 @@ pub(super) static WIDEN_E5M2_F32: Program = program(SIGNATURE_81, &[
     Output(0), Local(2, F32X8),
 ]);
 
-const SIGNATURE_82: Signature<'static> = Signature {
+const SIGNATURE_83: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("half", View::Plain), F16)],
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static WIDEN_SOURCE: Program = program(SIGNATURE_82, &[
+pub(super) static WIDEN_SOURCE: Program = program(SIGNATURE_83, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_83: Signature<'static> = Signature {
+const SIGNATURE_84: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_MOV_B32: Program = program(SIGNATURE_83, &[
+pub(super) static S_MOV_B32: Program = program(SIGNATURE_84, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_84: Signature<'static> = Signature {
+const SIGNATURE_85: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_MOV_B64: Program = program(SIGNATURE_84, &[
+pub(super) static S_MOV_B64: Program = program(SIGNATURE_85, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_85: Signature<'static> = Signature {
+const SIGNATURE_86: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2136,11 +2146,11 @@ const SIGNATURE_85: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CMOV_B32: Program = program(SIGNATURE_85, &[
+pub(super) static S_CMOV_B32: Program = program(SIGNATURE_86, &[
     Output(0), Apply(Select, U32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_86: Signature<'static> = Signature {
+const SIGNATURE_87: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2150,60 +2160,18 @@ const SIGNATURE_86: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_CMOV_B64: Program = program(SIGNATURE_86, &[
+pub(super) static S_CMOV_B64: Program = program(SIGNATURE_87, &[
     Output(0), Apply(Select, U64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_87: Signature<'static> = Signature {
+const SIGNATURE_88: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_NOT_B32: Program = program(SIGNATURE_87, &[
+pub(super) static S_NOT_B32: Program = program(SIGNATURE_88, &[
     SetLocal(0), Apply(Not, U32, 1), Input(0),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-const SIGNATURE_88: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64)],
-    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
-};
-
-pub(super) static S_NOT_B64: Program = program(SIGNATURE_88, &[
-    SetLocal(0), Apply(Not, U64, 1), Input(0),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_WQM_B32: Program = program(SIGNATURE_87, &[
-    SetLocal(0), Apply(Mul, U32, 2), Apply(And, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2),
-        Input(0), Apply(Shr, U32, 2), Input(0), word(1), Apply(Shr, U32, 2), Input(0), word(2), Apply(Shr, U32, 2),
-        Input(0), word(3), Constant(U32, 0x11111111), word(15),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_WQM_B64: Program = program(SIGNATURE_88, &[
-    SetLocal(0), Apply(Mul, U64, 2), Apply(And, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2),
-        Input(0), Apply(Shr, U64, 2), Input(0), word(1), Apply(Shr, U64, 2), Input(0), word(2), Apply(Shr, U64, 2),
-        Input(0), word(3), Constant(U64, 0x1111111111111111), Constant(U64, 15),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_BREV_B32: Program = program(SIGNATURE_83, &[
-    Output(0), Apply(ReverseBits, U32, 1), Input(0),
-]);
-
-pub(super) static S_BREV_B64: Program = program(SIGNATURE_84, &[
-    Output(0), Apply(ReverseBits, U64, 1), Input(0),
-]);
-
-pub(super) static S_BCNT0_I32_B32: Program = program(SIGNATURE_87, &[
-    SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
@@ -2211,132 +2179,174 @@ pub(super) static S_BCNT0_I32_B32: Program = program(SIGNATURE_87, &[
 const SIGNATURE_89: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
-    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
+    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BCNT0_I32_B64: Program = program(SIGNATURE_89, &[
-    SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U64, 1), Input(0),
+pub(super) static S_NOT_B64: Program = program(SIGNATURE_89, &[
+    SetLocal(0), Apply(Not, U64, 1), Input(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_WQM_B32: Program = program(SIGNATURE_88, &[
+    SetLocal(0), Apply(Mul, U32, 2), Apply(And, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2),
+        Input(0), Apply(Shr, U32, 2), Input(0), word(1), Apply(Shr, U32, 2), Input(0), word(2), Apply(Shr, U32, 2),
+        Input(0), word(3), Constant(U32, 0x11111111), word(15),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_BCNT1_I32_B32: Program = program(SIGNATURE_87, &[
-    SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
+pub(super) static S_WQM_B64: Program = program(SIGNATURE_89, &[
+    SetLocal(0), Apply(Mul, U64, 2), Apply(And, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2),
+        Input(0), Apply(Shr, U64, 2), Input(0), word(1), Apply(Shr, U64, 2), Input(0), word(2), Apply(Shr, U64, 2),
+        Input(0), word(3), Constant(U64, 0x1111111111111111), Constant(U64, 15),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
 ]);
 
-pub(super) static S_BCNT1_I32_B64: Program = program(SIGNATURE_89, &[
-    SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
+pub(super) static S_BREV_B32: Program = program(SIGNATURE_84, &[
+    Output(0), Apply(ReverseBits, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FF0_I32_B32: Program = program(SIGNATURE_83, &[
-    SetLocal(0), Apply(Not, U32, 1), Input(0),
-    Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, U32), word(0), Constant(U32, 0xffffffff),
-        Apply(TrailingZeros, U32, 1), Local(0, U32),
+pub(super) static S_BREV_B64: Program = program(SIGNATURE_85, &[
+    Output(0), Apply(ReverseBits, U64, 1), Input(0),
+]);
+
+pub(super) static S_BCNT0_I32_B32: Program = program(SIGNATURE_88, &[
+    SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U32, 1), Input(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
 ]);
 
 const SIGNATURE_90: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
+};
+
+pub(super) static S_BCNT0_I32_B64: Program = program(SIGNATURE_90, &[
+    SetLocal(0), Apply(CountOnes, U32, 1), Apply(Not, U64, 1), Input(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_BCNT1_I32_B32: Program = program(SIGNATURE_88, &[
+    SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_BCNT1_I32_B64: Program = program(SIGNATURE_90, &[
+    SetLocal(0), Apply(CountOnes, U32, 1), Input(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_FF0_I32_B32: Program = program(SIGNATURE_84, &[
+    SetLocal(0), Apply(Not, U32, 1), Input(0),
+    Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, U32), word(0), Constant(U32, 0xffffffff),
+        Apply(TrailingZeros, U32, 1), Local(0, U32),
+]);
+
+const SIGNATURE_91: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FF0_I32_B64: Program = program(SIGNATURE_90, &[
+pub(super) static S_FF0_I32_B64: Program = program(SIGNATURE_91, &[
     SetLocal(0), Apply(Not, U64, 1), Input(0),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Local(0, U64),
 ]);
 
-pub(super) static S_FF1_I32_B32: Program = program(SIGNATURE_83, &[
+pub(super) static S_FF1_I32_B32: Program = program(SIGNATURE_84, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FF1_I32_B64: Program = program(SIGNATURE_90, &[
+pub(super) static S_FF1_I32_B64: Program = program(SIGNATURE_91, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FLBIT_I32_B32: Program = program(SIGNATURE_83, &[
+pub(super) static S_FLBIT_I32_B32: Program = program(SIGNATURE_84, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static S_FLBIT_I32_B64: Program = program(SIGNATURE_90, &[
+pub(super) static S_FLBIT_I32_B64: Program = program(SIGNATURE_91, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_91: Signature<'static> = Signature {
+const SIGNATURE_92: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FLBIT_I32: Program = program(SIGNATURE_91, &[
+pub(super) static S_FLBIT_I32: Program = program(SIGNATURE_92, &[
     SetLocal(0), Apply(Xor, I32, 2), Input(0), Apply(Shr, I32, 2), Input(0), word(31),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I32),
 ]);
 
-const SIGNATURE_92: Signature<'static> = Signature {
+const SIGNATURE_93: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_FLBIT_I32_I64: Program = program(SIGNATURE_92, &[
+pub(super) static S_FLBIT_I32_I64: Program = program(SIGNATURE_93, &[
     SetLocal(0), Apply(Xor, I64, 2), Input(0), Apply(Shr, I64, 2), Input(0), word(63),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I64), Constant(I64, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_93: Signature<'static> = Signature {
+const SIGNATURE_94: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_SEXT_I32_I8: Program = program(SIGNATURE_93, &[
+pub(super) static S_SEXT_I32_I8: Program = program(SIGNATURE_94, &[
     Output(0), Apply(Convert, I32, 1), Apply(Extract, I8, 2), Input(0), word(0),
 ]);
 
-pub(super) static S_SEXT_I32_I16: Program = program(SIGNATURE_93, &[
+pub(super) static S_SEXT_I32_I16: Program = program(SIGNATURE_94, &[
     Output(0), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
 ]);
 
-const SIGNATURE_94: Signature<'static> = Signature {
+const SIGNATURE_95: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BITSET0_B32: Program = program(SIGNATURE_94, &[
+pub(super) static S_BITSET0_B32: Program = program(SIGNATURE_95, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Constant(U1, 0),
 ]);
 
-const SIGNATURE_95: Signature<'static> = Signature {
+const SIGNATURE_96: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), U64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BITSET0_B64: Program = program(SIGNATURE_95, &[
+pub(super) static S_BITSET0_B64: Program = program(SIGNATURE_96, &[
     Output(0), Apply(Insert, U64, 3), Input(0), Apply(Extract, U6, 2), Input(1), word(0), Constant(U1, 0),
 ]);
 
-pub(super) static S_BITSET1_B32: Program = program(SIGNATURE_94, &[
+pub(super) static S_BITSET1_B32: Program = program(SIGNATURE_95, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Constant(U1, 1),
 ]);
 
-pub(super) static S_BITSET1_B64: Program = program(SIGNATURE_95, &[
+pub(super) static S_BITSET1_B64: Program = program(SIGNATURE_96, &[
     Output(0), Apply(Insert, U64, 3), Input(0), Apply(Extract, U6, 2), Input(1), word(0), Constant(U1, 1),
 ]);
 
-const SIGNATURE_96: Signature<'static> = Signature {
+const SIGNATURE_97: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Exec, U64), Port(Operand("src0", View::Plain), U64)],
     outputs: &[
@@ -2346,63 +2356,63 @@ const SIGNATURE_96: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_AND_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_OR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_OR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_XOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_XOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Xor, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ANDN2_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_ANDN2_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ORN2_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_ORN2_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Input(1), Apply(Not, U64, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_NAND_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_NAND_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_NOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_NOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_XNOR_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_XNOR_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_87, &[
+pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_88, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Input(0),
         Apply(Shr, U32, 2), Input(0), word(1), Apply(Shr, U32, 2), Input(0), word(2), Apply(Shr, U32, 2), Input(0),
         word(3), Constant(U32, 0x11111111),
@@ -2420,7 +2430,7 @@ pub(super) static S_QUADMASK_B32: Program = program(SIGNATURE_87, &[
     Output(1), Local(1, U32),
 ]);
 
-pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_88, &[
+pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_89, &[
     SetLocal(0), Apply(And, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Apply(Or, U64, 2), Input(0),
         Apply(Shr, U64, 2), Input(0), word(1), Apply(Shr, U64, 2), Input(0), word(2), Apply(Shr, U64, 2), Input(0),
         word(3), Constant(U64, 0x1111111111111111),
@@ -2447,33 +2457,33 @@ pub(super) static S_QUADMASK_B64: Program = program(SIGNATURE_88, &[
     Output(1), Local(1, U64),
 ]);
 
-const SIGNATURE_97: Signature<'static> = Signature {
+const SIGNATURE_98: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ABS_I32: Program = program(SIGNATURE_97, &[
+pub(super) static S_ABS_I32: Program = program(SIGNATURE_98, &[
     SetLocal(0), Apply(Abs, I32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-pub(super) static S_ANDN1_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_ANDN1_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U64, 2), Apply(Not, U64, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ORN1_SAVEEXEC_B64: Program = program(SIGNATURE_96, &[
+pub(super) static S_ORN1_SAVEEXEC_B64: Program = program(SIGNATURE_97, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U64, 2), Apply(Not, U64, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(2), Local(0, U64),
 ]);
 
-const SIGNATURE_98: Signature<'static> = Signature {
+const SIGNATURE_99: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Exec, U64)],
     outputs: &[
@@ -2483,27 +2493,27 @@ const SIGNATURE_98: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_ANDN1_WREXEC_B64: Program = program(SIGNATURE_98, &[
+pub(super) static S_ANDN1_WREXEC_B64: Program = program(SIGNATURE_99, &[
     SetLocal(0), Apply(And, U64, 2), Apply(Not, U64, 1), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
     Output(2), Local(0, U64),
 ]);
 
-pub(super) static S_ANDN2_WREXEC_B64: Program = program(SIGNATURE_98, &[
+pub(super) static S_ANDN2_WREXEC_B64: Program = program(SIGNATURE_99, &[
     SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
     Output(2), Local(0, U64),
 ]);
 
-const SIGNATURE_99: Signature<'static> = Signature {
+const SIGNATURE_100: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_99, &[
+pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_100, &[
     Output(0), Apply(Bitcast, U64, 1), Apply(Pack, U2X32, 32), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
         Apply(Extract, BOOL, 2), Input(0), word(0), Constant(U2, 3), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
         Apply(Extract, BOOL, 2), Input(0), word(1), Constant(U2, 3), Apply(Mul, U2, 2), Apply(Convert, U2, 1),
@@ -2539,47 +2549,47 @@ pub(super) static S_BITREPLICATE_B64_B32: Program = program(SIGNATURE_99, &[
         Apply(Extract, BOOL, 2), Input(0), word(31), Constant(U2, 3),
 ]);
 
-const SIGNATURE_100: Signature<'static> = Signature {
+const SIGNATURE_101: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_ADD_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_ADD_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUB_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_SUB_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_101: Signature<'static> = Signature {
+const SIGNATURE_102: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ADD_I32: Program = program(SIGNATURE_101, &[
+pub(super) static S_ADD_I32: Program = program(SIGNATURE_102, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUB_I32: Program = program(SIGNATURE_101, &[
+pub(super) static S_SUB_I32: Program = program(SIGNATURE_102, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_102: Signature<'static> = Signature {
+const SIGNATURE_103: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -2589,7 +2599,7 @@ const SIGNATURE_102: Signature<'static> = Signature {
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_ADDC_U32: Program = program(SIGNATURE_102, &[
+pub(super) static S_ADDC_U32: Program = program(SIGNATURE_103, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2597,7 +2607,7 @@ pub(super) static S_ADDC_U32: Program = program(SIGNATURE_102, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_SUBB_U32: Program = program(SIGNATURE_102, &[
+pub(super) static S_SUBB_U32: Program = program(SIGNATURE_103, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2605,39 +2615,39 @@ pub(super) static S_SUBB_U32: Program = program(SIGNATURE_102, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_103: Signature<'static> = Signature {
+const SIGNATURE_104: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32), Port(Scc, BOOL)],
 };
 
-pub(super) static S_MIN_I32: Program = program(SIGNATURE_103, &[
+pub(super) static S_MIN_I32: Program = program(SIGNATURE_104, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
     Output(1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_104: Signature<'static> = Signature {
+const SIGNATURE_105: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32), Port(Scc, BOOL)],
 };
 
-pub(super) static S_MIN_U32: Program = program(SIGNATURE_104, &[
+pub(super) static S_MIN_U32: Program = program(SIGNATURE_105, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
     Output(1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_I32: Program = program(SIGNATURE_103, &[
+pub(super) static S_MAX_I32: Program = program(SIGNATURE_104, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
     Output(1), Apply(Le, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_MAX_U32: Program = program(SIGNATURE_104, &[
+pub(super) static S_MAX_U32: Program = program(SIGNATURE_105, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
     Output(1), Apply(Le, BOOL, 2), Input(1), Input(0),
 ]);
 
-const SIGNATURE_105: Signature<'static> = Signature {
+const SIGNATURE_106: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2647,11 +2657,11 @@ const SIGNATURE_105: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CSELECT_B32: Program = program(SIGNATURE_105, &[
+pub(super) static S_CSELECT_B32: Program = program(SIGNATURE_106, &[
     Output(0), Apply(Select, U32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_106: Signature<'static> = Signature {
+const SIGNATURE_107: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -2661,207 +2671,207 @@ const SIGNATURE_106: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_CSELECT_B64: Program = program(SIGNATURE_106, &[
+pub(super) static S_CSELECT_B64: Program = program(SIGNATURE_107, &[
     Output(0), Apply(Select, U64, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_AND_B32: Program = program(SIGNATURE_100, &[
+pub(super) static S_AND_B32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-const SIGNATURE_107: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
-    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
-};
-
-pub(super) static S_AND_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(And, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_OR_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Or, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_OR_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Or, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_XOR_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Xor, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_XOR_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Xor, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_ANDN2_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_ANDN2_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_ORN2_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Or, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_ORN2_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Or, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_NAND_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_NAND_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_NOR_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_NOR_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_XNOR_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
-    Output(1), Local(0, U32),
-]);
-
-pub(super) static S_XNOR_B64: Program = program(SIGNATURE_107, &[
-    SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(0), Input(1),
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
-    Output(1), Local(0, U64),
-]);
-
-pub(super) static S_LSHL_B32: Program = program(SIGNATURE_100, &[
-    SetLocal(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
 const SIGNATURE_108: Signature<'static> = Signature {
     is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
+};
+
+pub(super) static S_AND_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(And, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_OR_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Or, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_OR_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Or, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_XOR_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Xor, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_XOR_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Xor, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_ANDN2_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_ANDN2_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_ORN2_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Or, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_ORN2_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Or, U64, 2), Input(0), Apply(Not, U64, 1), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_NAND_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_NAND_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(And, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_NOR_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_NOR_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(Or, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_XNOR_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+pub(super) static S_XNOR_B64: Program = program(SIGNATURE_108, &[
+    SetLocal(0), Apply(Not, U64, 1), Apply(Xor, U64, 2), Input(0), Input(1),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
+    Output(1), Local(0, U64),
+]);
+
+pub(super) static S_LSHL_B32: Program = program(SIGNATURE_101, &[
+    SetLocal(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
+    Output(1), Local(0, U32),
+]);
+
+const SIGNATURE_109: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_LSHL_B64: Program = program(SIGNATURE_108, &[
+pub(super) static S_LSHL_B64: Program = program(SIGNATURE_109, &[
     SetLocal(0), Apply(Shl, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
 ]);
 
-pub(super) static S_LSHR_B32: Program = program(SIGNATURE_100, &[
+pub(super) static S_LSHR_B32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Shr, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
 ]);
 
-pub(super) static S_LSHR_B64: Program = program(SIGNATURE_108, &[
+pub(super) static S_LSHR_B64: Program = program(SIGNATURE_109, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0),
     Output(1), Local(0, U64),
 ]);
 
-const SIGNATURE_109: Signature<'static> = Signature {
+const SIGNATURE_110: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ASHR_I32: Program = program(SIGNATURE_109, &[
+pub(super) static S_ASHR_I32: Program = program(SIGNATURE_110, &[
     SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-const SIGNATURE_110: Signature<'static> = Signature {
+const SIGNATURE_111: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I64)],
 };
 
-pub(super) static S_ASHR_I64: Program = program(SIGNATURE_110, &[
+pub(super) static S_ASHR_I64: Program = program(SIGNATURE_111, &[
     SetLocal(0), Apply(Shr, I64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Constant(I64, 0),
     Output(1), Local(0, I64),
 ]);
 
-const SIGNATURE_111: Signature<'static> = Signature {
+const SIGNATURE_112: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BFM_B32: Program = program(SIGNATURE_111, &[
+pub(super) static S_BFM_B32: Program = program(SIGNATURE_112, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Shl, U32, 2), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(0, U5), word(1),
         Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_112: Signature<'static> = Signature {
+const SIGNATURE_113: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BFM_B64: Program = program(SIGNATURE_112, &[
+pub(super) static S_BFM_B64: Program = program(SIGNATURE_113, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     Output(0), Apply(Shl, U64, 2), Apply(Sub, U64, 2), Apply(Shl, U64, 2), Constant(U64, 1), Local(0, U6),
         Constant(U64, 1), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_113: Signature<'static> = Signature {
+const SIGNATURE_114: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MUL_I32: Program = program(SIGNATURE_113, &[
+pub(super) static S_MUL_I32: Program = program(SIGNATURE_114, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_114: Signature<'static> = Signature {
+const SIGNATURE_115: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_BFE_U32: Program = program(SIGNATURE_114, &[
+pub(super) static S_BFE_U32: Program = program(SIGNATURE_115, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(32),
@@ -2871,13 +2881,13 @@ pub(super) static S_BFE_U32: Program = program(SIGNATURE_114, &[
     Output(1), Local(3, U32),
 ]);
 
-const SIGNATURE_115: Signature<'static> = Signature {
+const SIGNATURE_116: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_BFE_I32: Program = program(SIGNATURE_115, &[
+pub(super) static S_BFE_I32: Program = program(SIGNATURE_116, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(32),
@@ -2887,13 +2897,13 @@ pub(super) static S_BFE_I32: Program = program(SIGNATURE_115, &[
     Output(1), Local(3, I32),
 ]);
 
-const SIGNATURE_116: Signature<'static> = Signature {
+const SIGNATURE_117: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_BFE_U64: Program = program(SIGNATURE_116, &[
+pub(super) static S_BFE_U64: Program = program(SIGNATURE_117, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(64), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(64),
@@ -2903,13 +2913,13 @@ pub(super) static S_BFE_U64: Program = program(SIGNATURE_116, &[
     Output(1), Local(3, U64),
 ]);
 
-const SIGNATURE_117: Signature<'static> = Signature {
+const SIGNATURE_118: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I64)],
 };
 
-pub(super) static S_BFE_I64: Program = program(SIGNATURE_117, &[
+pub(super) static S_BFE_I64: Program = program(SIGNATURE_118, &[
     SetLocal(0), Apply(Extract, U6, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U7, 2), Input(0), word(16),
     SetLocal(2), Apply(Sub, U32, 2), word(64), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U7), word(64),
@@ -2919,29 +2929,29 @@ pub(super) static S_BFE_I64: Program = program(SIGNATURE_117, &[
     Output(1), Local(3, I64),
 ]);
 
-pub(super) static S_ABSDIFF_I32: Program = program(SIGNATURE_101, &[
+pub(super) static S_ABSDIFF_I32: Program = program(SIGNATURE_102, &[
     SetLocal(0), Apply(Abs, I32, 1), Apply(Sub, I32, 2), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0),
     Output(1), Local(0, I32),
 ]);
 
-pub(super) static S_MUL_HI_U32: Program = program(SIGNATURE_111, &[
+pub(super) static S_MUL_HI_U32: Program = program(SIGNATURE_112, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-const SIGNATURE_118: Signature<'static> = Signature {
+const SIGNATURE_119: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_MUL_HI_I32: Program = program(SIGNATURE_118, &[
+pub(super) static S_MUL_HI_I32: Program = program(SIGNATURE_119, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(1),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2949,7 +2959,7 @@ pub(super) static S_LSHL1_ADD_U32: Program = program(SIGNATURE_100, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(2),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2957,7 +2967,7 @@ pub(super) static S_LSHL2_ADD_U32: Program = program(SIGNATURE_100, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(3),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2965,7 +2975,7 @@ pub(super) static S_LSHL3_ADD_U32: Program = program(SIGNATURE_100, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_100, &[
+pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_101, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Shl, I64, 2), Apply(Convert, I64, 1), Input(0), word(4),
         Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, U32, 1),
@@ -2973,144 +2983,144 @@ pub(super) static S_LSHL4_ADD_U32: Program = program(SIGNATURE_100, &[
     Output(1), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static S_PACK_LL_B32_B16: Program = program(SIGNATURE_111, &[
+pub(super) static S_PACK_LL_B32_B16: Program = program(SIGNATURE_112, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
 ]);
 
-pub(super) static S_PACK_LH_B32_B16: Program = program(SIGNATURE_111, &[
+pub(super) static S_PACK_LH_B32_B16: Program = program(SIGNATURE_112, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(16),
 ]);
 
-pub(super) static S_PACK_HH_B32_B16: Program = program(SIGNATURE_111, &[
+pub(super) static S_PACK_HH_B32_B16: Program = program(SIGNATURE_112, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(16), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(16),
 ]);
 
-const SIGNATURE_119: Signature<'static> = Signature {
+const SIGNATURE_120: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_I32: Program = program(SIGNATURE_119, &[
+pub(super) static S_CMP_EQ_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_I32: Program = program(SIGNATURE_119, &[
+pub(super) static S_CMP_LG_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_120: Signature<'static> = Signature {
+const SIGNATURE_121: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_GT_I32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_GE_I32: Program = program(SIGNATURE_120, &[
+pub(super) static S_CMP_GE_I32: Program = program(SIGNATURE_121, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LT_I32: Program = program(SIGNATURE_119, &[
+pub(super) static S_CMP_LT_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_I32: Program = program(SIGNATURE_119, &[
+pub(super) static S_CMP_LE_I32: Program = program(SIGNATURE_120, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_121: Signature<'static> = Signature {
+const SIGNATURE_122: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_U32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_EQ_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_U32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_LG_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_122: Signature<'static> = Signature {
+const SIGNATURE_123: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_GT_U32: Program = program(SIGNATURE_123, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_GE_U32: Program = program(SIGNATURE_122, &[
+pub(super) static S_CMP_GE_U32: Program = program(SIGNATURE_123, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LT_U32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_LT_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_U32: Program = program(SIGNATURE_121, &[
+pub(super) static S_CMP_LE_U32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_BITCMP0_B32: Program = program(SIGNATURE_121, &[
+pub(super) static S_BITCMP0_B32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
         Constant(BOOL, 0),
 ]);
 
-pub(super) static S_BITCMP1_B32: Program = program(SIGNATURE_121, &[
+pub(super) static S_BITCMP1_B32: Program = program(SIGNATURE_122, &[
     Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
-        Constant(BOOL, 1),
-]);
-
-const SIGNATURE_123: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U32)],
-    outputs: &[Port(Scc, BOOL)],
-};
-
-pub(super) static S_BITCMP0_B64: Program = program(SIGNATURE_123, &[
-    Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
-        Constant(BOOL, 0),
-]);
-
-pub(super) static S_BITCMP1_B64: Program = program(SIGNATURE_123, &[
-    Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
         Constant(BOOL, 1),
 ]);
 
 const SIGNATURE_124: Signature<'static> = Signature {
     is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Scc, BOOL)],
+};
+
+pub(super) static S_BITCMP0_B64: Program = program(SIGNATURE_124, &[
+    Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
+        Constant(BOOL, 0),
+]);
+
+pub(super) static S_BITCMP1_B64: Program = program(SIGNATURE_124, &[
+    Output(0), Apply(Eq, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
+        Constant(BOOL, 1),
+]);
+
+const SIGNATURE_125: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_EQ_U64: Program = program(SIGNATURE_124, &[
+pub(super) static S_CMP_EQ_U64: Program = program(SIGNATURE_125, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_U64: Program = program(SIGNATURE_124, &[
+pub(super) static S_CMP_LG_U64: Program = program(SIGNATURE_125, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_125: Signature<'static> = Signature {
+const SIGNATURE_126: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MOVK_I32: Program = program(SIGNATURE_125, &[
+pub(super) static S_MOVK_I32: Program = program(SIGNATURE_126, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_126: Signature<'static> = Signature {
+const SIGNATURE_127: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Scc, BOOL),
@@ -3120,339 +3130,339 @@ const SIGNATURE_126: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_CMOVK_I32: Program = program(SIGNATURE_126, &[
+pub(super) static S_CMOVK_I32: Program = program(SIGNATURE_127, &[
     Output(0), Apply(Select, I32, 3), Input(0), Apply(Convert, I32, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_127: Signature<'static> = Signature {
+const SIGNATURE_128: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), I16), Port(Operand("sdst", View::Plain), I32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMPK_EQ_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_EQ_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Eq, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_LG_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_LG_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_GT_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_GT_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Local(0, I32), Input(1),
 ]);
 
-pub(super) static S_CMPK_GE_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_GE_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Local(0, I32), Input(1),
 ]);
 
-pub(super) static S_CMPK_LT_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_LT_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-pub(super) static S_CMPK_LE_I32: Program = program(SIGNATURE_127, &[
+pub(super) static S_CMPK_LE_I32: Program = program(SIGNATURE_128, &[
     SetLocal(0), Apply(Convert, I32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Input(1), Local(0, I32),
 ]);
 
-const SIGNATURE_128: Signature<'static> = Signature {
+const SIGNATURE_129: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("simm16", View::Plain), U16), Port(Operand("sdst", View::Plain), U32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMPK_EQ_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_EQ_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Eq, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_LG_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LG_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_GT_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_GT_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Local(0, U32), Input(1),
 ]);
 
-pub(super) static S_CMPK_GE_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_GE_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Local(0, U32), Input(1),
 ]);
 
-pub(super) static S_CMPK_LT_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LT_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Lt, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-pub(super) static S_CMPK_LE_U32: Program = program(SIGNATURE_128, &[
+pub(super) static S_CMPK_LE_U32: Program = program(SIGNATURE_129, &[
     SetLocal(0), Apply(Convert, U32, 1), Input(0),
     Output(0), Apply(Le, BOOL, 2), Input(1), Local(0, U32),
 ]);
 
-const SIGNATURE_129: Signature<'static> = Signature {
+const SIGNATURE_130: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), I32), Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Scc, BOOL), Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_ADDK_I32: Program = program(SIGNATURE_129, &[
+pub(super) static S_ADDK_I32: Program = program(SIGNATURE_130, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, I64), Apply(Convert, I64, 1), Apply(Convert, I32, 1),
         Local(0, I64),
     Output(1), Apply(Convert, I32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_130: Signature<'static> = Signature {
+const SIGNATURE_131: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("sdst", View::Plain), I32), Port(Operand("simm16", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_MULK_I32: Program = program(SIGNATURE_130, &[
+pub(super) static S_MULK_I32: Program = program(SIGNATURE_131, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Apply(Convert, I32, 1), Input(1),
 ]);
 
-const SIGNATURE_131: Signature<'static> = Signature {
+const SIGNATURE_132: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MOV_B32: Program = program(SIGNATURE_131, &[
+pub(super) static V_MOV_B32: Program = program(SIGNATURE_132, &[
     Output(0), Apply(Bitcast, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_132: Signature<'static> = Signature {
+const SIGNATURE_133: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_I32_F64: Program = program(SIGNATURE_132, &[
+pub(super) static V_CVT_I32_F64: Program = program(SIGNATURE_133, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
-]);
-
-const SIGNATURE_133: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F64)],
-};
-
-pub(super) static V_CVT_F64_I32: Program = program(SIGNATURE_133, &[
-    Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
 const SIGNATURE_134: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_CVT_F32_I32: Program = program(SIGNATURE_134, &[
-    Output(0), Apply(Convert, F32, 1), Input(0),
+pub(super) static V_CVT_F64_I32: Program = program(SIGNATURE_134, &[
+    Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
 const SIGNATURE_135: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_CVT_F32_I32: Program = program(SIGNATURE_135, &[
+    Output(0), Apply(Convert, F32, 1), Input(0),
+]);
+
+const SIGNATURE_136: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_U32: Program = program(SIGNATURE_135, &[
+pub(super) static V_CVT_F32_U32: Program = program(SIGNATURE_136, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_U32_F32: Program = program(SIGNATURE_131, &[
+pub(super) static V_CVT_U32_F32: Program = program(SIGNATURE_132, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
-]);
-
-const SIGNATURE_136: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("vdst", View::Plain), I32)],
-};
-
-pub(super) static V_CVT_I32_F32: Program = program(SIGNATURE_136, &[
-    Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
 const SIGNATURE_137: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F16)],
+    outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_F16_F32: Program = program(SIGNATURE_137, &[
-    Output(0), Apply(Convert, F16, 1), Input(0),
+pub(super) static V_CVT_I32_F32: Program = program(SIGNATURE_137, &[
+    Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
 const SIGNATURE_138: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F16)],
+};
+
+pub(super) static V_CVT_F16_F32: Program = program(SIGNATURE_138, &[
+    Output(0), Apply(Convert, F16, 1), Input(0),
+]);
+
+const SIGNATURE_139: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_F16: Program = program(SIGNATURE_138, &[
+pub(super) static V_CVT_F32_F16: Program = program(SIGNATURE_139, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_RPI_I32_F32: Program = program(SIGNATURE_136, &[
+pub(super) static V_CVT_RPI_I32_F32: Program = program(SIGNATURE_137, &[
     Output(0), Apply(Convert, I32, 1), Apply(Floor, F64, 1), Apply(Add, F64, 2), Apply(Convert, F64, 1), Input(0),
         Constant(F64, 0x3fe0000000000000),
 ]);
 
-pub(super) static V_CVT_FLR_I32_F32: Program = program(SIGNATURE_136, &[
+pub(super) static V_CVT_FLR_I32_F32: Program = program(SIGNATURE_137, &[
     Output(0), Apply(Convert, I32, 1), Apply(Floor, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_139: Signature<'static> = Signature {
+const SIGNATURE_140: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I4)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_OFF_F32_I4: Program = program(SIGNATURE_139, &[
+pub(super) static V_CVT_OFF_F32_I4: Program = program(SIGNATURE_140, &[
     Output(0), Apply(Mul, F32, 2), Apply(Convert, F32, 1), Input(0), Constant(F32, 0x3d800000),
 ]);
 
-const SIGNATURE_140: Signature<'static> = Signature {
+const SIGNATURE_141: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_F64: Program = program(SIGNATURE_140, &[
+pub(super) static V_CVT_F32_F64: Program = program(SIGNATURE_141, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_141: Signature<'static> = Signature {
+const SIGNATURE_142: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_CVT_F64_F32: Program = program(SIGNATURE_141, &[
+pub(super) static V_CVT_F64_F32: Program = program(SIGNATURE_142, &[
     Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_142: Signature<'static> = Signature {
+const SIGNATURE_143: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U8X4)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_UBYTE0: Program = program(SIGNATURE_142, &[
+pub(super) static V_CVT_F32_UBYTE0: Program = program(SIGNATURE_143, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(0),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE1: Program = program(SIGNATURE_142, &[
+pub(super) static V_CVT_F32_UBYTE1: Program = program(SIGNATURE_143, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE2: Program = program(SIGNATURE_142, &[
+pub(super) static V_CVT_F32_UBYTE2: Program = program(SIGNATURE_143, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(16),
 ]);
 
-pub(super) static V_CVT_F32_UBYTE3: Program = program(SIGNATURE_142, &[
+pub(super) static V_CVT_F32_UBYTE3: Program = program(SIGNATURE_143, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, U8, 2), Input(0), word(24),
 ]);
 
-const SIGNATURE_143: Signature<'static> = Signature {
+const SIGNATURE_144: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_U32_F64: Program = program(SIGNATURE_143, &[
+pub(super) static V_CVT_U32_F64: Program = program(SIGNATURE_144, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_144: Signature<'static> = Signature {
+const SIGNATURE_145: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_CVT_F64_U32: Program = program(SIGNATURE_144, &[
+pub(super) static V_CVT_F64_U32: Program = program(SIGNATURE_145, &[
     Output(0), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_145: Signature<'static> = Signature {
+const SIGNATURE_146: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_TRUNC_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_TRUNC_F64: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Trunc, F64, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_CEIL_F64: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Ceil, F64, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_RNDNE_F64: Program = program(SIGNATURE_146, &[
     Output(0), Apply(RoundEven, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_FLOOR_F64: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Floor, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_146: Signature<'static> = Signature {
+const SIGNATURE_147: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FRACT_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_FRACT_F32: Program = program(SIGNATURE_147, &[
     SetLocal(0), Apply(Sub, F32, 2), Input(0), Apply(Floor, F32, 1), Input(0),
     Output(0), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Constant(F32, 0x3f800000),
         Apply(Bitcast, F32, 1), Apply(Sub, U32, 2), Constant(U32, 0x3f800000), word(1), Local(0, F32),
 ]);
 
-pub(super) static V_TRUNC_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_TRUNC_F32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Trunc, F32, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_CEIL_F32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Ceil, F32, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_RNDNE_F32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(RoundEven, F32, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_FLOOR_F32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Floor, F32, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_EXP_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_LOG_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_LOG_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_RCP_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_RCP_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Div, F32, 2), Constant(F32, 0x3f800000), Input(0),
 ]);
 
-pub(super) static V_RSQ_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_RSQ_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
@@ -3460,225 +3470,225 @@ pub(super) static V_RSQ_F32: Program = program(SIGNATURE_146, &[
         Local(0, F64),
 ]);
 
-pub(super) static V_RCP_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_RCP_F64: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Input(0),
 ]);
 
-pub(super) static V_RSQ_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_RSQ_F64: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SQRT_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_SQRT_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Sqrt, F32, 1), Input(0),
 ]);
 
-pub(super) static V_SQRT_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_SQRT_F64: Program = program(SIGNATURE_146, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SIN_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_SIN_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_COS_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_147: Signature<'static> = Signature {
+const SIGNATURE_148: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_NOT_B32: Program = program(SIGNATURE_147, &[
+pub(super) static V_NOT_B32: Program = program(SIGNATURE_148, &[
     Output(0), Apply(Not, U32, 1), Input(0),
 ]);
 
-pub(super) static V_BFREV_B32: Program = program(SIGNATURE_147, &[
+pub(super) static V_BFREV_B32: Program = program(SIGNATURE_148, &[
     Output(0), Apply(ReverseBits, U32, 1), Input(0),
 ]);
 
-pub(super) static V_FFBH_U32: Program = program(SIGNATURE_147, &[
+pub(super) static V_FFBH_U32: Program = program(SIGNATURE_148, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Input(0),
 ]);
 
-pub(super) static V_FFBL_B32: Program = program(SIGNATURE_147, &[
+pub(super) static V_FFBL_B32: Program = program(SIGNATURE_148, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(0), Constant(U32, 0xffffffff),
         Apply(TrailingZeros, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_148: Signature<'static> = Signature {
+const SIGNATURE_149: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_FFBH_I32: Program = program(SIGNATURE_148, &[
+pub(super) static V_FFBH_I32: Program = program(SIGNATURE_149, &[
     SetLocal(0), Apply(Xor, I32, 2), Input(0), Apply(Shr, I32, 2), Input(0), word(31),
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Local(0, I32), Constant(I32, 0), Constant(U32, 0xffffffff),
         Apply(LeadingZeros, U32, 1), Local(0, I32),
 ]);
 
-pub(super) static V_FREXP_EXP_I32_F64: Program = program(SIGNATURE_132, &[
+pub(super) static V_FREXP_EXP_I32_F64: Program = program(SIGNATURE_133, &[
     Output(0), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_FREXP_MANT_F64: Program = program(SIGNATURE_146, &[
     Output(0), Apply(Mantissa, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FRACT_F64: Program = program(SIGNATURE_145, &[
+pub(super) static V_FRACT_F64: Program = program(SIGNATURE_146, &[
     SetLocal(0), Apply(Sub, F64, 2), Input(0), Apply(Floor, F64, 1), Input(0),
     Output(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Local(0, F64), Constant(F64, 0x3ff0000000000000),
         Apply(Bitcast, F64, 1), Apply(Sub, U64, 2), Constant(U64, 0x3ff0000000000000), Constant(U64, 1), Local(0, F64),
 ]);
 
-pub(super) static V_FREXP_EXP_I32_F32: Program = program(SIGNATURE_136, &[
+pub(super) static V_FREXP_EXP_I32_F32: Program = program(SIGNATURE_137, &[
     Output(0), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_FREXP_MANT_F32: Program = program(SIGNATURE_147, &[
     Output(0), Apply(Mantissa, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_149: Signature<'static> = Signature {
+const SIGNATURE_150: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_U16: Program = program(SIGNATURE_149, &[
-    Output(0), Apply(Convert, F16, 1), Input(0),
-]);
-
-const SIGNATURE_150: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16)],
-    outputs: &[Port(Operand("vdst", View::Plain), F16)],
-};
-
-pub(super) static V_CVT_F16_I16: Program = program(SIGNATURE_150, &[
+pub(super) static V_CVT_F16_U16: Program = program(SIGNATURE_150, &[
     Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
 const SIGNATURE_151: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16)],
+    inputs: &[Port(Operand("src0", View::Plain), I16)],
+    outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_U16_F16: Program = program(SIGNATURE_151, &[
-    Output(0), Apply(Convert, U16, 1), Input(0),
+pub(super) static V_CVT_F16_I16: Program = program(SIGNATURE_151, &[
+    Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
 const SIGNATURE_152: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Operand("vdst", View::Plain), I16)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CVT_I16_F16: Program = program(SIGNATURE_152, &[
-    Output(0), Apply(Convert, I16, 1), Input(0),
+pub(super) static V_CVT_U16_F16: Program = program(SIGNATURE_152, &[
+    Output(0), Apply(Convert, U16, 1), Input(0),
 ]);
 
 const SIGNATURE_153: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
+    outputs: &[Port(Operand("vdst", View::Plain), I16)],
+};
+
+pub(super) static V_CVT_I16_F16: Program = program(SIGNATURE_153, &[
+    Output(0), Apply(Convert, I16, 1), Input(0),
+]);
+
+const SIGNATURE_154: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_RCP_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_RCP_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F16, 2), Constant(F16, 0x3c00), Input(0),
 ]);
 
-pub(super) static V_SQRT_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_SQRT_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F16, 1), Input(0),
 ]);
 
-pub(super) static V_RSQ_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_RSQ_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, F16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_LOG_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_LOG_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_EXP_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_MANT_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_FREXP_MANT_F16: Program = program(SIGNATURE_154, &[
     Output(0), Apply(Mantissa, F16, 1), Input(0),
 ]);
 
-pub(super) static V_FREXP_EXP_I16_F16: Program = program(SIGNATURE_152, &[
+pub(super) static V_FREXP_EXP_I16_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Convert, I16, 1), Apply(Exponent, I32, 1), Input(0),
 ]);
 
-pub(super) static V_FLOOR_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_FLOOR_F16: Program = program(SIGNATURE_154, &[
     Output(0), Apply(Floor, F16, 1), Input(0),
 ]);
 
-pub(super) static V_CEIL_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_CEIL_F16: Program = program(SIGNATURE_154, &[
     Output(0), Apply(Ceil, F16, 1), Input(0),
 ]);
 
-pub(super) static V_TRUNC_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_TRUNC_F16: Program = program(SIGNATURE_154, &[
     Output(0), Apply(Trunc, F16, 1), Input(0),
 ]);
 
-pub(super) static V_RNDNE_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_RNDNE_F16: Program = program(SIGNATURE_154, &[
     Output(0), Apply(RoundEven, F16, 1), Input(0),
 ]);
 
-pub(super) static V_FRACT_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_FRACT_F16: Program = program(SIGNATURE_154, &[
     SetLocal(0), Apply(Sub, F16, 2), Input(0), Apply(Floor, F16, 1), Input(0),
     Output(0), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Constant(F16, 0x3c00), Apply(Bitcast, F16, 1),
         Apply(Sub, U16, 2), Constant(U16, 0x3c00), Constant(U16, 1), Local(0, F16),
 ]);
 
-pub(super) static V_SIN_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_SIN_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_COS_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_CVT_NORM_I16_F16: Program = program(SIGNATURE_152, &[
+pub(super) static V_CVT_NORM_I16_F16: Program = program(SIGNATURE_153, &[
     Output(0), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
 ]);
 
-pub(super) static V_CVT_NORM_U16_F16: Program = program(SIGNATURE_151, &[
+pub(super) static V_CVT_NORM_U16_F16: Program = program(SIGNATURE_152, &[
     Output(0), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
-const SIGNATURE_154: Signature<'static> = Signature {
+const SIGNATURE_155: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U8X2)],
 };
 
-pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_154, &[
+pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_155, &[
     SetLocal(0), Apply(Extract, I16, 2), Apply(Bitcast, I16X2, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Apply(Bitcast, I16X2, 1), Input(0), word(16),
     Output(0), Apply(Pack, U8X2, 2), Apply(Convert, U8, 1), Apply(Min, I16, 2), Apply(Max, I16, 2), Local(0, I16),
@@ -3686,18 +3696,18 @@ pub(super) static V_SAT_PK_U8_I16: Program = program(SIGNATURE_154, &[
         Local(1, I16), Constant(I16, 0), Constant(I16, 255),
 ]);
 
-const SIGNATURE_155: Signature<'static> = Signature {
+const SIGNATURE_156: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("vdst", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
 };
 
-pub(super) static V_SWAP_B32: Program = program(SIGNATURE_155, &[
+pub(super) static V_SWAP_B32: Program = program(SIGNATURE_156, &[
     Output(0), Input(0),
     Output(1), Input(1),
 ]);
 
-const SIGNATURE_156: Signature<'static> = Signature {
+const SIGNATURE_157: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), BOOL),
@@ -3707,91 +3717,91 @@ const SIGNATURE_156: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CNDMASK_B32: Program = program(SIGNATURE_156, &[
+pub(super) static V_CNDMASK_B32: Program = program(SIGNATURE_157, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Select, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_157: Signature<'static> = Signature {
+const SIGNATURE_158: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_ADD_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_ADD_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Add, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_SUB_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_158: Signature<'static> = Signature {
+const SIGNATURE_159: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_SUBREV_F32: Program = program(SIGNATURE_158, &[
+pub(super) static V_SUBREV_F32: Program = program(SIGNATURE_159, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_LEGACY_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MUL_LEGACY_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0),
         Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MUL_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_159: Signature<'static> = Signature {
+const SIGNATURE_160: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I24), Port(Operand("src1", View::Plain), I24)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MUL_I32_I24: Program = program(SIGNATURE_159, &[
+pub(super) static V_MUL_I32_I24: Program = program(SIGNATURE_160, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-const SIGNATURE_160: Signature<'static> = Signature {
+const SIGNATURE_161: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I24), Port(Operand("src1", View::Plain), I24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_HI_I32_I24: Program = program(SIGNATURE_160, &[
+pub(super) static V_MUL_HI_I32_I24: Program = program(SIGNATURE_161, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-const SIGNATURE_161: Signature<'static> = Signature {
+const SIGNATURE_162: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U24), Port(Operand("src1", View::Plain), U24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_U32_U24: Program = program(SIGNATURE_161, &[
+pub(super) static V_MUL_U32_U24: Program = program(SIGNATURE_162, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_162: Signature<'static> = Signature {
+const SIGNATURE_163: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U24), Port(Operand("src1", View::Plain), U24)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MUL_HI_U32_U24: Program = program(SIGNATURE_162, &[
+pub(super) static V_MUL_HI_U32_U24: Program = program(SIGNATURE_163, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
-pub(super) static V_MIN_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MIN_F32: Program = program(SIGNATURE_158, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -3802,7 +3812,7 @@ pub(super) static V_MIN_F32: Program = program(SIGNATURE_157, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static V_MAX_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MAX_F32: Program = program(SIGNATURE_158, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -3813,71 +3823,71 @@ pub(super) static V_MAX_F32: Program = program(SIGNATURE_157, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-const SIGNATURE_163: Signature<'static> = Signature {
+const SIGNATURE_164: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MIN_I32: Program = program(SIGNATURE_163, &[
+pub(super) static V_MIN_I32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_I32: Program = program(SIGNATURE_163, &[
+pub(super) static V_MAX_I32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_164: Signature<'static> = Signature {
+const SIGNATURE_165: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MIN_U32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MIN_U32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_U32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MAX_U32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_165: Signature<'static> = Signature {
+const SIGNATURE_166: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_LSHRREV_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_LSHRREV_B32: Program = program(SIGNATURE_166, &[
     Output(0), Apply(Shr, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_166: Signature<'static> = Signature {
+const SIGNATURE_167: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ASHRREV_I32: Program = program(SIGNATURE_166, &[
+pub(super) static V_ASHRREV_I32: Program = program(SIGNATURE_167, &[
     Output(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHLREV_B32: Program = program(SIGNATURE_165, &[
+pub(super) static V_LSHLREV_B32: Program = program(SIGNATURE_166, &[
     Output(0), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_AND_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_AND_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(And, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_OR_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_OR_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Or, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_XOR_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_XOR_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_167: Signature<'static> = Signature {
+const SIGNATURE_168: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -3887,22 +3897,7 @@ const SIGNATURE_167: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MAC_F32: Program = program(SIGNATURE_167, &[
-    SetDenormals, Constant(U2, 0),
-    Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_168: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
-        Port(Operand("src1", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
-};
-
-pub(super) static V_MADMK_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_MAC_F32: Program = program(SIGNATURE_168, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
@@ -3911,24 +3906,39 @@ const SIGNATURE_169: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
+        Port(Operand("src1", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_MADMK_F32: Program = program(SIGNATURE_169, &[
+    SetDenormals, Constant(U2, 0),
+    Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_170: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F32),
         Port(Operand("src1", View::Plain), F32),
         Port(Operand("literal", View::Plain), F32),
     ],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MADAK_F32: Program = program(SIGNATURE_169, &[
+pub(super) static V_MADAK_F32: Program = program(SIGNATURE_170, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_170: Signature<'static> = Signature {
+const SIGNATURE_171: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_170, &[
+pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_171, &[
     SetLocal(0), Apply(Add, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U32, 2), Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
     SetLocal(2), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(0, U32), Input(0), Apply(Lt, BOOL, 2), Local(1, U32),
@@ -3938,22 +3948,7 @@ pub(super) static V_ADD_CO_U32: Program = program(SIGNATURE_170, &[
     Output(1), Local(2, BOOL),
 ]);
 
-pub(super) static V_SUB_CO_U32: Program = program(SIGNATURE_170, &[
-    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
-    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
-        Apply(Convert, U32, 1), Constant(BOOL, 0),
-    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
-        Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
-    Output(1), Local(1, BOOL),
-]);
-
-const SIGNATURE_171: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_SUBREV_CO_U32: Program = program(SIGNATURE_171, &[
+pub(super) static V_SUB_CO_U32: Program = program(SIGNATURE_171, &[
     SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
         Apply(Convert, U32, 1), Constant(BOOL, 0),
@@ -3964,6 +3959,21 @@ pub(super) static V_SUBREV_CO_U32: Program = program(SIGNATURE_171, &[
 
 const SIGNATURE_172: Signature<'static> = Signature {
     is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_SUBREV_CO_U32: Program = program(SIGNATURE_172, &[
+    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
+    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
+        Apply(Convert, U32, 1), Constant(BOOL, 0),
+    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
+        Local(0, U32), Apply(Convert, U32, 1), Constant(BOOL, 0),
+    Output(1), Local(1, BOOL),
+]);
+
+const SIGNATURE_173: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
         Port(Operand("src1", View::Plain), U32),
@@ -3972,7 +3982,7 @@ const SIGNATURE_172: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_172, &[
+pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_173, &[
     SetLocal(0), Apply(Add, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U32, 2), Local(0, U32), Apply(Convert, U32, 1), Input(2),
     SetLocal(2), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(0, U32), Input(0), Apply(Lt, BOOL, 2), Local(1, U32),
@@ -3982,26 +3992,7 @@ pub(super) static V_ADDC_CO_U32: Program = program(SIGNATURE_172, &[
     Output(1), Local(2, BOOL),
 ]);
 
-pub(super) static V_SUBB_CO_U32: Program = program(SIGNATURE_172, &[
-    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
-    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
-        Apply(Convert, U32, 1), Input(2),
-    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
-        Local(0, U32), Apply(Convert, U32, 1), Input(2),
-    Output(1), Local(1, BOOL),
-]);
-
-const SIGNATURE_173: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[
-        Port(Operand("src1", View::Plain), U32),
-        Port(Operand("src0", View::Plain), U32),
-        Port(Operand("src2", View::Plain), BOOL),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_173, &[
+pub(super) static V_SUBB_CO_U32: Program = program(SIGNATURE_173, &[
     SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
         Apply(Convert, U32, 1), Input(2),
@@ -4011,34 +4002,53 @@ pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_173, &[
 ]);
 
 const SIGNATURE_174: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[
+        Port(Operand("src1", View::Plain), U32),
+        Port(Operand("src0", View::Plain), U32),
+        Port(Operand("src2", View::Plain), BOOL),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), U32), Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_SUBBREV_CO_U32: Program = program(SIGNATURE_174, &[
+    SetLocal(0), Apply(Sub, U32, 2), Input(0), Input(1),
+    SetLocal(1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Local(0, U32),
+        Apply(Convert, U32, 1), Input(2),
+    Output(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Clamp, Local(1, BOOL), word(0), Apply(Sub, U32, 2),
+        Local(0, U32), Apply(Convert, U32, 1), Input(2),
+    Output(1), Local(1, BOOL),
+]);
+
+const SIGNATURE_175: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_ADD_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_ADD_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Add, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_SUB_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_175: Signature<'static> = Signature {
+const SIGNATURE_176: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_SUBREV_F16: Program = program(SIGNATURE_175, &[
+pub(super) static V_SUBREV_F16: Program = program(SIGNATURE_176, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MUL_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Mul, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_176: Signature<'static> = Signature {
+const SIGNATURE_177: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -4048,22 +4058,7 @@ const SIGNATURE_176: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MAC_F16: Program = program(SIGNATURE_176, &[
-    SetDenormals, Constant(U2, 0),
-    Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_177: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F16),
-        Port(Operand("literal", View::Plain), F16),
-        Port(Operand("src1", View::Plain), F16),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F16)],
-};
-
-pub(super) static V_MADMK_F16: Program = program(SIGNATURE_177, &[
+pub(super) static V_MAC_F16: Program = program(SIGNATURE_177, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
@@ -4072,82 +4067,97 @@ const SIGNATURE_178: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
+        Port(Operand("literal", View::Plain), F16),
+        Port(Operand("src1", View::Plain), F16),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F16)],
+};
+
+pub(super) static V_MADMK_F16: Program = program(SIGNATURE_178, &[
+    SetDenormals, Constant(U2, 0),
+    Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_179: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F16),
         Port(Operand("src1", View::Plain), F16),
         Port(Operand("literal", View::Plain), F16),
     ],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MADAK_F16: Program = program(SIGNATURE_178, &[
+pub(super) static V_MADAK_F16: Program = program(SIGNATURE_179, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_179: Signature<'static> = Signature {
+const SIGNATURE_180: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_ADD_U16: Program = program(SIGNATURE_179, &[
+pub(super) static V_ADD_U16: Program = program(SIGNATURE_180, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_U16: Program = program(SIGNATURE_179, &[
-    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
-    Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
-        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
-]);
-
-const SIGNATURE_180: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16)],
-};
-
-pub(super) static V_SUBREV_U16: Program = program(SIGNATURE_180, &[
+pub(super) static V_SUB_U16: Program = program(SIGNATURE_180, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
 const SIGNATURE_181: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16)],
+};
+
+pub(super) static V_SUBREV_U16: Program = program(SIGNATURE_181, &[
+    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
+    Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
+        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
+]);
+
+const SIGNATURE_182: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MUL_LO_U16: Program = program(SIGNATURE_181, &[
+pub(super) static V_MUL_LO_U16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Mul, U16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_182: Signature<'static> = Signature {
+const SIGNATURE_183: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_LSHLREV_B16: Program = program(SIGNATURE_182, &[
+pub(super) static V_LSHLREV_B16: Program = program(SIGNATURE_183, &[
     Output(0), Apply(Shl, U16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHRREV_B16: Program = program(SIGNATURE_182, &[
+pub(super) static V_LSHRREV_B16: Program = program(SIGNATURE_183, &[
     Output(0), Apply(Shr, U16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_183: Signature<'static> = Signature {
+const SIGNATURE_184: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_ASHRREV_I16: Program = program(SIGNATURE_183, &[
+pub(super) static V_ASHRREV_I16: Program = program(SIGNATURE_184, &[
     Output(0), Apply(Shr, I16, 2), Input(0), Apply(Extract, U4, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_MAX_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MAX_F16: Program = program(SIGNATURE_175, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4158,7 +4168,7 @@ pub(super) static V_MAX_F16: Program = program(SIGNATURE_174, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static V_MIN_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MIN_F16: Program = program(SIGNATURE_175, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4169,69 +4179,69 @@ pub(super) static V_MIN_F16: Program = program(SIGNATURE_174, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static V_MAX_U16: Program = program(SIGNATURE_181, &[
+pub(super) static V_MAX_U16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Max, U16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_184: Signature<'static> = Signature {
+const SIGNATURE_185: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MAX_I16: Program = program(SIGNATURE_184, &[
+pub(super) static V_MAX_I16: Program = program(SIGNATURE_185, &[
     Output(0), Apply(Max, I16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_U16: Program = program(SIGNATURE_181, &[
+pub(super) static V_MIN_U16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Min, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_I16: Program = program(SIGNATURE_184, &[
+pub(super) static V_MIN_I16: Program = program(SIGNATURE_185, &[
     Output(0), Apply(Min, I16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_185: Signature<'static> = Signature {
+const SIGNATURE_186: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_LDEXP_F16: Program = program(SIGNATURE_185, &[
+pub(super) static V_LDEXP_F16: Program = program(SIGNATURE_186, &[
     Output(0), Apply(Ldexp, F16, 2), Input(0), Apply(Convert, I32, 1), Input(1),
 ]);
 
-const SIGNATURE_186: Signature<'static> = Signature {
+const SIGNATURE_187: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_ADD_U32: Program = program(SIGNATURE_186, &[
+pub(super) static V_ADD_U32: Program = program(SIGNATURE_187, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_U32: Program = program(SIGNATURE_186, &[
-    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
-    Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
-        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
-]);
-
-const SIGNATURE_187: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32)],
-};
-
-pub(super) static V_SUBREV_U32: Program = program(SIGNATURE_187, &[
+pub(super) static V_SUB_U32: Program = program(SIGNATURE_187, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
 const SIGNATURE_188: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+};
+
+pub(super) static V_SUBREV_U32: Program = program(SIGNATURE_188, &[
+    SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
+    Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
+        Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
+]);
+
+const SIGNATURE_189: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -4241,7 +4251,7 @@ const SIGNATURE_188: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_188, &[
+pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_189, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -4251,7 +4261,7 @@ pub(super) static V_DOT2C_F32_F16: Program = program(SIGNATURE_188, &[
         Input(2),
 ]);
 
-const SIGNATURE_189: Signature<'static> = Signature {
+const SIGNATURE_190: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -4261,7 +4271,7 @@ const SIGNATURE_189: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_189, &[
+pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_190, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -4271,7 +4281,7 @@ pub(super) static V_DOT2C_I32_I16: Program = program(SIGNATURE_189, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_190: Signature<'static> = Signature {
+const SIGNATURE_191: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I8X4),
@@ -4281,7 +4291,7 @@ const SIGNATURE_190: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_190, &[
+pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_191, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(8),
@@ -4294,7 +4304,7 @@ pub(super) static V_DOT4C_I32_I8: Program = program(SIGNATURE_190, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_191: Signature<'static> = Signature {
+const SIGNATURE_192: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I4X8),
@@ -4304,7 +4314,7 @@ const SIGNATURE_191: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_191, &[
+pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_192, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I4, 2), Input(1), word(0),
@@ -4324,11 +4334,11 @@ pub(super) static V_DOT8C_I32_I4: Program = program(SIGNATURE_191, &[
         Local(0, I64),
 ]);
 
-pub(super) static V_FMAC_F32: Program = program(SIGNATURE_167, &[
+pub(super) static V_FMAC_F32: Program = program(SIGNATURE_168, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_192: Signature<'static> = Signature {
+const SIGNATURE_193: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -4338,18 +4348,18 @@ const SIGNATURE_192: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_FMAC_F16: Program = program(SIGNATURE_192, &[
+pub(super) static V_PK_FMAC_F16: Program = program(SIGNATURE_193, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Fma, F16, 3), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Fma, F16, 3),
         Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16), Apply(Extract, F16, 2),
         Input(2), word(16),
 ]);
 
-pub(super) static V_XNOR_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_XNOR_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_193: Signature<'static> = Signature {
+const SIGNATURE_194: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -4359,19 +4369,19 @@ const SIGNATURE_193: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_MAD_LEGACY_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAD_LEGACY_F32: Program = program(SIGNATURE_194, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0),
         Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAD_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAD_F32: Program = program(SIGNATURE_194, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Mul, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_194: Signature<'static> = Signature {
+const SIGNATURE_195: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I24),
@@ -4381,7 +4391,7 @@ const SIGNATURE_194: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_194, &[
+pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_195, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
@@ -4389,7 +4399,7 @@ pub(super) static V_MAD_I32_I24: Program = program(SIGNATURE_194, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_195: Signature<'static> = Signature {
+const SIGNATURE_196: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U24),
@@ -4399,14 +4409,14 @@ const SIGNATURE_195: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MAD_U32_U24: Program = program(SIGNATURE_195, &[
+pub(super) static V_MAD_U32_U24: Program = program(SIGNATURE_196, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_194, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(F32, 0), Constant(F32, 0x3f800000),
         Constant(F32, 0),
@@ -4420,7 +4430,7 @@ pub(super) static V_CUBEID_F32: Program = program(SIGNATURE_193, &[
         Input(1), Local(1, F32), Local(0, F32),
 ]);
 
-const SIGNATURE_196: Signature<'static> = Signature {
+const SIGNATURE_197: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -4430,7 +4440,7 @@ const SIGNATURE_196: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_196, &[
+pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_197, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Neg, F32, 1), Input(0),
     SetLocal(1), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(1), Constant(F32, 0), Apply(Neg, F32, 1),
@@ -4443,7 +4453,7 @@ pub(super) static V_CUBESC_F32: Program = program(SIGNATURE_196, &[
         Apply(Abs, F32, 1), Input(2), Input(1), Local(1, F32), Constant(F32, 0x3f800000),
 ]);
 
-const SIGNATURE_197: Signature<'static> = Signature {
+const SIGNATURE_198: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -4453,7 +4463,7 @@ const SIGNATURE_197: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_197, &[
+pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_198, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Neg, F32, 1), Input(0),
     SetLocal(1), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Input(0), Constant(F32, 0), Apply(Neg, F32, 1), Input(1),
@@ -4465,7 +4475,7 @@ pub(super) static V_CUBETC_F32: Program = program(SIGNATURE_197, &[
         Apply(Abs, F32, 1), Input(0), Local(1, F32), Local(0, F32), Constant(F32, 0x3f800000),
 ]);
 
-const SIGNATURE_198: Signature<'static> = Signature {
+const SIGNATURE_199: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -4475,7 +4485,7 @@ const SIGNATURE_198: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_198, &[
+pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_199, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Abs, F32, 1),
         Input(0), Apply(Abs, F32, 1), Input(1), Apply(Le, BOOL, 2), Apply(Abs, F32, 1), Input(2), Apply(Abs, F32, 1),
@@ -4483,7 +4493,7 @@ pub(super) static V_CUBEMA_F32: Program = program(SIGNATURE_198, &[
         Input(2), Input(2), Input(0), Constant(F32, 0x40000000),
 ]);
 
-const SIGNATURE_199: Signature<'static> = Signature {
+const SIGNATURE_200: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -4493,7 +4503,7 @@ const SIGNATURE_199: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BFE_U32: Program = program(SIGNATURE_199, &[
+pub(super) static V_BFE_U32: Program = program(SIGNATURE_200, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U5), word(32),
@@ -4501,7 +4511,7 @@ pub(super) static V_BFE_U32: Program = program(SIGNATURE_199, &[
         Local(2, U32),
 ]);
 
-const SIGNATURE_200: Signature<'static> = Signature {
+const SIGNATURE_201: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -4511,7 +4521,7 @@ const SIGNATURE_200: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_BFE_I32: Program = program(SIGNATURE_200, &[
+pub(super) static V_BFE_I32: Program = program(SIGNATURE_201, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(2), Apply(Sub, U32, 2), word(32), Apply(Min, U32, 2), Apply(Convert, U32, 1), Local(1, U5), word(32),
@@ -4519,7 +4529,7 @@ pub(super) static V_BFE_I32: Program = program(SIGNATURE_200, &[
         Local(2, U32),
 ]);
 
-const SIGNATURE_201: Signature<'static> = Signature {
+const SIGNATURE_202: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4529,16 +4539,16 @@ const SIGNATURE_201: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BFI_B32: Program = program(SIGNATURE_201, &[
+pub(super) static V_BFI_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Input(1), Apply(And, U32, 2), Apply(Not, U32, 1),
         Input(0), Input(2),
 ]);
 
-pub(super) static V_FMA_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_FMA_F32: Program = program(SIGNATURE_194, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_202: Signature<'static> = Signature {
+const SIGNATURE_203: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -4548,11 +4558,11 @@ const SIGNATURE_202: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMA_F64: Program = program(SIGNATURE_202, &[
+pub(super) static V_FMA_F64: Program = program(SIGNATURE_203, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_203: Signature<'static> = Signature {
+const SIGNATURE_204: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -4562,7 +4572,7 @@ const SIGNATURE_203: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X4)],
 };
 
-pub(super) static V_LERP_U8: Program = program(SIGNATURE_203, &[
+pub(super) static V_LERP_U8: Program = program(SIGNATURE_204, &[
     Output(0), Apply(Pack, U8X4, 4), Apply(Convert, U8, 1), Apply(Shr, U32, 2), Apply(Add, U32, 2), Apply(Add, U32, 2),
         Apply(Convert, U32, 1), Apply(Extract, U8, 2), Input(0), word(0), Apply(Convert, U32, 1), Apply(Extract, U8, 2),
         Input(1), word(0), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(2), word(0), word(1),
@@ -4577,7 +4587,7 @@ pub(super) static V_LERP_U8: Program = program(SIGNATURE_203, &[
         Apply(Extract, BOOL, 2), Input(2), word(24), word(1),
 ]);
 
-const SIGNATURE_204: Signature<'static> = Signature {
+const SIGNATURE_205: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), U16),
@@ -4587,19 +4597,19 @@ const SIGNATURE_204: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_ALIGNBIT_B32: Program = program(SIGNATURE_204, &[
+pub(super) static V_ALIGNBIT_B32: Program = program(SIGNATURE_205, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Or, U32, 2), Apply(Shr, U32, 2), Input(1), Local(0, U5), Apply(Shl, U32, 2), Input(2),
         Apply(Sub, U32, 2), word(32), Apply(Convert, U32, 1), Local(0, U5),
 ]);
 
-pub(super) static V_ALIGNBYTE_B32: Program = program(SIGNATURE_204, &[
+pub(super) static V_ALIGNBYTE_B32: Program = program(SIGNATURE_205, &[
     SetLocal(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2), Input(0), word(0), word(8),
     Output(0), Apply(Or, U32, 2), Apply(Shr, U32, 2), Input(1), Local(0, U32), Apply(Shl, U32, 2), Input(2),
         Apply(Sub, U32, 2), word(32), Local(0, U32),
 ]);
 
-pub(super) static V_MIN3_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MIN3_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4619,7 +4629,7 @@ pub(super) static V_MIN3_F32: Program = program(SIGNATURE_193, &[
         Local(2, F32),
 ]);
 
-const SIGNATURE_205: Signature<'static> = Signature {
+const SIGNATURE_206: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -4629,15 +4639,15 @@ const SIGNATURE_205: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MIN3_I32: Program = program(SIGNATURE_205, &[
+pub(super) static V_MIN3_I32: Program = program(SIGNATURE_206, &[
     Output(0), Apply(Min, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MIN3_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MIN3_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Min, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAX3_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -4657,15 +4667,15 @@ pub(super) static V_MAX3_F32: Program = program(SIGNATURE_193, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MAX3_I32: Program = program(SIGNATURE_205, &[
+pub(super) static V_MAX3_I32: Program = program(SIGNATURE_206, &[
     Output(0), Apply(Max, I32, 2), Apply(Max, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MAX3_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Max, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MED3_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(0), Apply(Max, F32, 2), Input(1),
         Input(2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(1), Apply(Max, F32, 2), Input(0),
@@ -4690,17 +4700,17 @@ pub(super) static V_MED3_F32: Program = program(SIGNATURE_193, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000), Local(4, F32), Local(1, F32),
 ]);
 
-pub(super) static V_MED3_I32: Program = program(SIGNATURE_205, &[
+pub(super) static V_MED3_I32: Program = program(SIGNATURE_206, &[
     Output(0), Apply(Max, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Apply(Min, I32, 2), Apply(Max, I32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MED3_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Max, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Apply(Min, U32, 2), Apply(Max, U32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_206: Signature<'static> = Signature {
+const SIGNATURE_207: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4710,7 +4720,7 @@ const SIGNATURE_206: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_SAD_U8: Program = program(SIGNATURE_206, &[
+pub(super) static V_SAD_U8: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -4730,7 +4740,7 @@ pub(super) static V_SAD_U8: Program = program(SIGNATURE_206, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_206, &[
+pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -4750,7 +4760,7 @@ pub(super) static V_SAD_HI_U8: Program = program(SIGNATURE_206, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-const SIGNATURE_207: Signature<'static> = Signature {
+const SIGNATURE_208: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -4760,7 +4770,7 @@ const SIGNATURE_207: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_SAD_U16: Program = program(SIGNATURE_207, &[
+pub(super) static V_SAD_U16: Program = program(SIGNATURE_208, &[
     SetLocal(0), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(0), word(16),
@@ -4773,14 +4783,14 @@ pub(super) static V_SAD_U16: Program = program(SIGNATURE_207, &[
         Local(5, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(5, U64),
 ]);
 
-pub(super) static V_SAD_U32: Program = program(SIGNATURE_207, &[
+pub(super) static V_SAD_U32: Program = program(SIGNATURE_208, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Apply(Min, U32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Add, U64, 2), Apply(Convert, U64, 1), Local(0, U32), Apply(Convert, U64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Max, U64, 2),
         Local(1, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(1, U64),
 ]);
 
-const SIGNATURE_208: Signature<'static> = Signature {
+const SIGNATURE_209: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), U32),
@@ -4790,12 +4800,12 @@ const SIGNATURE_208: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_U8_F32: Program = program(SIGNATURE_208, &[
+pub(super) static V_CVT_PK_U8_F32: Program = program(SIGNATURE_209, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8), Apply(Convert, U8, 1), Apply(RoundEven, F32, 1), Input(2),
 ]);
 
-const SIGNATURE_209: Signature<'static> = Signature {
+const SIGNATURE_210: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -4805,7 +4815,7 @@ const SIGNATURE_209: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_209, &[
+pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_210, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0),
         word(23), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1), word(23), Constant(I32, 0xffffff6a),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Bitcast, F32, 1), Apply(Sub, U32, 2),
@@ -4845,7 +4855,7 @@ pub(super) static V_DIV_FIXUP_F32: Program = program(SIGNATURE_209, &[
         Local(4, F32), Local(4, F32), Local(5, F32),
 ]);
 
-const SIGNATURE_210: Signature<'static> = Signature {
+const SIGNATURE_211: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F64),
@@ -4855,7 +4865,7 @@ const SIGNATURE_210: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_210, &[
+pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_211, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0),
         word(52), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1), word(52), Constant(I32, 0xfffffbcd),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U64, 1), Apply(Bitcast, F64, 1), Apply(Sub, U64, 2),
@@ -4897,7 +4907,7 @@ pub(super) static V_DIV_FIXUP_F64: Program = program(SIGNATURE_210, &[
         Local(5, F64),
 ]);
 
-const SIGNATURE_211: Signature<'static> = Signature {
+const SIGNATURE_212: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -4907,7 +4917,7 @@ const SIGNATURE_211: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_211, &[
+pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_212, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1),
         Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 80),
         word(95), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
@@ -4935,7 +4945,7 @@ pub(super) static V_DIV_SCALE_F32: Program = program(SIGNATURE_211, &[
         Local(4, BOOL),
 ]);
 
-const SIGNATURE_212: Signature<'static> = Signature {
+const SIGNATURE_213: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F64),
@@ -4945,7 +4955,7 @@ const SIGNATURE_212: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_212, &[
+pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_213, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1),
         Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0), word(52), Constant(I32, 0x280),
         Constant(U32, 0x2ff), Apply(Lt, BOOL, 2), Apply(Convert, U32, 1), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
@@ -4974,7 +4984,7 @@ pub(super) static V_DIV_SCALE_F64: Program = program(SIGNATURE_212, &[
         Local(4, BOOL),
 ]);
 
-const SIGNATURE_213: Signature<'static> = Signature {
+const SIGNATURE_214: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Vcc, BOOL),
@@ -4985,7 +4995,7 @@ const SIGNATURE_213: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_213, &[
+pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_214, &[
     SetLocal(0), Apply(Not, BOOL, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Constant(I32, 127), Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(1),
         word(23),
@@ -4994,7 +5004,7 @@ pub(super) static V_DIV_FMAS_F32: Program = program(SIGNATURE_213, &[
         Constant(I32, 0), Apply(Select, I32, 3), Local(1, BOOL), Constant(I32, 64), Constant(I32, 0xffffffc0),
 ]);
 
-const SIGNATURE_214: Signature<'static> = Signature {
+const SIGNATURE_215: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Vcc, BOOL),
@@ -5005,7 +5015,7 @@ const SIGNATURE_214: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_214, &[
+pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_215, &[
     SetLocal(0), Apply(Not, BOOL, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Constant(I32, 0x3ff), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(1),
         word(52),
@@ -5014,7 +5024,7 @@ pub(super) static V_DIV_FMAS_F64: Program = program(SIGNATURE_214, &[
         Constant(I32, 0), Apply(Select, I32, 3), Local(1, BOOL), Constant(I32, 128), Constant(I32, 0xffffff80),
 ]);
 
-pub(super) static V_MSAD_U8: Program = program(SIGNATURE_206, &[
+pub(super) static V_MSAD_U8: Program = program(SIGNATURE_207, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
@@ -5038,7 +5048,7 @@ pub(super) static V_MSAD_U8: Program = program(SIGNATURE_206, &[
         Local(9, U64), Constant(U64, 0), Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(9, U64),
 ]);
 
-const SIGNATURE_215: Signature<'static> = Signature {
+const SIGNATURE_216: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -5048,7 +5058,7 @@ const SIGNATURE_215: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16X4)],
 };
 
-pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
+pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5127,7 +5137,7 @@ pub(super) static V_QSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
         Constant(U64, 0xffff), Apply(Convert, U16, 1), Local(47, U64),
 ]);
 
-pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
+pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_216, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5222,7 +5232,7 @@ pub(super) static V_MQSAD_PK_U16_U8: Program = program(SIGNATURE_215, &[
         Constant(U64, 0xffff), Apply(Convert, U16, 1), Local(47, U64),
 ]);
 
-const SIGNATURE_216: Signature<'static> = Signature {
+const SIGNATURE_217: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -5232,7 +5242,7 @@ const SIGNATURE_216: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32X4)],
 };
 
-pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_216, &[
+pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_217, &[
     SetLocal(0), Apply(Shr, U64, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Extract, U8X4, 2), Local(0, U64), word(0), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(1), word(0),
@@ -5327,7 +5337,7 @@ pub(super) static V_MQSAD_U32_U8: Program = program(SIGNATURE_216, &[
         Constant(U64, 0xffffffff), Apply(Convert, U32, 1), Local(47, U64),
 ]);
 
-const SIGNATURE_217: Signature<'static> = Signature {
+const SIGNATURE_218: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -5337,7 +5347,7 @@ const SIGNATURE_217: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_217, &[
+pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_218, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(0), Apply(Convert, U64, 1),
         Input(1), Input(2),
     SetLocal(1), Apply(Lt, BOOL, 2), Local(0, U64), Input(2),
@@ -5346,7 +5356,7 @@ pub(super) static V_MAD_U64_U32: Program = program(SIGNATURE_217, &[
     Output(1), Local(1, BOOL),
 ]);
 
-const SIGNATURE_218: Signature<'static> = Signature {
+const SIGNATURE_219: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -5356,7 +5366,7 @@ const SIGNATURE_218: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I64), Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_218, &[
+pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_219, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Add, I64, 2), Local(0, I64), Input(2),
     SetLocal(2), Apply(Lt, BOOL, 2), Apply(And, I64, 2), Apply(Xor, I64, 2), Local(1, I64), Local(0, I64),
@@ -5367,7 +5377,7 @@ pub(super) static V_MAD_I64_I32: Program = program(SIGNATURE_218, &[
     Output(1), Apply(Xor, BOOL, 2), Apply(Lt, BOOL, 2), Local(1, I64), Constant(I64, 0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_219: Signature<'static> = Signature {
+const SIGNATURE_220: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -5377,12 +5387,12 @@ const SIGNATURE_219: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), F16)],
 };
 
-pub(super) static V_MAD_LEGACY_F16: Program = program(SIGNATURE_219, &[
+pub(super) static V_MAD_LEGACY_F16: Program = program(SIGNATURE_220, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_220: Signature<'static> = Signature {
+const SIGNATURE_221: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5392,14 +5402,14 @@ const SIGNATURE_220: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), U16)],
 };
 
-pub(super) static V_MAD_LEGACY_U16: Program = program(SIGNATURE_220, &[
+pub(super) static V_MAD_LEGACY_U16: Program = program(SIGNATURE_221, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_221: Signature<'static> = Signature {
+const SIGNATURE_222: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5409,14 +5419,14 @@ const SIGNATURE_221: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Padded), I16)],
 };
 
-pub(super) static V_MAD_LEGACY_I16: Program = program(SIGNATURE_221, &[
+pub(super) static V_MAD_LEGACY_I16: Program = program(SIGNATURE_222, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_222: Signature<'static> = Signature {
+const SIGNATURE_223: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -5426,7 +5436,7 @@ const SIGNATURE_222: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X4)],
 };
 
-pub(super) static V_PERM_B32: Program = program(SIGNATURE_222, &[
+pub(super) static V_PERM_B32: Program = program(SIGNATURE_223, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Pack, U32X2, 2), Input(0), Input(1),
     SetLocal(1), Apply(Steady, U8X4, 1), Input(2),
     SetLocal(2), Apply(Extract, U8, 2), Local(1, U8X4), word(0),
@@ -5458,11 +5468,11 @@ pub(super) static V_PERM_B32: Program = program(SIGNATURE_222, &[
         Apply(Lt, BOOL, 2), Constant(U8, 12), Local(5, U8),
 ]);
 
-pub(super) static V_FMA_LEGACY_F16: Program = program(SIGNATURE_219, &[
+pub(super) static V_FMA_LEGACY_F16: Program = program(SIGNATURE_220, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_219, &[
+pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_220, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
         Constant(U16, 0x7c00), Constant(U16, 1), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(1), Constant(F16, 0), Apply(Eq, BOOL, 2),
@@ -5490,7 +5500,7 @@ pub(super) static V_DIV_FIXUP_LEGACY_F16: Program = program(SIGNATURE_219, &[
         Apply(Select, F16, 3), Local(0, BOOL), Constant(F16, 0x4000), Constant(F16, 0x3c00),
 ]);
 
-const SIGNATURE_223: Signature<'static> = Signature {
+const SIGNATURE_224: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("vdst", View::Plain), U32),
@@ -5500,12 +5510,12 @@ const SIGNATURE_223: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PKACCUM_U8_F32: Program = program(SIGNATURE_223, &[
+pub(super) static V_CVT_PKACCUM_U8_F32: Program = program(SIGNATURE_224, &[
     Output(0), Apply(Insert, U32, 3), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8), Apply(Convert, U8, 1), Apply(RoundEven, F32, 1), Input(2),
 ]);
 
-const SIGNATURE_224: Signature<'static> = Signature {
+const SIGNATURE_225: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5515,14 +5525,14 @@ const SIGNATURE_224: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_MAD_U32_U16: Program = program(SIGNATURE_224, &[
+pub(super) static V_MAD_U32_U16: Program = program(SIGNATURE_225, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_225: Signature<'static> = Signature {
+const SIGNATURE_226: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5532,7 +5542,7 @@ const SIGNATURE_225: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_225, &[
+pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_226, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
@@ -5540,11 +5550,11 @@ pub(super) static V_MAD_I32_I16: Program = program(SIGNATURE_225, &[
         Local(0, I64),
 ]);
 
-pub(super) static V_XAD_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_XAD_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Add, U32, 2), Apply(Xor, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_226: Signature<'static> = Signature {
+const SIGNATURE_227: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -5554,7 +5564,7 @@ const SIGNATURE_226: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_MIN3_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MIN3_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5574,7 +5584,7 @@ pub(super) static V_MIN3_F16: Program = program(SIGNATURE_226, &[
         Local(2, F16),
 ]);
 
-const SIGNATURE_227: Signature<'static> = Signature {
+const SIGNATURE_228: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5584,11 +5594,11 @@ const SIGNATURE_227: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MIN3_I16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MIN3_I16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Min, I16, 2), Apply(Min, I16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_228: Signature<'static> = Signature {
+const SIGNATURE_229: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5598,11 +5608,11 @@ const SIGNATURE_228: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MIN3_U16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MIN3_U16: Program = program(SIGNATURE_229, &[
     Output(0), Apply(Min, U16, 2), Apply(Min, U16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAX3_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5622,15 +5632,15 @@ pub(super) static V_MAX3_F16: Program = program(SIGNATURE_226, &[
         Local(2, F16),
 ]);
 
-pub(super) static V_MAX3_I16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MAX3_I16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Max, I16, 2), Apply(Max, I16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_U16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MAX3_U16: Program = program(SIGNATURE_229, &[
     Output(0), Apply(Max, U16, 2), Apply(Max, U16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MED3_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(0), Apply(Max, F16, 2), Input(1),
         Input(2), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(1), Apply(Max, F16, 2), Input(0),
@@ -5655,46 +5665,46 @@ pub(super) static V_MED3_F16: Program = program(SIGNATURE_226, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200), Local(4, F16), Local(1, F16),
 ]);
 
-pub(super) static V_MED3_I16: Program = program(SIGNATURE_227, &[
+pub(super) static V_MED3_I16: Program = program(SIGNATURE_228, &[
     Output(0), Apply(Max, I16, 2), Apply(Min, I16, 2), Input(0), Input(1), Apply(Min, I16, 2), Apply(Max, I16, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MED3_U16: Program = program(SIGNATURE_228, &[
+pub(super) static V_MED3_U16: Program = program(SIGNATURE_229, &[
     Output(0), Apply(Max, U16, 2), Apply(Min, U16, 2), Input(0), Input(1), Apply(Min, U16, 2), Apply(Max, U16, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_LSHL_ADD_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_LSHL_ADD_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Add, U32, 2), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Input(2),
 ]);
 
-pub(super) static V_ADD_LSHL_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_ADD_LSHL_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Shl, U32, 2), Apply(Add, U32, 2), Input(0), Input(1), Apply(Extract, U5, 2), Input(2), word(0),
 ]);
 
-pub(super) static V_ADD3_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_ADD3_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Add, U32, 2), Apply(Add, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_LSHL_OR_B32: Program = program(SIGNATURE_201, &[
+pub(super) static V_LSHL_OR_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0), Input(2),
 ]);
 
-pub(super) static V_AND_OR_B32: Program = program(SIGNATURE_201, &[
+pub(super) static V_AND_OR_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_OR3_B32: Program = program(SIGNATURE_201, &[
+pub(super) static V_OR3_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAD_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAD_F16: Program = program(SIGNATURE_227, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F16, 2), Apply(Mul, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_229: Signature<'static> = Signature {
+const SIGNATURE_230: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16),
@@ -5704,14 +5714,14 @@ const SIGNATURE_229: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_MAD_U16: Program = program(SIGNATURE_229, &[
+pub(super) static V_MAD_U16: Program = program(SIGNATURE_230, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, U16, 3), Clamp, Apply(Convert, U16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_230: Signature<'static> = Signature {
+const SIGNATURE_231: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16),
@@ -5721,18 +5731,18 @@ const SIGNATURE_230: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_MAD_I16: Program = program(SIGNATURE_230, &[
+pub(super) static V_MAD_I16: Program = program(SIGNATURE_231, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1),
         Input(1), Apply(Convert, I64, 1), Input(2),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_FMA_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_FMA_F16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
         Constant(U16, 0x7c00), Constant(U16, 1), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(1), Constant(F16, 0), Apply(Eq, BOOL, 2),
@@ -5760,21 +5770,21 @@ pub(super) static V_DIV_FIXUP_F16: Program = program(SIGNATURE_226, &[
         Apply(Select, F16, 3), Local(0, BOOL), Constant(F16, 0x4000), Constant(F16, 0x3c00),
 ]);
 
-const SIGNATURE_231: Signature<'static> = Signature {
+const SIGNATURE_232: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_ADD_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_ADD_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Add, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MUL_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Mul, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MIN_F64: Program = program(SIGNATURE_232, &[
     SetLocal(0), Apply(Min, F64, 2), Input(0), Input(1),
     Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5785,7 +5795,7 @@ pub(super) static V_MIN_F64: Program = program(SIGNATURE_231, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(1), Constant(U64, 0x8000000000000), Local(0, F64),
 ]);
 
-pub(super) static V_MAX_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MAX_F64: Program = program(SIGNATURE_232, &[
     SetLocal(0), Apply(Max, F64, 2), Input(0), Input(1),
     Output(0), Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -5796,92 +5806,92 @@ pub(super) static V_MAX_F64: Program = program(SIGNATURE_231, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(1), Constant(U64, 0x8000000000000), Local(0, F64),
 ]);
 
-const SIGNATURE_232: Signature<'static> = Signature {
+const SIGNATURE_233: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_LDEXP_F64: Program = program(SIGNATURE_232, &[
+pub(super) static V_LDEXP_F64: Program = program(SIGNATURE_233, &[
     Output(0), Apply(Ldexp, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_LO_U32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MUL_LO_U32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Mul, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MUL_HI_U32: Program = program(SIGNATURE_164, &[
-    Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
-        Apply(Convert, I64, 1), Input(1), word(32),
-]);
-
-const SIGNATURE_233: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U32)],
-};
-
-pub(super) static V_MUL_HI_I32: Program = program(SIGNATURE_233, &[
+pub(super) static V_MUL_HI_U32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
         Apply(Convert, I64, 1), Input(1), word(32),
 ]);
 
 const SIGNATURE_234: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U32)],
+};
+
+pub(super) static V_MUL_HI_I32: Program = program(SIGNATURE_234, &[
+    Output(0), Apply(Convert, U32, 1), Apply(Shr, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0),
+        Apply(Convert, I64, 1), Input(1), word(32),
+]);
+
+const SIGNATURE_235: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_LDEXP_F32: Program = program(SIGNATURE_234, &[
+pub(super) static V_LDEXP_F32: Program = program(SIGNATURE_235, &[
     Output(0), Apply(Ldexp, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_BCNT_U32_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_BCNT_U32_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Input(0), Input(1),
 ]);
 
-pub(super) static V_MBCNT_LO_U32_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MBCNT_LO_U32_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Apply(And, U32, 2), Input(0), Apply(Sub, U32, 2),
         Apply(Shl, U32, 2), word(1), Lane, word(1), Input(1),
 ]);
 
-pub(super) static V_MBCNT_HI_U32_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_MBCNT_HI_U32_B32: Program = program(SIGNATURE_165, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Max, U32, 2), Lane, word(32), word(32),
     Output(0), Apply(Add, U32, 2), Apply(CountOnes, U32, 1), Apply(And, U32, 2), Input(0), Apply(Sub, U32, 2),
         Apply(Shl, U32, 2), word(1), Local(0, U32), word(1), Input(1),
 ]);
 
-const SIGNATURE_235: Signature<'static> = Signature {
+const SIGNATURE_236: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_LSHLREV_B64: Program = program(SIGNATURE_235, &[
+pub(super) static V_LSHLREV_B64: Program = program(SIGNATURE_236, &[
     Output(0), Apply(Shl, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-pub(super) static V_LSHRREV_B64: Program = program(SIGNATURE_235, &[
+pub(super) static V_LSHRREV_B64: Program = program(SIGNATURE_236, &[
     Output(0), Apply(Shr, U64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_236: Signature<'static> = Signature {
+const SIGNATURE_237: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_ASHRREV_I64: Program = program(SIGNATURE_236, &[
+pub(super) static V_ASHRREV_I64: Program = program(SIGNATURE_237, &[
     Output(0), Apply(Shr, I64, 2), Input(0), Apply(Extract, U6, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_237: Signature<'static> = Signature {
+const SIGNATURE_238: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_237, &[
+pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_238, &[
     SetLocal(0), Apply(Convert, I32, 1), Apply(Extract, U11, 2), Input(0), word(52),
     SetLocal(1), Apply(Add, I32, 2), Apply(Mul, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U5, 2), Input(1),
         word(0), Constant(I32, 53), Apply(Max, I32, 2), Apply(Sub, I32, 2), Local(0, I32), Constant(I32, 0x435),
@@ -5893,148 +5903,148 @@ pub(super) static V_TRIG_PREOP_F64: Program = program(SIGNATURE_237, &[
         Constant(I32, 53),
 ]);
 
-pub(super) static V_BFM_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_BFM_B32: Program = program(SIGNATURE_165, &[
     SetLocal(0), Apply(Extract, U5, 2), Input(0), word(0),
     Output(0), Apply(Shl, U32, 2), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(0, U5), word(1),
         Apply(Extract, U5, 2), Input(1), word(0),
 ]);
 
-const SIGNATURE_238: Signature<'static> = Signature {
+const SIGNATURE_239: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_CVT_PKNORM_I16_F32: Program = program(SIGNATURE_238, &[
+pub(super) static V_CVT_PKNORM_I16_F32: Program = program(SIGNATURE_239, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1),
         Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
         Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
-]);
-
-const SIGNATURE_239: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
-};
-
-pub(super) static V_CVT_PKNORM_U16_F32: Program = program(SIGNATURE_239, &[
-    Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
-        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
-        Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
-        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
 const SIGNATURE_240: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
-};
-
-pub(super) static V_CVT_PKRTZ_F16_F32: Program = program(SIGNATURE_240, &[
-    SetRounding, Constant(U2, 3),
-    Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
-]);
-
-const SIGNATURE_241: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_CVT_PK_U16_U32: Program = program(SIGNATURE_241, &[
-    Output(0), Apply(Pack, U16X2, 2), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(0), word(0),
-        Constant(U32, 0xffff), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(1), word(0),
-        Constant(U32, 0xffff),
-]);
-
-const SIGNATURE_242: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
-    outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
-};
-
-pub(super) static V_CVT_PK_I16_I32: Program = program(SIGNATURE_242, &[
-    Output(0), Apply(Pack, I16X2, 2), Apply(Convert, I16, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Input(0),
-        Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Apply(Min, I32, 2),
-        Apply(Max, I32, 2), Input(1), Constant(I32, 0xffff8000), Constant(I32, 0x7fff),
-]);
-
-const SIGNATURE_243: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
-    outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
-};
-
-pub(super) static V_CVT_PKNORM_I16_F16: Program = program(SIGNATURE_243, &[
-    Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1),
-        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
-        Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
-        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
-]);
-
-const SIGNATURE_244: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
-    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
-};
-
-pub(super) static V_CVT_PKNORM_U16_F16: Program = program(SIGNATURE_244, &[
+pub(super) static V_CVT_PKNORM_U16_F32: Program = program(SIGNATURE_240, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
         Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
         Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
         Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
 ]);
 
+const SIGNATURE_241: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
+};
+
+pub(super) static V_CVT_PKRTZ_F16_F32: Program = program(SIGNATURE_241, &[
+    SetRounding, Constant(U2, 3),
+    Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
+]);
+
+const SIGNATURE_242: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
+};
+
+pub(super) static V_CVT_PK_U16_U32: Program = program(SIGNATURE_242, &[
+    Output(0), Apply(Pack, U16X2, 2), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(0), word(0),
+        Constant(U32, 0xffff), Apply(Convert, U16, 1), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(1), word(0),
+        Constant(U32, 0xffff),
+]);
+
+const SIGNATURE_243: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
+};
+
+pub(super) static V_CVT_PK_I16_I32: Program = program(SIGNATURE_243, &[
+    Output(0), Apply(Pack, I16X2, 2), Apply(Convert, I16, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Input(0),
+        Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Apply(Min, I32, 2),
+        Apply(Max, I32, 2), Input(1), Constant(I32, 0xffff8000), Constant(I32, 0x7fff),
+]);
+
+const SIGNATURE_244: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
+    outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
+};
+
+pub(super) static V_CVT_PKNORM_I16_F16: Program = program(SIGNATURE_244, &[
+    Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1),
+        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
+        Apply(Max, I16, 2), Apply(Convert, I16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
+        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40dfffc000000000), Constant(I16, 0x8001),
+]);
+
 const SIGNATURE_245: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
+    outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
+};
+
+pub(super) static V_CVT_PKNORM_U16_F16: Program = program(SIGNATURE_245, &[
+    Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1),
+        Apply(Mul, F64, 2), Apply(Convert, F64, 1), Input(0), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
+        Apply(Max, U16, 2), Apply(Convert, U16, 1), Apply(RoundEven, F64, 1), Apply(Mul, F64, 2),
+        Apply(Convert, F64, 1), Input(1), Constant(F64, 0x40efffe000000000), Constant(U16, 0),
+]);
+
+const SIGNATURE_246: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ADD_I32: Program = program(SIGNATURE_245, &[
+pub(super) static V_ADD_I32: Program = program(SIGNATURE_246, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-pub(super) static V_SUB_I32: Program = program(SIGNATURE_245, &[
+pub(super) static V_SUB_I32: Program = program(SIGNATURE_246, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Apply(Convert, I32, 1),
         Local(0, I64),
 ]);
 
-const SIGNATURE_246: Signature<'static> = Signature {
+const SIGNATURE_247: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I16)],
 };
 
-pub(super) static V_ADD_I16: Program = program(SIGNATURE_246, &[
+pub(super) static V_ADD_I16: Program = program(SIGNATURE_247, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-pub(super) static V_SUB_I16: Program = program(SIGNATURE_246, &[
+pub(super) static V_SUB_I16: Program = program(SIGNATURE_247, &[
     SetLocal(0), Apply(Sub, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     Output(0), Apply(Select, I16, 3), Clamp, Apply(Convert, I16, 1), Apply(Min, I64, 2), Apply(Max, I64, 2),
         Local(0, I64), Constant(I64, 0xffffffffffff8000), Constant(I64, 0x7fff), Apply(Convert, I16, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_247: Signature<'static> = Signature {
+const SIGNATURE_248: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_PACK_B32_F16: Program = program(SIGNATURE_247, &[
+pub(super) static V_PACK_B32_F16: Program = program(SIGNATURE_248, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, F16X2, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_248: Signature<'static> = Signature {
+const SIGNATURE_249: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -6044,7 +6054,7 @@ const SIGNATURE_248: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_249, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -6062,25 +6072,25 @@ pub(super) static V_PK_MAD_I16: Program = program(SIGNATURE_248, &[
         Apply(Convert, I16, 1), Local(7, I64),
 ]);
 
-const SIGNATURE_249: Signature<'static> = Signature {
+const SIGNATURE_250: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16X2), Port(Operand("src1", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_MUL_LO_U16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MUL_LO_U16: Program = program(SIGNATURE_250, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Mul, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Mul, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_250: Signature<'static> = Signature {
+const SIGNATURE_251: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), I16X2), Port(Operand("src1", View::Plain), I16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_250, &[
+pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_251, &[
     SetLocal(0), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(1), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(16),
@@ -6091,7 +6101,7 @@ pub(super) static V_PK_ADD_I16: Program = program(SIGNATURE_250, &[
         Local(1, I32), Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_250, &[
+pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_251, &[
     SetLocal(0), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(1), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, I16, 2), Input(0), word(16),
@@ -6102,58 +6112,58 @@ pub(super) static V_PK_SUB_I16: Program = program(SIGNATURE_250, &[
         Local(1, I32), Constant(I32, 0xffff8000), Constant(I32, 0x7fff), Apply(Convert, I16, 1), Local(1, I32),
 ]);
 
-const SIGNATURE_251: Signature<'static> = Signature {
+const SIGNATURE_252: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), U16X2), Port(Operand("src0", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_LSHLREV_B16: Program = program(SIGNATURE_251, &[
+pub(super) static V_PK_LSHLREV_B16: Program = program(SIGNATURE_252, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Shl, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shl, U16, 2),
         Apply(Extract, U16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-pub(super) static V_PK_LSHRREV_B16: Program = program(SIGNATURE_251, &[
+pub(super) static V_PK_LSHRREV_B16: Program = program(SIGNATURE_252, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Shr, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shr, U16, 2),
         Apply(Extract, U16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-const SIGNATURE_252: Signature<'static> = Signature {
+const SIGNATURE_253: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), I16X2), Port(Operand("src0", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_ASHRREV_I16: Program = program(SIGNATURE_252, &[
+pub(super) static V_PK_ASHRREV_I16: Program = program(SIGNATURE_253, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Shr, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(0), word(0), Apply(Shr, I16, 2),
         Apply(Extract, I16, 2), Input(0), word(16), Apply(Extract, U4, 2), Apply(Extract, U16, 2), Input(1), word(16),
         word(0),
 ]);
 
-const SIGNATURE_253: Signature<'static> = Signature {
+const SIGNATURE_254: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16X2), Port(Operand("src1", View::Plain), I16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), I16X2)],
 };
 
-pub(super) static V_PK_MAX_I16: Program = program(SIGNATURE_253, &[
+pub(super) static V_PK_MAX_I16: Program = program(SIGNATURE_254, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
         Apply(Extract, I16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_I16: Program = program(SIGNATURE_253, &[
+pub(super) static V_PK_MIN_I16: Program = program(SIGNATURE_254, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
         Apply(Extract, I16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_254: Signature<'static> = Signature {
+const SIGNATURE_255: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16X2),
@@ -6163,7 +6173,7 @@ const SIGNATURE_254: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -6180,13 +6190,13 @@ pub(super) static V_PK_MAD_U16: Program = program(SIGNATURE_254, &[
         Local(7, I64), Constant(I64, 0), Constant(I64, 0xffff), Apply(Convert, U16, 1), Local(7, I64),
 ]);
 
-const SIGNATURE_255: Signature<'static> = Signature {
+const SIGNATURE_256: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U16X2), Port(Operand("src1", View::Plain), U16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U16X2)],
 };
 
-pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_256, &[
     SetLocal(0), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(1), Apply(Add, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(16),
@@ -6197,7 +6207,7 @@ pub(super) static V_PK_ADD_U16: Program = program(SIGNATURE_255, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 0xffff), Apply(Convert, U16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_255, &[
+pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_256, &[
     SetLocal(0), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(1), Apply(Sub, I32, 2), Apply(Convert, I32, 1), Apply(Extract, U16, 2), Input(0), word(16),
@@ -6208,19 +6218,19 @@ pub(super) static V_PK_SUB_U16: Program = program(SIGNATURE_255, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 0xffff), Apply(Convert, U16, 1), Local(1, I32),
 ]);
 
-pub(super) static V_PK_MAX_U16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MAX_U16: Program = program(SIGNATURE_250, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_U16: Program = program(SIGNATURE_249, &[
+pub(super) static V_PK_MIN_U16: Program = program(SIGNATURE_250, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
         Apply(Extract, U16, 2), Input(1), word(16),
 ]);
 
-const SIGNATURE_256: Signature<'static> = Signature {
+const SIGNATURE_257: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -6230,32 +6240,32 @@ const SIGNATURE_256: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_FMA_F16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_FMA_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Fma, F16, 3), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Fma, F16, 3),
         Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16), Apply(Extract, F16, 2),
         Input(2), word(16),
 ]);
 
-const SIGNATURE_257: Signature<'static> = Signature {
+const SIGNATURE_258: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16X2), Port(Operand("src1", View::Plain), F16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_PK_ADD_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_ADD_F16: Program = program(SIGNATURE_258, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Add, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Add, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MUL_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MUL_F16: Program = program(SIGNATURE_258, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Mul, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Mul, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_258, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Min, F16, 2), Local(0, F16), Local(1, F16),
@@ -6280,7 +6290,7 @@ pub(super) static V_PK_MIN_F16: Program = program(SIGNATURE_257, &[
         Local(5, F16),
 ]);
 
-pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_258, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Max, F16, 2), Local(0, F16), Local(1, F16),
@@ -6305,7 +6315,7 @@ pub(super) static V_PK_MAX_F16: Program = program(SIGNATURE_257, &[
         Local(5, F16),
 ]);
 
-const SIGNATURE_258: Signature<'static> = Signature {
+const SIGNATURE_259: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Mix), F32),
@@ -6315,22 +6325,8 @@ const SIGNATURE_258: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FMA_MIX_F32: Program = program(SIGNATURE_258, &[
+pub(super) static V_FMA_MIX_F32: Program = program(SIGNATURE_259, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_259: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Mix), F32),
-        Port(Operand("src1", View::Mix), F32),
-        Port(Operand("src2", View::Mix), F32),
-    ],
-    outputs: &[Port(Operand("vdst", View::Low), F16)],
-};
-
-pub(super) static V_FMA_MIXLO_F16: Program = program(SIGNATURE_259, &[
-    Output(0), Apply(Convert, F16, 1), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_260: Signature<'static> = Signature {
@@ -6340,14 +6336,28 @@ const SIGNATURE_260: Signature<'static> = Signature {
         Port(Operand("src1", View::Mix), F32),
         Port(Operand("src2", View::Mix), F32),
     ],
-    outputs: &[Port(Operand("vdst", View::High), F16)],
+    outputs: &[Port(Operand("vdst", View::Low), F16)],
 };
 
-pub(super) static V_FMA_MIXHI_F16: Program = program(SIGNATURE_260, &[
+pub(super) static V_FMA_MIXLO_F16: Program = program(SIGNATURE_260, &[
     Output(0), Apply(Convert, F16, 1), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_261: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Mix), F32),
+        Port(Operand("src1", View::Mix), F32),
+        Port(Operand("src2", View::Mix), F32),
+    ],
+    outputs: &[Port(Operand("vdst", View::High), F16)],
+};
+
+pub(super) static V_FMA_MIXHI_F16: Program = program(SIGNATURE_261, &[
+    Output(0), Apply(Convert, F16, 1), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_262: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -6357,7 +6367,7 @@ const SIGNATURE_261: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_261, &[
+pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_262, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -6367,7 +6377,7 @@ pub(super) static V_DOT2_F32_F16: Program = program(SIGNATURE_261, &[
         Input(2),
 ]);
 
-const SIGNATURE_262: Signature<'static> = Signature {
+const SIGNATURE_263: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I16X2),
@@ -6377,7 +6387,7 @@ const SIGNATURE_262: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_262, &[
+pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_263, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -6387,7 +6397,7 @@ pub(super) static V_DOT2_I32_I16: Program = program(SIGNATURE_262, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_263: Signature<'static> = Signature {
+const SIGNATURE_264: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U16X2),
@@ -6397,7 +6407,7 @@ const SIGNATURE_263: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_263, &[
+pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_264, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, U16, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U16, 2), Input(1), word(0),
         Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, U16, 2), Input(0), word(16), Apply(Convert, I64, 1),
@@ -6406,7 +6416,7 @@ pub(super) static V_DOT2_U32_U16: Program = program(SIGNATURE_263, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_264: Signature<'static> = Signature {
+const SIGNATURE_265: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I8X4),
@@ -6416,7 +6426,7 @@ const SIGNATURE_264: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_264, &[
+pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_265, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, I8, 2), Input(0), word(8),
@@ -6429,7 +6439,7 @@ pub(super) static V_DOT4_I32_I8: Program = program(SIGNATURE_264, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_265: Signature<'static> = Signature {
+const SIGNATURE_266: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -6439,7 +6449,7 @@ const SIGNATURE_265: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_265, &[
+pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_266, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2),
         Apply(Convert, I64, 1), Apply(Extract, U8, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U8, 2),
         Input(1), word(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Apply(Extract, U8, 2), Input(0), word(8),
@@ -6451,7 +6461,7 @@ pub(super) static V_DOT4_U32_U8: Program = program(SIGNATURE_265, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-const SIGNATURE_266: Signature<'static> = Signature {
+const SIGNATURE_267: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I4X8),
@@ -6461,7 +6471,7 @@ const SIGNATURE_266: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_266, &[
+pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_267, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, I4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, I4, 2), Input(1), word(0),
@@ -6481,7 +6491,7 @@ pub(super) static V_DOT8_I32_I4: Program = program(SIGNATURE_266, &[
         Local(0, I64),
 ]);
 
-const SIGNATURE_267: Signature<'static> = Signature {
+const SIGNATURE_268: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U4X8),
@@ -6491,7 +6501,7 @@ const SIGNATURE_267: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_267, &[
+pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_268, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2),
         Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Add, I64, 2), Apply(Mul, I64, 2), Apply(Convert, I64, 1),
         Apply(Extract, U4, 2), Input(0), word(0), Apply(Convert, I64, 1), Apply(Extract, U4, 2), Input(1), word(0),
@@ -6510,34 +6520,34 @@ pub(super) static V_DOT8_U32_U4: Program = program(SIGNATURE_267, &[
         Local(0, I64), Constant(I64, 0), Constant(I64, 0xffffffff), Apply(Convert, U32, 1), Local(0, I64),
 ]);
 
-pub(super) static V_ACCVGPR_READ_B32: Program = program(SIGNATURE_147, &[
+pub(super) static V_ACCVGPR_READ_B32: Program = program(SIGNATURE_148, &[
     Output(0), Input(0),
-]);
-
-const SIGNATURE_268: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_CLASS_F32: Program = program(SIGNATURE_268, &[
-    SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
-    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
-        Local(0, U32), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U32), Constant(U32, 0x7f800000),
-    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
-        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(22), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I32, 1), Input(0), Constant(I32, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
-        Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
 const SIGNATURE_269: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_CLASS_F32: Program = program(SIGNATURE_269, &[
+    SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
+    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
+        Local(0, U32), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U32), Constant(U32, 0x7f800000),
+    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
+        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(22), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I32, 1), Input(0), Constant(I32, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
+        Apply(Add, U32, 2), word(6), Local(1, U32),
+]);
+
+const SIGNATURE_270: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_269, &[
+pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_270, &[
     SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
@@ -6550,13 +6560,13 @@ pub(super) static V_CMPX_CLASS_F32: Program = program(SIGNATURE_269, &[
     Output(1), Local(2, BOOL),
 ]);
 
-const SIGNATURE_270: Signature<'static> = Signature {
+const SIGNATURE_271: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_CLASS_F64: Program = program(SIGNATURE_270, &[
+pub(super) static V_CMP_CLASS_F64: Program = program(SIGNATURE_271, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -6568,13 +6578,13 @@ pub(super) static V_CMP_CLASS_F64: Program = program(SIGNATURE_270, &[
         Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
-const SIGNATURE_271: Signature<'static> = Signature {
+const SIGNATURE_272: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_271, &[
+pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_272, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -6586,33 +6596,33 @@ pub(super) static V_CMPX_CLASS_F64: Program = program(SIGNATURE_271, &[
         Apply(Add, U32, 2), word(6), Local(1, U32),
     Output(0), Local(2, BOOL),
     Output(1), Local(2, BOOL),
-]);
-
-const SIGNATURE_272: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_CLASS_F16: Program = program(SIGNATURE_272, &[
-    SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
-    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
-        Constant(U16, 0x400), Local(0, U16), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U16),
-        Constant(U16, 0x7c00),
-    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
-        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(9), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I16, 1), Input(0), Constant(I16, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
-        Apply(Add, U32, 2), word(6), Local(1, U32),
 ]);
 
 const SIGNATURE_273: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_CLASS_F16: Program = program(SIGNATURE_273, &[
+    SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
+    SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
+        Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
+        Constant(U16, 0x400), Local(0, U16), Apply(Convert, U32, 1), Apply(Eq, BOOL, 2), Local(0, U16),
+        Constant(U16, 0x7c00),
+    Output(0), Apply(Extract, BOOL, 2), Input(1), Apply(Select, U32, 3), Apply(IsNan, BOOL, 1), Input(0),
+        Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(9), Apply(Select, U32, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I16, 1), Input(0), Constant(I16, 0), Apply(Sub, U32, 2), word(5), Local(1, U32),
+        Apply(Add, U32, 2), word(6), Local(1, U32),
+]);
+
+const SIGNATURE_274: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_273, &[
+pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_274, &[
     SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -6626,655 +6636,631 @@ pub(super) static V_CMPX_CLASS_F16: Program = program(SIGNATURE_273, &[
     Output(1), Local(2, BOOL),
 ]);
 
-const SIGNATURE_274: Signature<'static> = Signature {
+const SIGNATURE_275: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_F_F16: Program = program(SIGNATURE_274, &[
+pub(super) static V_CMP_F_F16: Program = program(SIGNATURE_275, &[
     Output(0), Constant(BOOL, 0),
-]);
-
-const SIGNATURE_275: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_F16: Program = program(SIGNATURE_275, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_F16: Program = program(SIGNATURE_275, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_F16: Program = program(SIGNATURE_275, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
 const SIGNATURE_276: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_F16: Program = program(SIGNATURE_276, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_F16: Program = program(SIGNATURE_276, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_F16: Program = program(SIGNATURE_276, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_277: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_GT_F16: Program = program(SIGNATURE_277, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LG_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_LG_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_GE_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_GE_F16: Program = program(SIGNATURE_277, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_O_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_O_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static V_CMP_U_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_U_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static V_CMP_NGE_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NGE_F16: Program = program(SIGNATURE_277, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLG_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_NLG_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_NGT_F16: Program = program(SIGNATURE_276, &[
+pub(super) static V_CMP_NGT_F16: Program = program(SIGNATURE_277, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLE_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_NLE_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NEQ_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_NEQ_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLT_F16: Program = program(SIGNATURE_275, &[
+pub(super) static V_CMP_NLT_F16: Program = program(SIGNATURE_276, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_TRU_F16: Program = program(SIGNATURE_274, &[
+pub(super) static V_CMP_TRU_F16: Program = program(SIGNATURE_275, &[
     Output(0), Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_277: Signature<'static> = Signature {
+const SIGNATURE_278: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_F_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMPX_F_F16: Program = program(SIGNATURE_278, &[
     Output(0), Constant(BOOL, 0),
     Output(1), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_278: Signature<'static> = Signature {
+const SIGNATURE_279: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_LT_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_EQ_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_LE_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-const SIGNATURE_279: Signature<'static> = Signature {
+const SIGNATURE_280: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_GT_F16: Program = program(SIGNATURE_280, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_LG_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_GE_F16: Program = program(SIGNATURE_280, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_O_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_U_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NGE_F16: Program = program(SIGNATURE_280, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_NLG_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F16: Program = program(SIGNATURE_279, &[
+pub(super) static V_CMPX_NGT_F16: Program = program(SIGNATURE_280, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_NLE_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_NEQ_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F16: Program = program(SIGNATURE_278, &[
+pub(super) static V_CMPX_NLT_F16: Program = program(SIGNATURE_279, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_TRU_F16: Program = program(SIGNATURE_277, &[
+pub(super) static V_CMPX_TRU_F16: Program = program(SIGNATURE_278, &[
     Output(0), Constant(BOOL, 1),
     Output(1), Constant(BOOL, 1),
 ]);
 
-const SIGNATURE_280: Signature<'static> = Signature {
+const SIGNATURE_281: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_LT_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_LT_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_EQ_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_EQ_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LE_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_LE_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_281: Signature<'static> = Signature {
+const SIGNATURE_282: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
 };
 
-pub(super) static V_CMP_GT_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_GT_F32: Program = program(SIGNATURE_282, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_LG_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_LG_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_GE_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_GE_F32: Program = program(SIGNATURE_282, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_O_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_O_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static V_CMP_U_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_U_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static V_CMP_NGE_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NGE_F32: Program = program(SIGNATURE_282, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLG_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_NLG_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static V_CMP_NGT_F32: Program = program(SIGNATURE_281, &[
+pub(super) static V_CMP_NGT_F32: Program = program(SIGNATURE_282, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLE_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_NLE_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NEQ_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_NEQ_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_CMP_NLT_F32: Program = program(SIGNATURE_280, &[
+pub(super) static V_CMP_NLT_F32: Program = program(SIGNATURE_281, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_282: Signature<'static> = Signature {
+const SIGNATURE_283: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMPX_LT_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMPX_EQ_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F32: Program = program(SIGNATURE_282, &[
+pub(super) static V_CMPX_LE_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_283: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F32: Program = program(SIGNATURE_283, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F32: Program = program(SIGNATURE_283, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F32: Program = program(SIGNATURE_283, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F32: Program = program(SIGNATURE_283, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F32: Program = program(SIGNATURE_282, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
 const SIGNATURE_284: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_285: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LG_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-]);
-
-pub(super) static V_CMP_GE_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_O_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-]);
-
-pub(super) static V_CMP_U_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-]);
-
-pub(super) static V_CMP_NGE_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLG_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-]);
-
-pub(super) static V_CMP_NGT_F64: Program = program(SIGNATURE_285, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLE_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NEQ_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NLT_F64: Program = program(SIGNATURE_284, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_286: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_GT_F32: Program = program(SIGNATURE_284, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F64: Program = program(SIGNATURE_286, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F64: Program = program(SIGNATURE_286, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_287: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F64: Program = program(SIGNATURE_287, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_LG_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F64: Program = program(SIGNATURE_287, &[
+pub(super) static V_CMPX_GE_F32: Program = program(SIGNATURE_284, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_O_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_U_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F64: Program = program(SIGNATURE_287, &[
+pub(super) static V_CMPX_NGE_F32: Program = program(SIGNATURE_284, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_NLG_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F64: Program = program(SIGNATURE_287, &[
+pub(super) static V_CMPX_NGT_F32: Program = program(SIGNATURE_284, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_NLE_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_NEQ_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F64: Program = program(SIGNATURE_286, &[
+pub(super) static V_CMPX_NLT_F32: Program = program(SIGNATURE_283, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_285: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_286: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_F64: Program = program(SIGNATURE_286, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LG_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+]);
+
+pub(super) static V_CMP_GE_F64: Program = program(SIGNATURE_286, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_O_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+]);
+
+pub(super) static V_CMP_U_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+]);
+
+pub(super) static V_CMP_NGE_F64: Program = program(SIGNATURE_286, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLG_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+]);
+
+pub(super) static V_CMP_NGT_F64: Program = program(SIGNATURE_286, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLE_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NEQ_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NLT_F64: Program = program(SIGNATURE_285, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_287: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
 const SIGNATURE_288: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_I16: Program = program(SIGNATURE_288, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_I16: Program = program(SIGNATURE_288, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_I16: Program = program(SIGNATURE_288, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_289: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_I16: Program = program(SIGNATURE_289, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_I16: Program = program(SIGNATURE_288, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_I16: Program = program(SIGNATURE_289, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_290: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_U16: Program = program(SIGNATURE_290, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_U16: Program = program(SIGNATURE_290, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_U16: Program = program(SIGNATURE_290, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_291: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_U16: Program = program(SIGNATURE_291, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_U16: Program = program(SIGNATURE_290, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_U16: Program = program(SIGNATURE_291, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_292: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I16: Program = program(SIGNATURE_292, &[
+pub(super) static V_CMPX_GT_F64: Program = program(SIGNATURE_288, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I16: Program = program(SIGNATURE_292, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_LG_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I16: Program = program(SIGNATURE_292, &[
+pub(super) static V_CMPX_GE_F64: Program = program(SIGNATURE_288, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-const SIGNATURE_293: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_I16: Program = program(SIGNATURE_293, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_O_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I16: Program = program(SIGNATURE_292, &[
+pub(super) static V_CMPX_U_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F64: Program = program(SIGNATURE_288, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F64: Program = program(SIGNATURE_288, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F64: Program = program(SIGNATURE_287, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_293, &[
+pub(super) static V_CMPX_NLT_F64: Program = program(SIGNATURE_287, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_289: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_I16: Program = program(SIGNATURE_289, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_I16: Program = program(SIGNATURE_289, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_I16: Program = program(SIGNATURE_289, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_290: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_I16: Program = program(SIGNATURE_290, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_I16: Program = program(SIGNATURE_289, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_I16: Program = program(SIGNATURE_290, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_291: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_U16: Program = program(SIGNATURE_291, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_U16: Program = program(SIGNATURE_291, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_U16: Program = program(SIGNATURE_291, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_292: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_U16: Program = program(SIGNATURE_292, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_U16: Program = program(SIGNATURE_291, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_U16: Program = program(SIGNATURE_292, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_293: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_I16: Program = program(SIGNATURE_293, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_I16: Program = program(SIGNATURE_293, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_I16: Program = program(SIGNATURE_293, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7282,23 +7268,23 @@ pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_293, &[
 
 const SIGNATURE_294: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U16: Program = program(SIGNATURE_294, &[
+pub(super) static V_CMPX_GT_I16: Program = program(SIGNATURE_294, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U16: Program = program(SIGNATURE_294, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I16: Program = program(SIGNATURE_293, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_294, &[
+pub(super) static V_CMPX_GE_I16: Program = program(SIGNATURE_294, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7306,23 +7292,23 @@ pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_294, &[
 
 const SIGNATURE_295: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U16: Program = program(SIGNATURE_295, &[
+pub(super) static V_CMPX_LT_U16: Program = program(SIGNATURE_295, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U16: Program = program(SIGNATURE_294, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U16: Program = program(SIGNATURE_295, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U16: Program = program(SIGNATURE_295, &[
+pub(super) static V_CMPX_LE_U16: Program = program(SIGNATURE_295, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7330,119 +7316,119 @@ pub(super) static V_CMPX_GE_U16: Program = program(SIGNATURE_295, &[
 
 const SIGNATURE_296: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_I32: Program = program(SIGNATURE_296, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_I32: Program = program(SIGNATURE_296, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_I32: Program = program(SIGNATURE_296, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_297: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_I32: Program = program(SIGNATURE_297, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_I32: Program = program(SIGNATURE_296, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_I32: Program = program(SIGNATURE_297, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_298: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_U32: Program = program(SIGNATURE_298, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_U32: Program = program(SIGNATURE_298, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_U32: Program = program(SIGNATURE_298, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_299: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_U32: Program = program(SIGNATURE_299, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_U32: Program = program(SIGNATURE_298, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_U32: Program = program(SIGNATURE_299, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_300: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I32: Program = program(SIGNATURE_300, &[
+pub(super) static V_CMPX_GT_U16: Program = program(SIGNATURE_296, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I32: Program = program(SIGNATURE_300, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_I32: Program = program(SIGNATURE_300, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_301: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_I32: Program = program(SIGNATURE_301, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NE_I32: Program = program(SIGNATURE_300, &[
+pub(super) static V_CMPX_NE_U16: Program = program(SIGNATURE_295, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_301, &[
+pub(super) static V_CMPX_GE_U16: Program = program(SIGNATURE_296, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_297: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_I32: Program = program(SIGNATURE_297, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_I32: Program = program(SIGNATURE_297, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_I32: Program = program(SIGNATURE_297, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_298: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_I32: Program = program(SIGNATURE_298, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_I32: Program = program(SIGNATURE_297, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_I32: Program = program(SIGNATURE_298, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_299: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_U32: Program = program(SIGNATURE_299, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_U32: Program = program(SIGNATURE_299, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_U32: Program = program(SIGNATURE_299, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_300: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_U32: Program = program(SIGNATURE_300, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_U32: Program = program(SIGNATURE_299, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_U32: Program = program(SIGNATURE_300, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_301: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_I32: Program = program(SIGNATURE_301, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_I32: Program = program(SIGNATURE_301, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_I32: Program = program(SIGNATURE_301, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7450,23 +7436,23 @@ pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_301, &[
 
 const SIGNATURE_302: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U32: Program = program(SIGNATURE_302, &[
+pub(super) static V_CMPX_GT_I32: Program = program(SIGNATURE_302, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U32: Program = program(SIGNATURE_302, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I32: Program = program(SIGNATURE_301, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_302, &[
+pub(super) static V_CMPX_GE_I32: Program = program(SIGNATURE_302, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7474,23 +7460,23 @@ pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_302, &[
 
 const SIGNATURE_303: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U32: Program = program(SIGNATURE_303, &[
+pub(super) static V_CMPX_LT_U32: Program = program(SIGNATURE_303, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U32: Program = program(SIGNATURE_302, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U32: Program = program(SIGNATURE_303, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U32: Program = program(SIGNATURE_303, &[
+pub(super) static V_CMPX_LE_U32: Program = program(SIGNATURE_303, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7498,119 +7484,119 @@ pub(super) static V_CMPX_GE_U32: Program = program(SIGNATURE_303, &[
 
 const SIGNATURE_304: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_I64: Program = program(SIGNATURE_304, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_I64: Program = program(SIGNATURE_304, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_I64: Program = program(SIGNATURE_304, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_305: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_I64: Program = program(SIGNATURE_305, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_I64: Program = program(SIGNATURE_304, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_I64: Program = program(SIGNATURE_305, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_306: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_LT_U64: Program = program(SIGNATURE_306, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_EQ_U64: Program = program(SIGNATURE_306, &[
-    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_LE_U64: Program = program(SIGNATURE_306, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_307: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
-};
-
-pub(super) static V_CMP_GT_U64: Program = program(SIGNATURE_307, &[
-    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_NE_U64: Program = program(SIGNATURE_306, &[
-    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-]);
-
-pub(super) static V_CMP_GE_U64: Program = program(SIGNATURE_307, &[
-    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_308: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I64: Program = program(SIGNATURE_308, &[
+pub(super) static V_CMPX_GT_U32: Program = program(SIGNATURE_304, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I64: Program = program(SIGNATURE_308, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_I64: Program = program(SIGNATURE_308, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-const SIGNATURE_309: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
-    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_I64: Program = program(SIGNATURE_309, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-    Output(1), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NE_I64: Program = program(SIGNATURE_308, &[
+pub(super) static V_CMPX_NE_U32: Program = program(SIGNATURE_303, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_309, &[
+pub(super) static V_CMPX_GE_U32: Program = program(SIGNATURE_304, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+const SIGNATURE_305: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_I64: Program = program(SIGNATURE_305, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_I64: Program = program(SIGNATURE_305, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_I64: Program = program(SIGNATURE_305, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_306: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_I64: Program = program(SIGNATURE_306, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_I64: Program = program(SIGNATURE_305, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_I64: Program = program(SIGNATURE_306, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_307: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_LT_U64: Program = program(SIGNATURE_307, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_EQ_U64: Program = program(SIGNATURE_307, &[
+    Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_LE_U64: Program = program(SIGNATURE_307, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_308: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL)],
+};
+
+pub(super) static V_CMP_GT_U64: Program = program(SIGNATURE_308, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_NE_U64: Program = program(SIGNATURE_307, &[
+    Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+]);
+
+pub(super) static V_CMP_GE_U64: Program = program(SIGNATURE_308, &[
+    Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_309: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_I64: Program = program(SIGNATURE_309, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_I64: Program = program(SIGNATURE_309, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_I64: Program = program(SIGNATURE_309, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7618,23 +7604,23 @@ pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_309, &[
 
 const SIGNATURE_310: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U64: Program = program(SIGNATURE_310, &[
+pub(super) static V_CMPX_GT_I64: Program = program(SIGNATURE_310, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U64: Program = program(SIGNATURE_310, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I64: Program = program(SIGNATURE_309, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U64: Program = program(SIGNATURE_310, &[
+pub(super) static V_CMPX_GE_I64: Program = program(SIGNATURE_310, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
@@ -7642,29 +7628,53 @@ pub(super) static V_CMPX_LE_U64: Program = program(SIGNATURE_310, &[
 
 const SIGNATURE_311: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U64: Program = program(SIGNATURE_311, &[
+pub(super) static V_CMPX_LT_U64: Program = program(SIGNATURE_311, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U64: Program = program(SIGNATURE_310, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U64: Program = program(SIGNATURE_311, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U64: Program = program(SIGNATURE_311, &[
+pub(super) static V_CMPX_LE_U64: Program = program(SIGNATURE_311, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
     Output(1), Local(0, BOOL),
 ]);
 
-pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_258, &[
+const SIGNATURE_312: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Operand("sdst", View::Plain), BOOL), Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_U64: Program = program(SIGNATURE_312, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_U64: Program = program(SIGNATURE_311, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_U64: Program = program(SIGNATURE_312, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+    Output(1), Local(0, BOOL),
+]);
+
+pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_259, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7682,7 +7692,7 @@ pub(super) static V_MAD_MIX_F32: Program = program(SIGNATURE_258, &[
         Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_259, &[
+pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_260, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7700,7 +7710,7 @@ pub(super) static V_MAD_MIXLO_F16: Program = program(SIGNATURE_259, &[
         Apply(Bitcast, U32, 1), Local(1, F32), Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_260, &[
+pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_261, &[
     SetLocal(0), Apply(Mul, F32, 2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
         Apply(Bitcast, U32, 1), Input(0), Constant(U32, 0x80000000), Input(0), Apply(Select, F32, 3),
@@ -7718,7 +7728,7 @@ pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_260, &[
         Apply(Bitcast, U32, 1), Local(1, F32), Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static PROGRAM_675: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_676: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -7756,7 +7766,7 @@ pub(super) static PROGRAM_675: Program = program(SIGNATURE_37, &[
         Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(3, U32), word(0),
 ]);
 
-const SIGNATURE_312: Signature<'static> = Signature {
+const SIGNATURE_313: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -7766,11 +7776,11 @@ const SIGNATURE_312: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMAC_F64: Program = program(SIGNATURE_312, &[
+pub(super) static V_FMAC_F64: Program = program(SIGNATURE_313, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_188, &[
+pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_189, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -7780,7 +7790,7 @@ pub(super) static V_DOT2C_F32_F16_2: Program = program(SIGNATURE_188, &[
         Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_261, &[
+pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_262, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -7790,7 +7800,7 @@ pub(super) static V_DOT2_F32_F16_2: Program = program(SIGNATURE_261, &[
         Input(2),
 ]);
 
-const SIGNATURE_313: Signature<'static> = Signature {
+const SIGNATURE_314: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32X2),
@@ -7800,105 +7810,105 @@ const SIGNATURE_313: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_PK_FMA_F32: Program = program(SIGNATURE_313, &[
+pub(super) static V_PK_FMA_F32: Program = program(SIGNATURE_314, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Fma, F32, 3), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Extract, F32, 2), Input(2), word(0), Apply(Fma, F32, 3),
         Apply(Extract, F32, 2), Input(0), word(32), Apply(Extract, F32, 2), Input(1), word(32), Apply(Extract, F32, 2),
         Input(2), word(32),
 ]);
 
-const SIGNATURE_314: Signature<'static> = Signature {
+const SIGNATURE_315: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32X2), Port(Operand("src1", View::Plain), F32X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_PK_MUL_F32: Program = program(SIGNATURE_314, &[
+pub(super) static V_PK_MUL_F32: Program = program(SIGNATURE_315, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Mul, F32, 2), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Mul, F32, 2), Apply(Extract, F32, 2), Input(0), word(32),
         Apply(Extract, F32, 2), Input(1), word(32),
 ]);
 
-pub(super) static V_PK_ADD_F32: Program = program(SIGNATURE_314, &[
+pub(super) static V_PK_ADD_F32: Program = program(SIGNATURE_315, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Add, F32, 2), Apply(Extract, F32, 2), Input(0), word(0),
         Apply(Extract, F32, 2), Input(1), word(0), Apply(Add, F32, 2), Apply(Extract, F32, 2), Input(0), word(32),
         Apply(Extract, F32, 2), Input(1), word(32),
 ]);
 
-const SIGNATURE_315: Signature<'static> = Signature {
+const SIGNATURE_316: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32X2), Port(Operand("src1", View::Plain), U32X2)],
     outputs: &[Port(Operand("vdst", View::Plain), U32X2)],
 };
 
-pub(super) static V_PK_MOV_B32: Program = program(SIGNATURE_315, &[
+pub(super) static V_PK_MOV_B32: Program = program(SIGNATURE_316, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(1),
         word(0),
 ]);
 
-const SIGNATURE_316: Signature<'static> = Signature {
+const SIGNATURE_317: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MOV_B64: Program = program(SIGNATURE_316, &[
+pub(super) static V_MOV_B64: Program = program(SIGNATURE_317, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_317: Signature<'static> = Signature {
+const SIGNATURE_318: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3FNUZX4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8: Program = program(SIGNATURE_317, &[
+pub(super) static V_CVT_F32_FP8: Program = program(SIGNATURE_318, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
-]);
-
-const SIGNATURE_318: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), E5M2FNUZX4), Port(Field("OP_SEL"), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
-};
-
-pub(super) static V_CVT_F32_BF8: Program = program(SIGNATURE_318, &[
-    Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
 const SIGNATURE_319: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), E5M2FNUZX4), Port(Field("OP_SEL"), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_CVT_F32_BF8: Program = program(SIGNATURE_319, &[
+    Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), Apply(Mul, U32, 2),
+        Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
+]);
+
+const SIGNATURE_320: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3FNUZX2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_FP8: Program = program(SIGNATURE_319, &[
+pub(super) static V_CVT_PK_F32_FP8: Program = program(SIGNATURE_320, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E4M3FNUZ, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_320: Signature<'static> = Signature {
+const SIGNATURE_321: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2FNUZX2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_BF8: Program = program(SIGNATURE_320, &[
+pub(super) static V_CVT_PK_F32_BF8: Program = program(SIGNATURE_321, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E5M2FNUZ, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_FMAMK_F32: Program = program(SIGNATURE_168, &[
+pub(super) static V_FMAMK_F32: Program = program(SIGNATURE_169, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAAK_F32: Program = program(SIGNATURE_169, &[
+pub(super) static V_FMAAK_F32: Program = program(SIGNATURE_170, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_321: Signature<'static> = Signature {
+const SIGNATURE_322: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U64),
@@ -7908,13 +7918,13 @@ const SIGNATURE_321: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_LSHL_ADD_U64: Program = program(SIGNATURE_321, &[
+pub(super) static V_LSHL_ADD_U64: Program = program(SIGNATURE_322, &[
     Output(0), Apply(Add, U64, 2), Apply(Shl, U64, 2), Input(0), Apply(Select, U3, 3), Apply(Lt, BOOL, 2),
         Constant(U3, 4), Apply(Extract, U3, 2), Input(1), word(0), Constant(U3, 0), Apply(Extract, U3, 2), Input(1),
         word(0), Input(2),
 ]);
 
-const SIGNATURE_322: Signature<'static> = Signature {
+const SIGNATURE_323: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -7925,7 +7935,7 @@ const SIGNATURE_322: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_322, &[
+pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_323, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E4M3FNUZX2, 2), Apply(Convert, E4M3FNUZ, 1), Input(0), Apply(Convert, E4M3FNUZ, 1),
@@ -7934,7 +7944,7 @@ pub(super) static V_CVT_PK_FP8_F32: Program = program(SIGNATURE_322, &[
         Input(3), word(3), word(16), Local(0, E4M3FNUZX2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_322, &[
+pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_323, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E5M2FNUZX2, 2), Apply(Convert, E5M2FNUZ, 1), Input(0), Apply(Convert, E5M2FNUZ, 1),
@@ -7943,7 +7953,7 @@ pub(super) static V_CVT_PK_BF8_F32: Program = program(SIGNATURE_322, &[
         Input(3), word(3), word(16), Local(0, E5M2FNUZX2),
 ]);
 
-const SIGNATURE_323: Signature<'static> = Signature {
+const SIGNATURE_324: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -7954,79 +7964,79 @@ const SIGNATURE_323: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_FP8_F32: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, E4M3FNUZ, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3FNUZ),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_BF8_F32: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, E5M2FNUZ, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2FNUZ),
 ]);
 
-const SIGNATURE_324: Signature<'static> = Signature {
+const SIGNATURE_325: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8_2: Program = program(SIGNATURE_324, &[
+pub(super) static V_CVT_F32_FP8_2: Program = program(SIGNATURE_325, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
-        Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
-]);
-
-const SIGNATURE_325: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
-};
-
-pub(super) static V_CVT_F32_BF8_2: Program = program(SIGNATURE_325, &[
-    Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
 const SIGNATURE_326: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_CVT_F32_BF8_2: Program = program(SIGNATURE_326, &[
+    Output(0), Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
+        Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
+]);
+
+const SIGNATURE_327: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_FP8_2: Program = program(SIGNATURE_326, &[
+pub(super) static V_CVT_PK_F32_FP8_2: Program = program(SIGNATURE_327, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E4M3, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_327: Signature<'static> = Signature {
+const SIGNATURE_328: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_PK_F32_BF8_2: Program = program(SIGNATURE_327, &[
+pub(super) static V_CVT_PK_F32_BF8_2: Program = program(SIGNATURE_328, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), word(0),
         Apply(Convert, F32, 1), Apply(Extract, E5M2, 2), Input(0), word(8),
 ]);
 
-pub(super) static V_PRNG_B32: Program = program(SIGNATURE_147, &[
+pub(super) static V_PRNG_B32: Program = program(SIGNATURE_148, &[
     Output(0), Apply(Xor, U32, 2), Apply(Shl, U32, 2), Input(0), word(1), Apply(Select, U32, 3),
         Apply(Extract, BOOL, 2), Input(0), word(31), word(197), word(0),
 ]);
 
-const SIGNATURE_328: Signature<'static> = Signature {
+const SIGNATURE_329: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_BF16: Program = program(SIGNATURE_328, &[
+pub(super) static V_CVT_F32_BF16: Program = program(SIGNATURE_329, &[
     Output(0), Apply(Bitcast, F32, 1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Bitcast, U16, 1), Input(0),
         word(16),
 ]);
 
-const SIGNATURE_329: Signature<'static> = Signature {
+const SIGNATURE_330: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -8036,7 +8046,7 @@ const SIGNATURE_329: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_329, &[
+pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_330, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -8046,7 +8056,7 @@ pub(super) static V_DOT2C_F32_BF16: Program = program(SIGNATURE_329, &[
         Input(2),
 ]);
 
-const SIGNATURE_330: Signature<'static> = Signature {
+const SIGNATURE_331: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OMOD"), U32),
@@ -8059,7 +8069,7 @@ const SIGNATURE_330: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_330, &[
+pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_331, &[
     SetLocal(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), word(6), Apply(Shl, U32, 2),
         Input(1), word(3), Input(2),
     SetLocal(1), Apply(Shr, U32, 2), Local(0, U32), word(4),
@@ -8089,7 +8099,7 @@ pub(super) static V_BITOP3_B16: Program = program(SIGNATURE_330, &[
         Input(5), Local(17, U16),
 ]);
 
-const SIGNATURE_331: Signature<'static> = Signature {
+const SIGNATURE_332: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OMOD"), U32),
@@ -8102,7 +8112,7 @@ const SIGNATURE_331: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_331, &[
+pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_332, &[
     SetLocal(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Input(0), word(6), Apply(Shl, U32, 2),
         Input(1), word(3), Input(2),
     SetLocal(1), Apply(Shr, U32, 2), Local(0, U32), word(4),
@@ -8132,7 +8142,7 @@ pub(super) static V_BITOP3_B32: Program = program(SIGNATURE_331, &[
         Input(5), Local(17, U32),
 ]);
 
-const SIGNATURE_332: Signature<'static> = Signature {
+const SIGNATURE_333: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8144,7 +8154,7 @@ const SIGNATURE_332: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_332, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_333, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8158,7 +8168,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_F32: Program = program(SIGNATURE_332, &[
         Input(4), word(3), word(16), Local(3, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_332, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_333, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8172,7 +8182,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_F32: Program = program(SIGNATURE_332, &[
         Input(4), word(3), word(16), Local(3, E5M2X2),
 ]);
 
-const SIGNATURE_333: Signature<'static> = Signature {
+const SIGNATURE_334: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8184,7 +8194,7 @@ const SIGNATURE_333: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_333, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_334, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8195,7 +8205,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_F32: Program = program(SIGNATURE_333, &[
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_333, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_334, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8206,13 +8216,13 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_F32: Program = program(SIGNATURE_333, &[
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_334: Signature<'static> = Signature {
+const SIGNATURE_335: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_334, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_335, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8226,13 +8236,13 @@ pub(super) static V_CVT_SCALEF32_PK_F32_FP8: Program = program(SIGNATURE_334, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(2, F64), Apply(Convert, F32, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_335: Signature<'static> = Signature {
+const SIGNATURE_336: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_335, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_336, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8246,7 +8256,7 @@ pub(super) static V_CVT_SCALEF32_PK_F32_BF8: Program = program(SIGNATURE_335, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(2, F64), Apply(Convert, F32, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_336: Signature<'static> = Signature {
+const SIGNATURE_337: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8256,7 +8266,7 @@ const SIGNATURE_336: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_336, &[
+pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_337, &[
     SetLocal(0), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8268,7 +8278,7 @@ pub(super) static V_CVT_SCALEF32_F32_FP8: Program = program(SIGNATURE_336, &[
     Output(0), Apply(Convert, F32, 1), Local(2, F64),
 ]);
 
-pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_336, &[
+pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_337, &[
     SetLocal(0), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8280,7 +8290,7 @@ pub(super) static V_CVT_SCALEF32_F32_BF8: Program = program(SIGNATURE_336, &[
     Output(0), Apply(Convert, F32, 1), Local(2, F64),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_332, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_333, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8294,7 +8304,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_F32: Program = program(SIGNATURE_332, &[
         Input(4), word(2), word(8), Local(3, E2M1X2),
 ]);
 
-const SIGNATURE_337: Signature<'static> = Signature {
+const SIGNATURE_338: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8306,7 +8316,7 @@ const SIGNATURE_337: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_337, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_338, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8324,7 +8334,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F32: Program = program(SIGNATURE_337,
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_338: Signature<'static> = Signature {
+const SIGNATURE_339: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8334,7 +8344,7 @@ const SIGNATURE_338: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_338, &[
+pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_339, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8350,7 +8360,7 @@ pub(super) static V_CVT_SCALEF32_PK_F32_FP4: Program = program(SIGNATURE_338, &[
     Output(0), Apply(Pack, F32X2, 2), Apply(Convert, F32, 1), Local(3, F64), Apply(Convert, F32, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_339: Signature<'static> = Signature {
+const SIGNATURE_340: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -8361,7 +8371,7 @@ const SIGNATURE_339: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_339, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_340, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8377,7 +8387,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_F16: Program = program(SIGNATURE_339, &[
         Input(3), word(3), word(16), Local(5, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_339, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_340, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8393,7 +8403,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_F16: Program = program(SIGNATURE_339, &[
         Input(3), word(3), word(16), Local(5, E5M2X2),
 ]);
 
-const SIGNATURE_340: Signature<'static> = Signature {
+const SIGNATURE_341: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8405,7 +8415,7 @@ const SIGNATURE_340: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_340, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_341, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8416,7 +8426,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_F16: Program = program(SIGNATURE_340, &[
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_340, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_341, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8427,7 +8437,7 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_F16: Program = program(SIGNATURE_340, &[
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_341: Signature<'static> = Signature {
+const SIGNATURE_342: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), F32),
@@ -8438,7 +8448,7 @@ const SIGNATURE_341: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_341, &[
+pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_342, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8454,7 +8464,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP8_BF16: Program = program(SIGNATURE_341, &
         Input(3), word(3), word(16), Local(5, E4M3X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_341, &[
+pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_342, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8470,7 +8480,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF8_BF16: Program = program(SIGNATURE_341, &
         Input(3), word(3), word(16), Local(5, E5M2X2),
 ]);
 
-const SIGNATURE_342: Signature<'static> = Signature {
+const SIGNATURE_343: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8482,7 +8492,7 @@ const SIGNATURE_342: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_342, &[
+pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_343, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8493,7 +8503,7 @@ pub(super) static V_CVT_SCALEF32_SR_FP8_BF16: Program = program(SIGNATURE_342, &
         Input(4), word(2), word(8), Local(1, E4M3),
 ]);
 
-pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_342, &[
+pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_343, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8504,13 +8514,13 @@ pub(super) static V_CVT_SCALEF32_SR_BF8_BF16: Program = program(SIGNATURE_342, &
         Input(4), word(2), word(8), Local(1, E5M2),
 ]);
 
-const SIGNATURE_343: Signature<'static> = Signature {
+const SIGNATURE_344: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_343, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_344, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8524,13 +8534,13 @@ pub(super) static V_CVT_SCALEF32_PK_F16_FP8: Program = program(SIGNATURE_343, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(2, F64), Apply(Convert, F16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_344: Signature<'static> = Signature {
+const SIGNATURE_345: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_344, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_345, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8544,7 +8554,7 @@ pub(super) static V_CVT_SCALEF32_PK_F16_BF8: Program = program(SIGNATURE_344, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(2, F64), Apply(Convert, F16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_345: Signature<'static> = Signature {
+const SIGNATURE_346: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8555,7 +8565,7 @@ const SIGNATURE_345: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_345, &[
+pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_346, &[
     SetLocal(0), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8569,7 +8579,7 @@ pub(super) static V_CVT_SCALEF32_F16_FP8: Program = program(SIGNATURE_345, &[
         Input(1), word(3), word(16), Local(3, F16),
 ]);
 
-pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_345, &[
+pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_346, &[
     SetLocal(0), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8583,7 +8593,7 @@ pub(super) static V_CVT_SCALEF32_F16_BF8: Program = program(SIGNATURE_345, &[
         Input(1), word(3), word(16), Local(3, F16),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_339, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_340, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8599,7 +8609,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_F16: Program = program(SIGNATURE_339, &[
         Input(3), word(2), word(8), Local(5, E2M1X2),
 ]);
 
-pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_341, &[
+pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_342, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8615,7 +8625,7 @@ pub(super) static V_CVT_SCALEF32_PK_FP4_BF16: Program = program(SIGNATURE_341, &
         Input(3), word(2), word(8), Local(5, E2M1X2),
 ]);
 
-const SIGNATURE_346: Signature<'static> = Signature {
+const SIGNATURE_347: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8627,7 +8637,7 @@ const SIGNATURE_346: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_346, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_347, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8645,7 +8655,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_F16: Program = program(SIGNATURE_346,
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_347: Signature<'static> = Signature {
+const SIGNATURE_348: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8657,7 +8667,7 @@ const SIGNATURE_347: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_347, &[
+pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_348, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8675,7 +8685,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK_FP4_BF16: Program = program(SIGNATURE_347
         Input(4), word(2), word(8), Local(6, E2M1X2),
 ]);
 
-const SIGNATURE_348: Signature<'static> = Signature {
+const SIGNATURE_349: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8685,7 +8695,7 @@ const SIGNATURE_348: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_348, &[
+pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_349, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8701,7 +8711,7 @@ pub(super) static V_CVT_SCALEF32_PK_F16_FP4: Program = program(SIGNATURE_348, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Local(3, F64), Apply(Convert, F16, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_349: Signature<'static> = Signature {
+const SIGNATURE_350: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -8711,7 +8721,7 @@ const SIGNATURE_349: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_349, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_350, &[
     SetLocal(0), Apply(Extract, E2M1X2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(1), word(0), word(8),
     SetLocal(1), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(2), word(23),
@@ -8727,7 +8737,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_FP4: Program = program(SIGNATURE_349, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(3, F64), Apply(Convert, BF16, 1), Local(5, F64),
 ]);
 
-const SIGNATURE_350: Signature<'static> = Signature {
+const SIGNATURE_351: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8737,7 +8747,7 @@ const SIGNATURE_350: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_350, &[
+pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_351, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8761,7 +8771,7 @@ pub(super) static V_CVT_SCALEF32_2XPK16_FP6_F32: Program = program(SIGNATURE_350
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_351: Signature<'static> = Signature {
+const SIGNATURE_352: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8771,7 +8781,7 @@ const SIGNATURE_351: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_351, &[
+pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_352, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8795,7 +8805,7 @@ pub(super) static V_CVT_SCALEF32_2XPK16_BF6_F32: Program = program(SIGNATURE_351
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_352: Signature<'static> = Signature {
+const SIGNATURE_353: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8805,7 +8815,7 @@ const SIGNATURE_352: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_352, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_353, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8831,7 +8841,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F32: Program = program(SIGNATURE_35
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_353: Signature<'static> = Signature {
+const SIGNATURE_354: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -8841,7 +8851,7 @@ const SIGNATURE_353: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_353, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_354, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8867,13 +8877,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F32: Program = program(SIGNATURE_35
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_354: Signature<'static> = Signature {
+const SIGNATURE_355: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_354, &[
+pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_355, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8895,13 +8905,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F32_FP6: Program = program(SIGNATURE_354, 
     Output(0), Local(1, F32X32),
 ]);
 
-const SIGNATURE_355: Signature<'static> = Signature {
+const SIGNATURE_356: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_355, &[
+pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_356, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8923,13 +8933,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F32_BF6: Program = program(SIGNATURE_355, 
     Output(0), Local(1, F32X32),
 ]);
 
-const SIGNATURE_356: Signature<'static> = Signature {
+const SIGNATURE_357: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_356, &[
+pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_357, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -8943,34 +8953,6 @@ pub(super) static V_CVT_SCALEF32_PK32_FP6_F16: Program = program(SIGNATURE_356, 
         End,
         SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
         SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X32),
-]);
-
-const SIGNATURE_357: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK32_FP6_BF16: Program = program(SIGNATURE_357, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X32, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
         SetRounding, Constant(U2, 0),
         SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
             Apply(Convert, E2M3, 1), Local(4, F64),
@@ -8981,11 +8963,39 @@ pub(super) static V_CVT_SCALEF32_PK32_FP6_BF16: Program = program(SIGNATURE_357,
 
 const SIGNATURE_358: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK32_FP6_BF16: Program = program(SIGNATURE_358, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X32, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X32, 3), Local(1, E2M3X32), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X32),
+]);
+
+const SIGNATURE_359: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_358, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_359, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9007,13 +9017,13 @@ pub(super) static V_CVT_SCALEF32_PK32_BF6_F16: Program = program(SIGNATURE_358, 
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_359: Signature<'static> = Signature {
+const SIGNATURE_360: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X32)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_359, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_360, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9035,7 +9045,7 @@ pub(super) static V_CVT_SCALEF32_PK32_BF6_BF16: Program = program(SIGNATURE_359,
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_360: Signature<'static> = Signature {
+const SIGNATURE_361: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9045,7 +9055,7 @@ const SIGNATURE_360: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_360, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_361, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9071,7 +9081,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_F16: Program = program(SIGNATURE_36
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_361: Signature<'static> = Signature {
+const SIGNATURE_362: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9081,7 +9091,7 @@ const SIGNATURE_361: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_361, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_362, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9107,7 +9117,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_FP6_BF16: Program = program(SIGNATURE_3
     Output(0), Local(1, E2M3X32),
 ]);
 
-const SIGNATURE_362: Signature<'static> = Signature {
+const SIGNATURE_363: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9117,7 +9127,7 @@ const SIGNATURE_362: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_362, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_363, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9143,7 +9153,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_F16: Program = program(SIGNATURE_36
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_363: Signature<'static> = Signature {
+const SIGNATURE_364: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -9153,7 +9163,7 @@ const SIGNATURE_363: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_363, &[
+pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_364, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9179,13 +9189,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK32_BF6_BF16: Program = program(SIGNATURE_3
     Output(0), Local(1, E3M2X32),
 ]);
 
-const SIGNATURE_364: Signature<'static> = Signature {
+const SIGNATURE_365: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_364, &[
+pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_365, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9207,13 +9217,13 @@ pub(super) static V_CVT_SCALEF32_PK32_F16_FP6: Program = program(SIGNATURE_364, 
     Output(0), Local(1, F16X32),
 ]);
 
-const SIGNATURE_365: Signature<'static> = Signature {
+const SIGNATURE_366: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E2M3X32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_365, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_366, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9233,43 +9243,43 @@ pub(super) static V_CVT_SCALEF32_PK32_BF16_FP6: Program = program(SIGNATURE_365,
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
     Output(0), Local(1, BF16X32),
-]);
-
-const SIGNATURE_366: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
-    outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK32_F16_BF6: Program = program(SIGNATURE_366, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(F16X32, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, E3M2, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(6),
-        SetLocal(4), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(3, E3M2), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, F16X32, 3), Local(1, F16X32), Apply(Mul, U32, 2), Local(2, U32), word(16),
-            Apply(Convert, F16, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, F16X32),
 ]);
 
 const SIGNATURE_367: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
+    outputs: &[Port(Operand("vdst", View::Plain), F16X32)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK32_F16_BF6: Program = program(SIGNATURE_367, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(F16X32, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(32), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, E3M2, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(6),
+        SetLocal(4), Apply(Mul, F64, 2), Apply(Convert, F64, 1), Local(3, E3M2), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, F16X32, 3), Local(1, F16X32), Apply(Mul, U32, 2), Local(2, U32), word(16),
+            Apply(Convert, F16, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, F16X32),
+]);
+
+const SIGNATURE_368: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E3M2X32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X32)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_367, &[
+pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_368, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9289,24 +9299,6 @@ pub(super) static V_CVT_SCALEF32_PK32_BF16_BF6: Program = program(SIGNATURE_367,
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
     Output(0), Local(1, BF16X32),
-]);
-
-const SIGNATURE_368: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), I32),
-        Port(Operand("src2", View::Plain), U32),
-        Port(Operand("src1", View::Plain), I32),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), I8X2)],
-};
-
-pub(super) static V_ASHR_PK_I8_I32: Program = program(SIGNATURE_368, &[
-    SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
-    SetLocal(1), Apply(Shr, I32, 2), Input(2), Apply(Extract, U5, 2), Input(1), word(0),
-    Output(0), Apply(Pack, I8X2, 2), Apply(Convert, I8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Local(0, I32),
-        Constant(I32, 0xffffff80), Constant(I32, 127), Apply(Convert, I8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2),
-        Local(1, I32), Constant(I32, 0xffffff80), Constant(I32, 127),
 ]);
 
 const SIGNATURE_369: Signature<'static> = Signature {
@@ -9316,10 +9308,28 @@ const SIGNATURE_369: Signature<'static> = Signature {
         Port(Operand("src2", View::Plain), U32),
         Port(Operand("src1", View::Plain), I32),
     ],
+    outputs: &[Port(Operand("vdst", View::Plain), I8X2)],
+};
+
+pub(super) static V_ASHR_PK_I8_I32: Program = program(SIGNATURE_369, &[
+    SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
+    SetLocal(1), Apply(Shr, I32, 2), Input(2), Apply(Extract, U5, 2), Input(1), word(0),
+    Output(0), Apply(Pack, I8X2, 2), Apply(Convert, I8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Local(0, I32),
+        Constant(I32, 0xffffff80), Constant(I32, 127), Apply(Convert, I8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2),
+        Local(1, I32), Constant(I32, 0xffffff80), Constant(I32, 127),
+]);
+
+const SIGNATURE_370: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), I32),
+        Port(Operand("src2", View::Plain), U32),
+        Port(Operand("src1", View::Plain), I32),
+    ],
     outputs: &[Port(Operand("vdst", View::Plain), U8X2)],
 };
 
-pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_369, &[
+pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_370, &[
     SetLocal(0), Apply(Shr, I32, 2), Input(0), Apply(Extract, U5, 2), Input(1), word(0),
     SetLocal(1), Apply(Shr, I32, 2), Input(2), Apply(Extract, U5, 2), Input(1), word(0),
     Output(0), Apply(Pack, U8X2, 2), Apply(Convert, U8, 1), Apply(Min, I32, 2), Apply(Max, I32, 2), Local(0, I32),
@@ -9327,18 +9337,18 @@ pub(super) static V_ASHR_PK_U8_I32: Program = program(SIGNATURE_369, &[
         Local(1, I32), Constant(I32, 0), Constant(I32, 255),
 ]);
 
-pub(super) static V_CVT_PK_F16_F32: Program = program(SIGNATURE_240, &[
+pub(super) static V_CVT_PK_F16_F32: Program = program(SIGNATURE_241, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_370: Signature<'static> = Signature {
+const SIGNATURE_371: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_370, &[
+pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_371, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, BF16, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0), Constant(U32, 0x7f800000),
@@ -9348,13 +9358,13 @@ pub(super) static V_CVT_PK_BF16_F32: Program = program(SIGNATURE_370, &[
     Output(0), Apply(Pack, BF16X2, 2), Local(0, BF16), Local(2, BF16),
 ]);
 
-const SIGNATURE_371: Signature<'static> = Signature {
+const SIGNATURE_372: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_371, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_372, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9368,13 +9378,13 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_FP8: Program = program(SIGNATURE_371, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(2, F64), Apply(Convert, BF16, 1), Local(4, F64),
 ]);
 
-const SIGNATURE_372: Signature<'static> = Signature {
+const SIGNATURE_373: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_372, &[
+pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_373, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -9388,7 +9398,7 @@ pub(super) static V_CVT_SCALEF32_PK_BF16_BF8: Program = program(SIGNATURE_372, &
     Output(0), Apply(Pack, BF16X2, 2), Apply(Convert, BF16, 1), Local(2, F64), Apply(Convert, BF16, 1), Local(4, F64),
 ]);
 
-pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_322, &[
+pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_323, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E4M3X2, 2), Apply(Convert, E4M3, 1), Input(0), Apply(Convert, E4M3, 1), Input(1),
@@ -9396,7 +9406,7 @@ pub(super) static V_CVT_PK_FP8_F32_2: Program = program(SIGNATURE_322, &[
         Input(3), word(3), word(16), Local(0, E4M3X2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_322, &[
+pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_323, &[
     SetRounding, Constant(U2, 0),
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Pack, E5M2X2, 2), Apply(Convert, E5M2, 1), Input(0), Apply(Convert, E5M2, 1), Input(1),
@@ -9404,31 +9414,31 @@ pub(super) static V_CVT_PK_BF8_F32_2: Program = program(SIGNATURE_322, &[
         Input(3), word(3), word(16), Local(0, E5M2X2),
 ]);
 
-pub(super) static V_CVT_SR_FP8_F32_2: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_FP8_F32_2: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, E4M3, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F32_2: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_BF8_F32_2: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, E5M2, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2),
 ]);
 
-pub(super) static V_CVT_SR_F16_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_F16_F32: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, F16, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2),
         Input(3), word(3), word(16), Local(0, F16),
 ]);
 
-pub(super) static V_CVT_SR_BF16_F32: Program = program(SIGNATURE_323, &[
+pub(super) static V_CVT_SR_BF16_F32: Program = program(SIGNATURE_324, &[
     SetLocal(0), Apply(RoundStochastic, BF16, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2),
         Input(3), word(3), word(16), Local(0, BF16),
 ]);
 
-pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -9447,7 +9457,7 @@ pub(super) static V_MINIMUM3_F32: Program = program(SIGNATURE_193, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -9466,7 +9476,7 @@ pub(super) static V_MAXIMUM3_F32: Program = program(SIGNATURE_193, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-const SIGNATURE_373: Signature<'static> = Signature {
+const SIGNATURE_374: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -9476,7 +9486,7 @@ const SIGNATURE_373: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_373, &[
+pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_374, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 3),
     Output(0), Apply(Convert, F32, 1), Apply(Add, F64, 2), Apply(Add, F64, 2), Apply(Mul, F64, 2),
@@ -9486,7 +9496,7 @@ pub(super) static V_DOT2_F32_BF16: Program = program(SIGNATURE_373, &[
         Input(2),
 ]);
 
-pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
@@ -9527,7 +9537,7 @@ pub(super) static V_PK_MINIMUM3_F16: Program = program(SIGNATURE_256, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(7, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_257, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
@@ -9568,7 +9578,7 @@ pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_256, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(7, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_1, &[
+pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_2, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(1), Constant(BOOL, 1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Local(0, BOOL), Input(2), Apply(And, BOOL, 2),
         Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Input(0), Constant(BOOL, 0), Constant(BOOL, 1),
@@ -9584,7 +9594,7 @@ pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_1, &[
         Apply(Bitcast, U32, 1), Local(3, F32), Constant(U32, 0x80000000), Local(3, F32),
 ]);
 
-pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_3, &[
+pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_4, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 1),
@@ -9620,7 +9630,7 @@ pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_3, &[
         Local(11, BF16),
 ]);
 
-pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_4, &[
+pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_5, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 1),
@@ -9656,7 +9666,7 @@ pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_4, &[
         Local(11, F16),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9672,7 +9682,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_8
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9688,7 +9698,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_9
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_12, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_13, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9704,7 +9714,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_12, &[
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9720,7 +9730,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9743,7 +9753,7 @@ pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_18, &[
         Constant(U32, 0x80000000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9766,7 +9776,7 @@ pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_19, &[
         Local(4, F64), Constant(U64, 0x8000000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9789,7 +9799,7 @@ pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_18, &[
         Constant(U32, 0x80000000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9812,7 +9822,7 @@ pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_19, &[
         Local(4, F64), Constant(U64, 0x8000000000000000), Local(4, F64),
 ]);
 
-const SIGNATURE_374: Signature<'static> = Signature {
+const SIGNATURE_375: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("named", View::Plain), U32),
@@ -9823,13 +9833,13 @@ const SIGNATURE_374: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static BARRIER_STATE_2: Program = program(SIGNATURE_374, &[
+pub(super) static BARRIER_STATE_2: Program = program(SIGNATURE_375, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), Apply(Shr, U32, 2),
         Input(0), word(2), word(24), Apply(Shl, U32, 2), Input(1), word(16), Apply(Shl, U32, 2), Input(2), word(4),
         Input(3),
 ]);
 
-const SIGNATURE_375: Signature<'static> = Signature {
+const SIGNATURE_376: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
@@ -9852,7 +9862,7 @@ const SIGNATURE_375: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_375, &[
+pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_376, &[
     SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
     SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
         word(108), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
@@ -9891,13 +9901,13 @@ pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_375, &[
     Output(7), word(0),
 ]);
 
-pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_29, &[
+pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_30, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
     Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
 ]);
 
-pub(super) static PROGRAM_782: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_783: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -9935,29 +9945,29 @@ pub(super) static PROGRAM_782: Program = program(SIGNATURE_37, &[
         Apply(Eq, BOOL, 2), Local(3, U32), word(0),
 ]);
 
-const SIGNATURE_376: Signature<'static> = Signature {
+const SIGNATURE_377: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("scratch_base_high", View::Plain), U32)],
     outputs: &[Port(Operand("low", View::Plain), U32), Port(Operand("high", View::Plain), U32)],
 };
 
-pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_376, &[
+pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_377, &[
     Output(0), word(0),
     Output(1), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26), Apply(And, U32, 2), Apply(Shr, U32, 2),
         Input(0), word(5), Constant(U32, 0xfffff),
 ]);
 
-const SIGNATURE_377: Signature<'static> = Signature {
+const SIGNATURE_378: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("given", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static INLINE_BF16_2: Program = program(SIGNATURE_377, &[
+pub(super) static INLINE_BF16_2: Program = program(SIGNATURE_378, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_378: Signature<'static> = Signature {
+const SIGNATURE_379: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("offset", View::Plain), U32),
@@ -9967,7 +9977,7 @@ const SIGNATURE_378: Signature<'static> = Signature {
     outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
 };
 
-pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_378, &[
+pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_379, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
         Input(1), word(1), Constant(U32, 0x7fffffff), Constant(U32, 0x7ffffff),
     Output(0), Apply(Select, U64, 3), Local(0, BOOL), Input(2), Apply(Add, U64, 2), Input(2), Apply(Bitcast, U64, 1),
@@ -9975,12 +9985,12 @@ pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_378, &[
     Output(1), Apply(Select, U32, 3), Local(0, BOOL), Apply(Mul, U32, 2), Input(0), Input(1), word(0),
 ]);
 
-pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_46, &[
+pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_47, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
         Constant(U32, 0xfffff),
 ]);
 
-pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
+pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_53, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
         Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
@@ -10002,12 +10012,12 @@ pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
         Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
 ]);
 
-pub(super) static SCALAR_PAIR_2: Program = program(SIGNATURE_53, &[
+pub(super) static SCALAR_PAIR_2: Program = program(SIGNATURE_54, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
         word(0),
 ]);
 
-const SIGNATURE_379: Signature<'static> = Signature {
+const SIGNATURE_380: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10018,7 +10028,7 @@ const SIGNATURE_379: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_379, &[
+pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_380, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
@@ -10037,7 +10047,7 @@ pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_379, &[
         Apply(Bitcast, U16, 1), Input(1), Apply(Shl, U16, 2), Apply(Convert, U16, 1), Local(0, I32), word(10),
 ]);
 
-const SIGNATURE_380: Signature<'static> = Signature {
+const SIGNATURE_381: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10048,7 +10058,7 @@ const SIGNATURE_380: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_380, &[
+pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_381, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
@@ -10067,7 +10077,7 @@ pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_380, &[
         Apply(Bitcast, U32, 1), Input(1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Local(0, I32), word(23),
 ]);
 
-const SIGNATURE_381: Signature<'static> = Signature {
+const SIGNATURE_382: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10078,7 +10088,7 @@ const SIGNATURE_381: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_381, &[
+pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_382, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
@@ -10097,7 +10107,7 @@ pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_381, &[
         Apply(Bitcast, U64, 1), Input(1), Apply(Shl, U64, 2), Apply(Convert, U64, 1), Local(0, I32), word(52),
 ]);
 
-const SIGNATURE_382: Signature<'static> = Signature {
+const SIGNATURE_383: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("given", View::Plain), U64),
@@ -10113,7 +10123,7 @@ const SIGNATURE_382: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_382, &[
+pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_383, &[
     SetLocal(0), Apply(Bitcast, U32X2, 1), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Convert, U64, 1),
         Input(1), Apply(Bitcast, U64, 1), Apply(Convert, I64, 1), Input(2),
     SetLocal(1), Apply(Not, BOOL, 1), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2),
@@ -10126,13 +10136,13 @@ pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_382, &[
         word(20),
 ]);
 
-pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_61, &[
+pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
         word(32), Apply(Extract, U32, 2), Input(0), word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0),
         word(96),
 ]);
 
-const SIGNATURE_383: Signature<'static> = Signature {
+const SIGNATURE_384: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("bits", View::Plain), U32),
@@ -10142,7 +10152,7 @@ const SIGNATURE_383: Signature<'static> = Signature {
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
 };
 
-pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_383, &[
+pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_384, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(16), Input(1), Apply(Select, U32, 3),
         Apply(Eq, BOOL, 2), Input(0), word(8), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1),
         word(19), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(1), word(4), word(1), Apply(Shr, U32, 2),
@@ -10155,7 +10165,7 @@ pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_383, &[
     Output(1), Input(2),
 ]);
 
-const SIGNATURE_384: Signature<'static> = Signature {
+const SIGNATURE_385: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Exec, U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[
@@ -10165,77 +10175,77 @@ const SIGNATURE_384: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_384, &[
+pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_385: Signature<'static> = Signature {
+const SIGNATURE_386: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Exec, U32)],
     outputs: &[
@@ -10245,21 +10255,21 @@ const SIGNATURE_385: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_385, &[
+pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_386, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_385, &[
+pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_386, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_386: Signature<'static> = Signature {
+const SIGNATURE_387: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Pc, U64),
@@ -10269,180 +10279,180 @@ const SIGNATURE_386: Signature<'static> = Signature {
     outputs: &[Port(Pc, U64)],
 };
 
-pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_386, &[
+pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_387, &[
     Output(0), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1),
         word(254), Constant(U64, 12), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1), word(255), Constant(U64, 8),
         Constant(U64, 4), Apply(Bitcast, U64, 1), Input(2),
 ]);
 
-const SIGNATURE_387: Signature<'static> = Signature {
+const SIGNATURE_388: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CEIL_F32: Program = program(SIGNATURE_387, &[
+pub(super) static S_CEIL_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Ceil, F32, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_387, &[
+pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Floor, F32, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_387, &[
+pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Trunc, F32, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_387, &[
+pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(RoundEven, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_388: Signature<'static> = Signature {
+const SIGNATURE_389: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_388, &[
-    Output(0), Apply(Convert, F32, 1), Input(0),
-]);
-
-const SIGNATURE_389: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32)],
-    outputs: &[Port(Operand("sdst", View::Plain), F32)],
-};
-
-pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_389, &[
+pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_389, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
 const SIGNATURE_390: Signature<'static> = Signature {
     is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), I32)],
+    inputs: &[Port(Operand("src0", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_390, &[
-    Output(0), Apply(Convert, I32, 1), Input(0),
+pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_390, &[
+    Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
 const SIGNATURE_391: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), U32)],
+    outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_391, &[
-    Output(0), Apply(Convert, U32, 1), Input(0),
+pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_391, &[
+    Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
 const SIGNATURE_392: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Operand("sdst", View::Plain), F16)],
+    outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_392, &[
-    Output(0), Apply(Convert, F16, 1), Input(0),
+pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_392, &[
+    Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
 const SIGNATURE_393: Signature<'static> = Signature {
     is_vector: false, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Operand("sdst", View::Plain), F32)],
+    inputs: &[Port(Operand("src0", View::Plain), F32)],
+    outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_393, &[
-    Output(0), Apply(Convert, F32, 1), Input(0),
-]);
-
-pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_389, &[
-    Output(0), Apply(Convert, F32, 1), Apply(Extract, F16, 2), Apply(Bitcast, F16X2, 1), Input(0), word(16),
+pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_393, &[
+    Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
 const SIGNATURE_394: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
+    outputs: &[Port(Operand("sdst", View::Plain), F32)],
+};
+
+pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_394, &[
+    Output(0), Apply(Convert, F32, 1), Input(0),
+]);
+
+pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_390, &[
+    Output(0), Apply(Convert, F32, 1), Apply(Extract, F16, 2), Apply(Bitcast, F16X2, 1), Input(0), word(16),
+]);
+
+const SIGNATURE_395: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_CEIL_F16: Program = program(SIGNATURE_394, &[
+pub(super) static S_CEIL_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Ceil, F16, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_394, &[
+pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Floor, F16, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_394, &[
+pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Trunc, F16, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_394, &[
+pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(RoundEven, F16, 1), Input(0),
 ]);
 
-pub(super) static S_PACK_HL_B32_B16: Program = program(SIGNATURE_111, &[
+pub(super) static S_PACK_HL_B32_B16: Program = program(SIGNATURE_112, &[
     Output(0), Apply(Bitcast, U32, 1), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1),
         Input(0), word(16), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
 ]);
 
-const SIGNATURE_395: Signature<'static> = Signature {
+const SIGNATURE_396: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_ADD_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_ADD_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Add, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_SUB_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Min, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MUL_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Mul, F32, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_396: Signature<'static> = Signature {
-    is_vector: false, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F32),
-        Port(Operand("src1", View::Plain), F32),
-        Port(Operand("literal", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("sdst", View::Plain), F32)],
-};
-
-pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_396, &[
-    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_397: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
+        Port(Operand("src1", View::Plain), F32),
+        Port(Operand("literal", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("sdst", View::Plain), F32)],
+};
+
+pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_397, &[
+    Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_398: Signature<'static> = Signature {
+    is_vector: false, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F32),
         Port(Operand("literal", View::Plain), F32),
         Port(Operand("src1", View::Plain), F32),
     ],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_397, &[
+pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_398, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_398: Signature<'static> = Signature {
+const SIGNATURE_399: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -10452,48 +10462,48 @@ const SIGNATURE_398: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAC_F32: Program = program(SIGNATURE_398, &[
+pub(super) static S_FMAC_F32: Program = program(SIGNATURE_399, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_399: Signature<'static> = Signature {
+const SIGNATURE_400: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F16X2)],
 };
 
-pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_399, &[
+pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_400, &[
     SetRounding, Constant(U2, 3),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_400: Signature<'static> = Signature {
+const SIGNATURE_401: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_ADD_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_ADD_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Add, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_SUB_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Min, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Max, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MUL_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Mul, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_401: Signature<'static> = Signature {
+const SIGNATURE_402: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -10503,11 +10513,11 @@ const SIGNATURE_401: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_FMAC_F16: Program = program(SIGNATURE_401, &[
+pub(super) static S_FMAC_F16: Program = program(SIGNATURE_402, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10518,7 +10528,7 @@ pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_395, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10529,7 +10539,7 @@ pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_395, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10540,7 +10550,7 @@ pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_400, &[
         Constant(U16, 0x200),
 ]);
 
-pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10551,169 +10561,169 @@ pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_400, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_402: Signature<'static> = Signature {
+const SIGNATURE_403: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_402, &[
+pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_402, &[
+pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_U64: Program = program(SIGNATURE_402, &[
+pub(super) static S_MUL_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_403: Signature<'static> = Signature {
+const SIGNATURE_404: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_404: Signature<'static> = Signature {
+const SIGNATURE_405: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_405: Signature<'static> = Signature {
+const SIGNATURE_406: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_406: Signature<'static> = Signature {
+const SIGNATURE_407: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_406, &[
+pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_406, &[
+pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_406, &[
+pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_406, &[
+pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_405, &[
+pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MOV_B16: Program = program(SIGNATURE_151, &[
+pub(super) static V_MOV_B16: Program = program(SIGNATURE_152, &[
     Output(0), Apply(Bitcast, U16, 1), Input(0),
 ]);
 
-pub(super) static V_TANH_F32: Program = program(SIGNATURE_146, &[
+pub(super) static V_TANH_F32: Program = program(SIGNATURE_147, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10727,7 +10737,7 @@ pub(super) static V_TANH_F32: Program = program(SIGNATURE_146, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-pub(super) static V_TANH_F16: Program = program(SIGNATURE_153, &[
+pub(super) static V_TANH_F16: Program = program(SIGNATURE_154, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10741,13 +10751,13 @@ pub(super) static V_TANH_F16: Program = program(SIGNATURE_153, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_407: Signature<'static> = Signature {
+const SIGNATURE_408: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_TANH_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_TANH_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10761,54 +10771,54 @@ pub(super) static V_TANH_BF16: Program = program(SIGNATURE_407, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_408: Signature<'static> = Signature {
+const SIGNATURE_409: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("vdst", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
 };
 
-pub(super) static V_SWAP_B16: Program = program(SIGNATURE_408, &[
+pub(super) static V_SWAP_B16: Program = program(SIGNATURE_409, &[
     Output(0), Input(0),
     Output(1), Input(1),
 ]);
 
-const SIGNATURE_409: Signature<'static> = Signature {
+const SIGNATURE_410: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_NOT_B16: Program = program(SIGNATURE_409, &[
+pub(super) static V_NOT_B16: Program = program(SIGNATURE_410, &[
     Output(0), Apply(Not, U16, 1), Input(0),
 ]);
 
-const SIGNATURE_410: Signature<'static> = Signature {
+const SIGNATURE_411: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_410, &[
+pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_411, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_411: Signature<'static> = Signature {
+const SIGNATURE_412: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_411, &[
+pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_412, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_412: Signature<'static> = Signature {
+const SIGNATURE_413: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U8X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_412, &[
+pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_413, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1),
         Apply(Extract, U2, 2), Input(1), word(0), word(8),
     Output(0), Apply(Select, F32, 3), Clamp, Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, U8), Constant(U8, 255),
@@ -10819,13 +10829,13 @@ pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_412, &[
         Apply(Convert, F32, 1), Apply(Bitcast, E4M3, 1), Local(0, U8),
 ]);
 
-const SIGNATURE_413: Signature<'static> = Signature {
+const SIGNATURE_414: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I4X4)],
 };
 
-pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_413, &[
+pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_414, &[
     SetLocal(0), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(16),
@@ -10837,13 +10847,13 @@ pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_413, &[
         Constant(I8, 248), Constant(I8, 7),
 ]);
 
-const SIGNATURE_414: Signature<'static> = Signature {
+const SIGNATURE_415: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U4X4)],
 };
 
-pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_414, &[
+pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_415, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(16),
@@ -10855,185 +10865,185 @@ pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_414, &[
         Constant(U8, 0), Constant(U8, 15),
 ]);
 
-const SIGNATURE_415: Signature<'static> = Signature {
+const SIGNATURE_416: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_415, &[
+pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_416, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_416: Signature<'static> = Signature {
+const SIGNATURE_417: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_416, &[
+pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_417, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_417: Signature<'static> = Signature {
+const SIGNATURE_418: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_417, &[
+pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_418, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_418: Signature<'static> = Signature {
+const SIGNATURE_419: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_418, &[
+pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_419, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-pub(super) static V_RCP_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_RCP_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, BF16, 2), Constant(BF16, 0x3f80), Input(0),
 ]);
 
-pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, BF16, 1), Input(0),
 ]);
 
-pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, BF16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_LOG_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_LOG_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_EXP_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SIN_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_SIN_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_BF16: Program = program(SIGNATURE_407, &[
+pub(super) static V_COS_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_MIN_NUM_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MIN_NUM_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Min, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MAX_NUM_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Max, F64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_NUM_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MIN_NUM_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Min, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MAX_NUM_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
-]);
-
-const SIGNATURE_419: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), F64),
-        Port(Operand("literal", View::Plain), F64),
-        Port(Operand("src1", View::Plain), F64),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F64)],
-};
-
-pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_419, &[
-    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_420: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
+        Port(Operand("literal", View::Plain), F64),
+        Port(Operand("src1", View::Plain), F64),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F64)],
+};
+
+pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_420, &[
+    Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_421: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("src0", View::Plain), F64),
         Port(Operand("src1", View::Plain), F64),
         Port(Operand("literal", View::Plain), F64),
     ],
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_420, &[
+pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_421, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_421: Signature<'static> = Signature {
+const SIGNATURE_422: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_421, &[
+pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Apply(Add, U64, 2), Input(0),
         Input(1), Input(0), Constant(U64, 0xffffffffffffffff), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_421, &[
+pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Input(0), Input(1),
         Constant(U64, 0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_422: Signature<'static> = Signature {
+const SIGNATURE_423: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MUL_U64: Program = program(SIGNATURE_422, &[
+pub(super) static V_MUL_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MIN_NUM_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MIN_NUM_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Min, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_NUM_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MAX_NUM_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Max, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_FMAC_F16: Program = program(SIGNATURE_176, &[
+pub(super) static V_FMAC_F16: Program = program(SIGNATURE_177, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAMK_F16: Program = program(SIGNATURE_177, &[
+pub(super) static V_FMAMK_F16: Program = program(SIGNATURE_178, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAAK_F16: Program = program(SIGNATURE_178, &[
+pub(super) static V_FMAAK_F16: Program = program(SIGNATURE_179, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMA_DX9_ZERO_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_FMA_DX9_ZERO_F32: Program = program(SIGNATURE_194, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
     Output(0), Apply(Select, F32, 3), Local(0, BOOL), Input(2), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_197, &[
+pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_198, &[
     Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Apply(Lt, BOOL, 2), Apply(Neg, F32, 1),
         Apply(Bitcast, F32, 1), Apply(Sub, U32, 2), Constant(U32, 0x7f800000), word(1), Input(0), Apply(Lt, BOOL, 2),
         Constant(F32, 0), Input(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(2),
@@ -11042,23 +11052,23 @@ pub(super) static V_MULLIT_F32: Program = program(SIGNATURE_197, &[
         word(1),
 ]);
 
-pub(super) static V_MIN3_NUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MIN3_NUM_F32: Program = program(SIGNATURE_194, &[
     Output(0), Apply(Min, F32, 2), Apply(Min, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_NUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAX3_NUM_F32: Program = program(SIGNATURE_194, &[
     Output(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MIN3_NUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MIN3_NUM_F16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Min, F16, 2), Apply(Min, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAX3_NUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAX3_NUM_F16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11077,7 +11087,7 @@ pub(super) static V_MINIMUM3_F16: Program = program(SIGNATURE_226, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11096,7 +11106,7 @@ pub(super) static V_MAXIMUM3_F16: Program = program(SIGNATURE_226, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Max, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(0), Apply(Max, F32, 2), Input(1),
         Input(2), Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, F32), Input(1), Apply(Max, F32, 2), Input(0),
@@ -11106,7 +11116,7 @@ pub(super) static V_MED3_NUM_F32: Program = program(SIGNATURE_193, &[
         Input(0), Input(1), Input(2), Local(1, F32),
 ]);
 
-pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Max, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
     SetLocal(1), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(0), Apply(Max, F16, 2), Input(1),
         Input(2), Apply(Select, F16, 3), Apply(Eq, BOOL, 2), Local(0, F16), Input(1), Apply(Max, F16, 2), Input(0),
@@ -11116,11 +11126,11 @@ pub(super) static V_MED3_NUM_F16: Program = program(SIGNATURE_226, &[
         Input(0), Input(1), Input(2), Local(1, F16),
 ]);
 
-pub(super) static V_MAD_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MAD_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_423: Signature<'static> = Signature {
+const SIGNATURE_424: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -11130,7 +11140,7 @@ const SIGNATURE_423: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U4X16)],
 };
 
-pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_423, &[
+pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_424, &[
     SetLocal(0), Apply(Pack, U32X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U4X16, 16), Apply(Extract, U4, 2), Apply(Bitcast, U64, 1), Local(0, U32X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11163,11 +11173,11 @@ pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_423, &[
         Apply(Bitcast, U4X16, 1), Input(2), word(60), word(4),
 ]);
 
-pub(super) static V_XOR3_B32: Program = program(SIGNATURE_201, &[
+pub(super) static V_XOR3_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Xor, U32, 2), Apply(Xor, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_424: Signature<'static> = Signature {
+const SIGNATURE_425: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11177,7 +11187,7 @@ const SIGNATURE_424: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U6X16)],
 };
 
-pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_424, &[
+pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_425, &[
     SetLocal(0), Apply(Pack, U32X3, 3), Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(0),
         Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(32), Input(1),
     Output(0), Apply(Pack, U6X16, 16), Apply(Extract, U6, 2), Apply(Bitcast, U96, 1), Local(0, U32X3),
@@ -11211,7 +11221,7 @@ pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_424, &[
         Apply(Bitcast, U4X16, 1), Input(2), word(60), word(6),
 ]);
 
-const SIGNATURE_425: Signature<'static> = Signature {
+const SIGNATURE_426: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11221,7 +11231,7 @@ const SIGNATURE_425: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X16)],
 };
 
-pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_425, &[
+pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_426, &[
     SetLocal(0), Apply(Pack, U64X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U8X16, 16), Apply(Extract, U8, 2), Apply(Bitcast, U128, 1), Local(0, U64X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11255,7 +11265,7 @@ pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_425, &[
         word(8),
 ]);
 
-const SIGNATURE_426: Signature<'static> = Signature {
+const SIGNATURE_427: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), BOOL),
@@ -11265,11 +11275,11 @@ const SIGNATURE_426: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_426, &[
+pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_427, &[
     Output(0), Apply(Bitcast, U16, 1), Apply(Select, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_427: Signature<'static> = Signature {
+const SIGNATURE_428: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -11279,67 +11289,67 @@ const SIGNATURE_427: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_427, &[
+pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_428, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Max, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Max, I32, 2), Local(1, I32), Constant(I32, 0), Local(1, I32),
 ]);
 
-pub(super) static V_ADD_MAX_U32: Program = program(SIGNATURE_207, &[
+pub(super) static V_ADD_MAX_U32: Program = program(SIGNATURE_208, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Max, U32, 2), Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0), Constant(I64, 0xffffffff), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Max, U32, 2), Local(1, U32), word(0), Local(1, U32),
 ]);
 
-pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_427, &[
+pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_428, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Min, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
     Output(0), Apply(Select, I32, 3), Clamp, Apply(Max, I32, 2), Local(1, I32), Constant(I32, 0), Local(1, I32),
 ]);
 
-pub(super) static V_ADD_MIN_U32: Program = program(SIGNATURE_207, &[
+pub(super) static V_ADD_MIN_U32: Program = program(SIGNATURE_208, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Min, U32, 2), Apply(Convert, U32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0), Constant(I64, 0xffffffff), Input(2),
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Max, U32, 2), Local(1, U32), word(0), Local(1, U32),
 ]);
 
-pub(super) static V_MAXMIN_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MAXMIN_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Min, U32, 2), Apply(Max, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_U32: Program = program(SIGNATURE_201, &[
+pub(super) static V_MINMAX_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Max, U32, 2), Apply(Min, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_I32: Program = program(SIGNATURE_205, &[
+pub(super) static V_MAXMIN_I32: Program = program(SIGNATURE_206, &[
     Output(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_I32: Program = program(SIGNATURE_205, &[
+pub(super) static V_MINMAX_I32: Program = program(SIGNATURE_206, &[
     Output(0), Apply(Max, I32, 2), Apply(Min, I32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_NUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MINMAX_NUM_F32: Program = program(SIGNATURE_194, &[
     Output(0), Apply(Max, F32, 2), Apply(Min, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_NUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAXMIN_NUM_F32: Program = program(SIGNATURE_194, &[
     Output(0), Apply(Min, F32, 2), Apply(Max, F32, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINMAX_NUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MINMAX_NUM_F16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Max, F16, 2), Apply(Min, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_NUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAXMIN_NUM_F16: Program = program(SIGNATURE_227, &[
     Output(0), Apply(Min, F16, 2), Apply(Max, F16, 2), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11358,7 +11368,7 @@ pub(super) static V_MINIMUMMAXIMUM_F32: Program = program(SIGNATURE_193, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11377,7 +11387,7 @@ pub(super) static V_MAXIMUMMINIMUM_F32: Program = program(SIGNATURE_193, &[
         Apply(Bitcast, U32, 1), Input(2), Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11396,7 +11406,7 @@ pub(super) static V_MINIMUMMAXIMUM_F16: Program = program(SIGNATURE_226, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -11415,52 +11425,52 @@ pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_226, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_428: Signature<'static> = Signature {
+const SIGNATURE_429: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_429: Signature<'static> = Signature {
+const SIGNATURE_430: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_429, &[
+pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_429, &[
+pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Div, F32, 2), Constant(F32, 0x3f800000), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_429, &[
+pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F16, 2), Constant(F16, 0x3c00), Input(0),
 ]);
 
-pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
@@ -11468,25 +11478,25 @@ pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_428, &[
         Local(0, F64),
 ]);
 
-pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_429, &[
+pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, F16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Sqrt, F32, 1), Input(0),
 ]);
 
-pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_429, &[
+pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_430: Signature<'static> = Signature {
+const SIGNATURE_431: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11496,7 +11506,7 @@ const SIGNATURE_430: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_430, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_431, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11524,7 +11534,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_430
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_431: Signature<'static> = Signature {
+const SIGNATURE_432: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11534,7 +11544,7 @@ const SIGNATURE_431: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_431, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_432, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11562,7 +11572,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_431
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_432: Signature<'static> = Signature {
+const SIGNATURE_433: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11572,7 +11582,7 @@ const SIGNATURE_432: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_432, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_433, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11600,13 +11610,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_432
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_433: Signature<'static> = Signature {
+const SIGNATURE_434: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_433, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_434, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11628,13 +11638,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_433, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_434: Signature<'static> = Signature {
+const SIGNATURE_435: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_434, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_435, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11656,13 +11666,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_434, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_435: Signature<'static> = Signature {
+const SIGNATURE_436: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_435, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_436, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11684,13 +11694,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_435, 
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_436: Signature<'static> = Signature {
+const SIGNATURE_437: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_436, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_437, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11712,13 +11722,13 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_436, 
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_437: Signature<'static> = Signature {
+const SIGNATURE_438: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_437, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_438, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11740,7 +11750,7 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_437, 
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_438: Signature<'static> = Signature {
+const SIGNATURE_439: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11750,7 +11760,7 @@ const SIGNATURE_438: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_438, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_439, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11778,7 +11788,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_438
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_439: Signature<'static> = Signature {
+const SIGNATURE_440: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11788,7 +11798,7 @@ const SIGNATURE_439: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_439, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_440, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11816,7 +11826,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_43
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_440: Signature<'static> = Signature {
+const SIGNATURE_441: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11826,7 +11836,7 @@ const SIGNATURE_440: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_440, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_441, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11854,7 +11864,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_440
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_441: Signature<'static> = Signature {
+const SIGNATURE_442: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11864,7 +11874,7 @@ const SIGNATURE_441: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_441, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_442, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11892,7 +11902,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_44
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_442: Signature<'static> = Signature {
+const SIGNATURE_443: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11902,7 +11912,7 @@ const SIGNATURE_442: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_442, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_443, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11930,7 +11940,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_442
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_443: Signature<'static> = Signature {
+const SIGNATURE_444: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11940,7 +11950,7 @@ const SIGNATURE_443: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_443, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_444, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11968,13 +11978,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_44
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_444: Signature<'static> = Signature {
+const SIGNATURE_445: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_444, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_445, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11988,34 +11998,6 @@ pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_444, &
         End,
         SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
         SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E4M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E4M3X8),
-]);
-
-const SIGNATURE_445: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_445, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E4M3X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
         SetRounding, Constant(U2, 0),
         SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
             Apply(Convert, E4M3, 1), Local(4, F64),
@@ -12026,11 +12008,39 @@ pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_445, &
 
 const SIGNATURE_446: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_446, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E4M3X8, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E4M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E4M3X8),
+]);
+
+const SIGNATURE_447: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_446, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_447, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12044,34 +12054,6 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_446, &
         End,
         SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
         SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E5M2, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E5M2X8),
-]);
-
-const SIGNATURE_447: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_447, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E5M2X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
         SetRounding, Constant(U2, 0),
         SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
             Apply(Convert, E5M2, 1), Local(4, F64),
@@ -12082,39 +12064,67 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_447, &
 
 const SIGNATURE_448: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_448, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_448, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(1), Constant(E5M2X8, 0),
     SetLocal(2), word(0),
     Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
             Exit(2),
         End,
         End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E5M2, 1), Local(4, F64),
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
-    Output(0), Local(1, E2M3X16),
+    Output(0), Local(1, E5M2X8),
 ]);
 
 const SIGNATURE_449: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_449, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X16),
+]);
+
+const SIGNATURE_450: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_449, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_450, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12136,13 +12146,13 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_449, 
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_450: Signature<'static> = Signature {
+const SIGNATURE_451: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_450, &[
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_451, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12164,13 +12174,13 @@ pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_450, 
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_451: Signature<'static> = Signature {
+const SIGNATURE_452: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_451, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_452, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12190,43 +12200,43 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_451, 
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
     Output(0), Local(1, E3M2X16),
-]);
-
-const SIGNATURE_452: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_452, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X16),
 ]);
 
 const SIGNATURE_453: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_453, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X16),
+]);
+
+const SIGNATURE_454: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_453, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_454, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12248,7 +12258,7 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_453,
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_454: Signature<'static> = Signature {
+const SIGNATURE_455: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12258,7 +12268,7 @@ const SIGNATURE_454: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_454, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_455, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12286,7 +12296,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_455: Signature<'static> = Signature {
+const SIGNATURE_456: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12296,7 +12306,7 @@ const SIGNATURE_455: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_455, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_456, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12324,7 +12334,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_456: Signature<'static> = Signature {
+const SIGNATURE_457: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12334,7 +12344,7 @@ const SIGNATURE_456: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_456, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_457, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12362,7 +12372,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_457: Signature<'static> = Signature {
+const SIGNATURE_458: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12372,7 +12382,7 @@ const SIGNATURE_457: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_457, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_458, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12400,7 +12410,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_458: Signature<'static> = Signature {
+const SIGNATURE_459: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12410,7 +12420,7 @@ const SIGNATURE_458: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_458, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_459, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12438,7 +12448,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_459: Signature<'static> = Signature {
+const SIGNATURE_460: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12448,7 +12458,7 @@ const SIGNATURE_459: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_459, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_460, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12476,7 +12486,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_460: Signature<'static> = Signature {
+const SIGNATURE_461: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -12486,7 +12496,7 @@ const SIGNATURE_460: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_460, &[
+pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_461, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(0), Apply(Convert, U64, 1),
         Input(1), Input(2),
     SetLocal(1), Apply(Lt, BOOL, 2), Local(0, U64), Input(2),
@@ -12494,7 +12504,7 @@ pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_460, &[
         Local(0, U64),
 ]);
 
-const SIGNATURE_461: Signature<'static> = Signature {
+const SIGNATURE_462: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -12504,7 +12514,7 @@ const SIGNATURE_461: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_461, &[
+pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_462, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Add, I64, 2), Local(0, I64), Input(2),
     SetLocal(2), Apply(Lt, BOOL, 2), Apply(And, I64, 2), Apply(Xor, I64, 2), Local(1, I64), Local(0, I64),
@@ -12515,43 +12525,43 @@ pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_461, &[
     SetLocal(3), Apply(Xor, BOOL, 2), Apply(Lt, BOOL, 2), Local(1, I64), Constant(I64, 0), Local(2, BOOL),
 ]);
 
-pub(super) static V_CVT_PK_I16_F32: Program = program(SIGNATURE_238, &[
+pub(super) static V_CVT_PK_I16_F32: Program = program(SIGNATURE_239, &[
     Output(0), Apply(Pack, I16X2, 2), Apply(Convert, I16, 1), Input(0), Apply(Convert, I16, 1), Input(1),
 ]);
 
-pub(super) static V_CVT_PK_U16_F32: Program = program(SIGNATURE_239, &[
+pub(super) static V_CVT_PK_U16_F32: Program = program(SIGNATURE_240, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Convert, U16, 1), Input(0), Apply(Convert, U16, 1), Input(1),
 ]);
 
-pub(super) static V_PERMLANE_IDX_GEN_B32: Program = program(SIGNATURE_164, &[
+pub(super) static V_PERMLANE_IDX_GEN_B32: Program = program(SIGNATURE_165, &[
     Output(0), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(And, U32, 2), Apply(Convert, U32, 1),
         Apply(Extract, U6, 2), Input(0), word(0), Apply(Sub, U32, 2), Input(1), word(1), Apply(And, U32, 2), Lane,
         Apply(Neg, U32, 1), Input(1), word(2),
 ]);
 
-pub(super) static V_MIN_U64: Program = program(SIGNATURE_422, &[
+pub(super) static V_MIN_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_U64: Program = program(SIGNATURE_422, &[
+pub(super) static V_MAX_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Max, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_462: Signature<'static> = Signature {
+const SIGNATURE_463: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MIN_I64: Program = program(SIGNATURE_462, &[
+pub(super) static V_MIN_I64: Program = program(SIGNATURE_463, &[
     Output(0), Apply(Min, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_I64: Program = program(SIGNATURE_462, &[
+pub(super) static V_MAX_I64: Program = program(SIGNATURE_463, &[
     Output(0), Apply(Max, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Select, F64, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F64, 2), Input(0), Input(1),
         Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12562,7 +12572,7 @@ pub(super) static V_MINIMUM_F64: Program = program(SIGNATURE_231, &[
         Input(1), Constant(U64, 0x8000000000000),
 ]);
 
-pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_231, &[
+pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_232, &[
     Output(0), Apply(Select, F64, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F64, 2), Input(0), Input(1),
         Apply(Select, F64, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12573,19 +12583,19 @@ pub(super) static V_MAXIMUM_F64: Program = program(SIGNATURE_231, &[
         Input(1), Constant(U64, 0x8000000000000),
 ]);
 
-pub(super) static V_AND_B16: Program = program(SIGNATURE_181, &[
+pub(super) static V_AND_B16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(And, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_OR_B16: Program = program(SIGNATURE_181, &[
+pub(super) static V_OR_B16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Or, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_XOR_B16: Program = program(SIGNATURE_181, &[
+pub(super) static V_XOR_B16: Program = program(SIGNATURE_182, &[
     Output(0), Apply(Xor, U16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12596,7 +12606,7 @@ pub(super) static V_MINIMUM_F32: Program = program(SIGNATURE_157, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_157, &[
+pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12607,7 +12617,7 @@ pub(super) static V_MAXIMUM_F32: Program = program(SIGNATURE_157, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12618,7 +12628,7 @@ pub(super) static V_MINIMUM_F16: Program = program(SIGNATURE_174, &[
         Constant(U16, 0x200),
 ]);
 
-pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_174, &[
+pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_175, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -12629,7 +12639,7 @@ pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_174, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_463: Signature<'static> = Signature {
+const SIGNATURE_464: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12640,7 +12650,7 @@ const SIGNATURE_463: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_463, &[
+pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_464, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Add, I32, 2), Local(0, I32),
@@ -12671,7 +12681,7 @@ pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_463, &[
         Input(3), word(3), word(16), Local(4, U8X2),
 ]);
 
-const SIGNATURE_464: Signature<'static> = Signature {
+const SIGNATURE_465: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12682,7 +12692,7 @@ const SIGNATURE_464: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_464, &[
+pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_465, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Ldexp, F64, 2), Apply(Convert, F64, 1), Apply(Abs, F32, 1), Input(0), Apply(Sub, I32, 2),
@@ -12701,7 +12711,7 @@ pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_464, &[
         Input(3), word(2), word(8), Local(3, U8),
 ]);
 
-pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_370, &[
+pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_371, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, BF16, 1), Input(0),
     SetLocal(1), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0), Constant(U32, 0x7f800000),
@@ -12723,7 +12733,7 @@ pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_370, &[
         Constant(U16, 1), Local(2, BF16),
 ]);
 
-const SIGNATURE_465: Signature<'static> = Signature {
+const SIGNATURE_466: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12733,12 +12743,12 @@ const SIGNATURE_465: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_465, &[
+pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_466, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(RoundStochastic, BF16, 2), Input(0), Apply(Shl, U32, 2), Input(1),
         word(16), Apply(RoundStochastic, BF16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_466: Signature<'static> = Signature {
+const SIGNATURE_467: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12748,12 +12758,12 @@ const SIGNATURE_466: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_466, &[
+pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_467, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(RoundStochastic, F16, 2), Input(0), Apply(Shl, U32, 2), Input(1), word(16),
         Apply(RoundStochastic, F16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_467: Signature<'static> = Signature {
+const SIGNATURE_468: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -12763,7 +12773,7 @@ const SIGNATURE_467: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_467, &[
+pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12773,7 +12783,7 @@ pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_467, &[
         Input(2), word(3), word(16), Local(2, E4M3X2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_467, &[
+pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12783,7 +12793,7 @@ pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_467, &[
         Input(2), word(3), word(16), Local(2, E5M2X2),
 ]);
 
-const SIGNATURE_468: Signature<'static> = Signature {
+const SIGNATURE_469: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -12794,19 +12804,19 @@ const SIGNATURE_468: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_468, &[
+pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_469, &[
     SetLocal(0), Apply(RoundStochastic, E4M3, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_468, &[
+pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_469, &[
     SetLocal(0), Apply(RoundStochastic, E5M2, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2),
 ]);
 
-const SIGNATURE_469: Signature<'static> = Signature {
+const SIGNATURE_470: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -12816,7 +12826,7 @@ const SIGNATURE_469: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_469, &[
+pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_470, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -12852,7 +12862,7 @@ pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_469, &[
         Constant(U16, 1), Local(8, BF16),
 ]);
 
-pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_249, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -12869,7 +12879,7 @@ pub(super) static V_PK_ADD_MAX_I16: Program = program(SIGNATURE_248, &[
         Local(4, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(9, I16), Constant(I16, 0), Local(9, I16),
 ]);
 
-pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -12886,7 +12896,7 @@ pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_254, &[
         Local(4, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(9, U16), Constant(U16, 0), Local(9, U16),
 ]);
 
-const SIGNATURE_470: Signature<'static> = Signature {
+const SIGNATURE_471: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -12897,7 +12907,7 @@ const SIGNATURE_470: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_470, &[
+pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_471, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(2), word(0),
@@ -12933,7 +12943,7 @@ pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_470, &[
         Local(17, I64),
 ]);
 
-const SIGNATURE_471: Signature<'static> = Signature {
+const SIGNATURE_472: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U4X8),
@@ -12944,7 +12954,7 @@ const SIGNATURE_471: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_471, &[
+pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_472, &[
     SetLocal(0), Apply(Extract, U4, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U4, 2), Input(2), word(0),
@@ -13009,19 +13019,19 @@ pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_471, &[
         Local(33, I64),
 ]);
 
-pub(super) static V_PK_MIN_NUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MIN_NUM_F16: Program = program(SIGNATURE_258, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MAX_NUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MAX_NUM_F16: Program = program(SIGNATURE_258, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(16),
         Apply(Extract, F16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_258, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, F16, 2), Input(0), word(16),
@@ -13044,7 +13054,7 @@ pub(super) static V_PK_MINIMUM_F16: Program = program(SIGNATURE_257, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(3, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_257, &[
+pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_258, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, F16, 2), Input(0), word(16),
@@ -13067,13 +13077,13 @@ pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_257, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(3, F16), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_472: Signature<'static> = Signature {
+const SIGNATURE_473: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16X2), Port(Operand("src1", View::Plain), BF16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_473, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13105,7 +13115,7 @@ pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_472, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_473, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13137,19 +13147,19 @@ pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_472, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_473, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_473, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_249, &[
     SetLocal(0), Apply(Extract, I16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, I16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, I16, 2), Input(2), word(0),
@@ -13166,7 +13176,7 @@ pub(super) static V_PK_ADD_MIN_I16: Program = program(SIGNATURE_248, &[
         Local(4, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(9, I16), Constant(I16, 0), Local(9, I16),
 ]);
 
-pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Extract, U16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, U16, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U16, 2), Input(2), word(0),
@@ -13183,7 +13193,7 @@ pub(super) static V_PK_ADD_MIN_U16: Program = program(SIGNATURE_254, &[
         Local(4, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(9, U16), Constant(U16, 0), Local(9, U16),
 ]);
 
-pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_249, &[
     SetLocal(0), Apply(Max, I16, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Extract, I16, 2), Input(2), word(0),
     SetLocal(1), Apply(Max, I16, 2), Apply(Max, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
@@ -13192,7 +13202,7 @@ pub(super) static V_PK_MAX3_I16: Program = program(SIGNATURE_248, &[
         Local(0, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(1, I16), Constant(I16, 0), Local(1, I16),
 ]);
 
-pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Max, U16, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Extract, U16, 2), Input(2), word(0),
     SetLocal(1), Apply(Max, U16, 2), Apply(Max, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
@@ -13201,7 +13211,7 @@ pub(super) static V_PK_MAX3_U16: Program = program(SIGNATURE_254, &[
         Local(0, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(1, U16), Constant(U16, 0), Local(1, U16),
 ]);
 
-pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_248, &[
+pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_249, &[
     SetLocal(0), Apply(Min, I16, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(0),
         Apply(Extract, I16, 2), Input(1), word(0), Apply(Extract, I16, 2), Input(2), word(0),
     SetLocal(1), Apply(Min, I16, 2), Apply(Min, I16, 2), Apply(Extract, I16, 2), Input(0), word(16),
@@ -13210,7 +13220,7 @@ pub(super) static V_PK_MIN3_I16: Program = program(SIGNATURE_248, &[
         Local(0, I16), Apply(Select, I16, 3), Clamp, Apply(Max, I16, 2), Local(1, I16), Constant(I16, 0), Local(1, I16),
 ]);
 
-pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_254, &[
+pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_255, &[
     SetLocal(0), Apply(Min, U16, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(0),
         Apply(Extract, U16, 2), Input(1), word(0), Apply(Extract, U16, 2), Input(2), word(0),
     SetLocal(1), Apply(Min, U16, 2), Apply(Min, U16, 2), Apply(Extract, U16, 2), Input(0), word(16),
@@ -13219,21 +13229,21 @@ pub(super) static V_PK_MIN3_U16: Program = program(SIGNATURE_254, &[
         Local(0, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(1, U16), Constant(U16, 0), Local(1, U16),
 ]);
 
-pub(super) static V_PK_MIN3_NUM_F16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_MIN3_NUM_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Min, F16, 2), Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Min, F16, 2),
         Apply(Min, F16, 2), Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16),
         Apply(Extract, F16, 2), Input(2), word(16),
 ]);
 
-pub(super) static V_PK_MAX3_NUM_F16: Program = program(SIGNATURE_256, &[
+pub(super) static V_PK_MAX3_NUM_F16: Program = program(SIGNATURE_257, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Max, F16, 2), Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(0),
         Apply(Extract, F16, 2), Input(1), word(0), Apply(Extract, F16, 2), Input(2), word(0), Apply(Max, F16, 2),
         Apply(Max, F16, 2), Apply(Extract, F16, 2), Input(0), word(16), Apply(Extract, F16, 2), Input(1), word(16),
         Apply(Extract, F16, 2), Input(2), word(16),
 ]);
 
-const SIGNATURE_473: Signature<'static> = Signature {
+const SIGNATURE_474: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13247,7 +13257,7 @@ const SIGNATURE_473: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_473, &[
+pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_474, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13268,7 +13278,7 @@ pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_473, &[
         Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(2), word(31),
 ]);
 
-const SIGNATURE_474: Signature<'static> = Signature {
+const SIGNATURE_475: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13282,67 +13292,7 @@ const SIGNATURE_474: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Low), F16)],
 };
 
-pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
-        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
-        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
-    SetLocal(1), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(1), Input(3),
-        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(1), Apply(And, U32, 2), Input(3),
-        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(3), word(16),
-    SetLocal(2), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(2), Input(4),
-        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(2), Apply(And, U32, 2), Input(4),
-        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(4), word(16),
-    SetLocal(3), Apply(Fma, F32, 3), Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(0, U32),
-        Apply(Not, U32, 1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(0),
-        word(31), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(0), word(31),
-        Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(1, U32), Apply(Not, U32, 1),
-        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(1), word(31),
-        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(1), word(31),
-        Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(2, U32), Apply(Not, U32, 1),
-        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(2), word(31),
-        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(2), word(31),
-    SetRounding, Constant(U2, 0),
-    SetLocal(4), Apply(Convert, BF16, 1), Local(3, F32),
-    SetLocal(5), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Local(3, F32),
-        Constant(U32, 0x7f800000),
-    SetRounding, Constant(U2, 0),
-    SetLocal(6), Apply(Select, BF16, 3), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2),
-        Apply(Bitcast, U16, 1), Apply(Convert, F16, 1), Constant(F32, 0x47800000), Apply(Bitcast, U16, 1),
-        Apply(Bitcast, F16, 1), Apply(Sub, U16, 2), Constant(U16, 0x7c00), Constant(U16, 1), Local(5, BOOL),
-        Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Abs, BF16, 1), Local(4, BF16), Constant(U16, 0x7f80),
-        Apply(Bitcast, BF16, 1), Apply(Sub, U16, 2), Apply(Bitcast, U16, 1), Local(4, BF16), Constant(U16, 1),
-        Local(4, BF16),
-    SetRounding, Constant(U2, 0),
-    SetLocal(7), Apply(Convert, BF16, 1), Local(3, F32),
-    SetLocal(8), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Local(3, F32),
-        Constant(U32, 0x7f800000),
-    SetRounding, Constant(U2, 0),
-    Output(0), Apply(Bitcast, F16, 1), Apply(Bitcast, U16, 1), Apply(Select, BF16, 3), Clamp, Apply(Select, BF16, 3),
-        Apply(IsNan, BOOL, 1), Local(6, BF16), Constant(BF16, 0), Apply(Select, BF16, 3), Apply(Lt, BOOL, 2),
-        Apply(Bitcast, I16, 1), Local(6, BF16), Constant(I16, 0), Constant(BF16, 0), Apply(Bitcast, BF16, 1),
-        Apply(Min, U16, 2), Apply(Bitcast, U16, 1), Local(6, BF16), Constant(U16, 0x3f80), Apply(Select, BF16, 3),
-        Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Convert, F16, 1),
-        Constant(F32, 0x47800000), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
-        Constant(U16, 0x7c00), Constant(U16, 1), Local(8, BOOL), Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1),
-        Apply(Abs, BF16, 1), Local(7, BF16), Constant(U16, 0x7f80), Apply(Bitcast, BF16, 1), Apply(Sub, U16, 2),
-        Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
-]);
-
-const SIGNATURE_475: Signature<'static> = Signature {
-    is_vector: true, saturates: true,
-    inputs: &[
-        Port(Field("OP_SEL_HI"), U32),
-        Port(Operand("src0", View::Plain), U32),
-        Port(Field("OP_SEL"), U32),
-        Port(Operand("src1", View::Plain), U32),
-        Port(Operand("src2", View::Plain), U32),
-        Port(Field("NEG_HI"), U32),
-        Port(Field("NEG"), U32),
-    ],
-    outputs: &[Port(Operand("vdst", View::High), F16)],
-};
-
-pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_475, &[
+pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_475, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13389,516 +13339,576 @@ pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_475, &[
 ]);
 
 const SIGNATURE_476: Signature<'static> = Signature {
+    is_vector: true, saturates: true,
+    inputs: &[
+        Port(Field("OP_SEL_HI"), U32),
+        Port(Operand("src0", View::Plain), U32),
+        Port(Field("OP_SEL"), U32),
+        Port(Operand("src1", View::Plain), U32),
+        Port(Operand("src2", View::Plain), U32),
+        Port(Field("NEG_HI"), U32),
+        Port(Field("NEG"), U32),
+    ],
+    outputs: &[Port(Operand("vdst", View::High), F16)],
+};
+
+pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_476, &[
+    SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
+        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
+        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
+    SetLocal(1), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(1), Input(3),
+        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(1), Apply(And, U32, 2), Input(3),
+        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(3), word(16),
+    SetLocal(2), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(2), Input(4),
+        Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(2), Apply(And, U32, 2), Input(4),
+        Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(4), word(16),
+    SetLocal(3), Apply(Fma, F32, 3), Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(0, U32),
+        Apply(Not, U32, 1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(0),
+        word(31), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(0), word(31),
+        Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(1, U32), Apply(Not, U32, 1),
+        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(1), word(31),
+        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(1), word(31),
+        Apply(Bitcast, F32, 1), Apply(Xor, U32, 2), Apply(And, U32, 2), Local(2, U32), Apply(Not, U32, 1),
+        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(5), word(2), word(31),
+        Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(2), word(31),
+    SetRounding, Constant(U2, 0),
+    SetLocal(4), Apply(Convert, BF16, 1), Local(3, F32),
+    SetLocal(5), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Local(3, F32),
+        Constant(U32, 0x7f800000),
+    SetRounding, Constant(U2, 0),
+    SetLocal(6), Apply(Select, BF16, 3), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2),
+        Apply(Bitcast, U16, 1), Apply(Convert, F16, 1), Constant(F32, 0x47800000), Apply(Bitcast, U16, 1),
+        Apply(Bitcast, F16, 1), Apply(Sub, U16, 2), Constant(U16, 0x7c00), Constant(U16, 1), Local(5, BOOL),
+        Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Abs, BF16, 1), Local(4, BF16), Constant(U16, 0x7f80),
+        Apply(Bitcast, BF16, 1), Apply(Sub, U16, 2), Apply(Bitcast, U16, 1), Local(4, BF16), Constant(U16, 1),
+        Local(4, BF16),
+    SetRounding, Constant(U2, 0),
+    SetLocal(7), Apply(Convert, BF16, 1), Local(3, F32),
+    SetLocal(8), Apply(Lt, BOOL, 2), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Local(3, F32),
+        Constant(U32, 0x7f800000),
+    SetRounding, Constant(U2, 0),
+    Output(0), Apply(Bitcast, F16, 1), Apply(Bitcast, U16, 1), Apply(Select, BF16, 3), Clamp, Apply(Select, BF16, 3),
+        Apply(IsNan, BOOL, 1), Local(6, BF16), Constant(BF16, 0), Apply(Select, BF16, 3), Apply(Lt, BOOL, 2),
+        Apply(Bitcast, I16, 1), Local(6, BF16), Constant(I16, 0), Constant(BF16, 0), Apply(Bitcast, BF16, 1),
+        Apply(Min, U16, 2), Apply(Bitcast, U16, 1), Local(6, BF16), Constant(U16, 0x3f80), Apply(Select, BF16, 3),
+        Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1), Apply(Convert, F16, 1),
+        Constant(F32, 0x47800000), Apply(Bitcast, U16, 1), Apply(Bitcast, F16, 1), Apply(Sub, U16, 2),
+        Constant(U16, 0x7c00), Constant(U16, 1), Local(8, BOOL), Apply(Eq, BOOL, 2), Apply(Bitcast, U16, 1),
+        Apply(Abs, BF16, 1), Local(7, BF16), Constant(U16, 0x7f80), Apply(Bitcast, BF16, 1), Apply(Sub, U16, 2),
+        Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
+]);
+
+const SIGNATURE_477: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_476, &[
+pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_477: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_478: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
+    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_478, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_478, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_477, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_479: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
+pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_479, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_479, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_480: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_480, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_480, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_481: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_481, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_479, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_481: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_482: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_482, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_482, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_482, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_483: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_482, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_483, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_484: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_484, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_483, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_485: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_484, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_485, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_486: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_486, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_485, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_487: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_486, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_487, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_488: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_488, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_487, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_489: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_488, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_489, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_490: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_490, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_489, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_491: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_490, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_491, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_492: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_492, &[
+pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_492, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_492, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_491, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_492, &[
+pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_492, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_493: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_493, &[
+pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_493, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_492, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_493, &[
+pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_493, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_494: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_494, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_494, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_495: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_494, &[
+pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_495, &[
     SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -13911,13 +13921,13 @@ pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_494, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_495: Signature<'static> = Signature {
+const SIGNATURE_496: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_495, &[
+pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_496, &[
     SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
@@ -13929,13 +13939,13 @@ pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_495, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_496: Signature<'static> = Signature {
+const SIGNATURE_497: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_496, &[
+pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_497, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -13948,7 +13958,7 @@ pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_496, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_497: Signature<'static> = Signature {
+const SIGNATURE_498: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("VSRCY2"), U32),
@@ -13958,7 +13968,7 @@ const SIGNATURE_497: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_497, &[
+pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_498, &[
     SetLocal(0), Apply(Shr, U32, 2), Input(0), word(4),
     SetLocal(1), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(2),
     SetLocal(2), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(0),
@@ -13972,11 +13982,11 @@ pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_497, &[
         Input(2), Local(6, U32),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_F16: Program = program(SIGNATURE_188, &[
+pub(super) static V_DUAL_DOT2ACC_F32_F16: Program = program(SIGNATURE_189, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_BF16: Program = program(SIGNATURE_329, &[
+pub(super) static V_DUAL_DOT2ACC_F32_BF16: Program = program(SIGNATURE_330, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
@@ -13985,7 +13995,7 @@ pub(super) static ADDRESSED_LANE_2: Program = program(SIGNATURE_0, &[
         word(2), word(31),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14001,7 +14011,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_8
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14017,7 +14027,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_9
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_12, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_13, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14033,7 +14043,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_12, &[
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14049,7 +14059,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14072,7 +14082,7 @@ pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14095,7 +14105,7 @@ pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14118,7 +14128,7 @@ pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14141,7 +14151,7 @@ pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-const SIGNATURE_498: Signature<'static> = Signature {
+const SIGNATURE_499: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
@@ -14163,7 +14173,7 @@ const SIGNATURE_498: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_498, &[
+pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(63), word(4),
     SetLocal(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(1, U32), word(0),
@@ -14215,32 +14225,32 @@ pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_498, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-pub(super) static V_MAC_LEGACY_F32: Program = program(SIGNATURE_167, &[
+pub(super) static V_MAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Add, F32, 2), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0),
         Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1), Constant(F32, 0), Constant(F32, 0), Apply(Mul, F32, 2),
         Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_499: Signature<'static> = Signature {
+const SIGNATURE_500: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_499, &[
+pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_500, &[
     Output(0), Constant(BOOL, 0),
 ]);
 
-pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_499, &[
+pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_500, &[
     Output(0), Constant(BOOL, 1),
 ]);
 
-pub(super) static V_MUL_LO_I32: Program = program(SIGNATURE_163, &[
+pub(super) static V_MUL_LO_I32: Program = program(SIGNATURE_164, &[
     Output(0), Apply(Mul, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_167, &[
+pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
@@ -14248,7 +14258,7 @@ pub(super) static V_FMAC_LEGACY_F32: Program = program(SIGNATURE_167, &[
         Apply(Select, F32, 3), Local(0, BOOL), Constant(F32, 0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_194, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
@@ -14256,7 +14266,7 @@ pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_193, &[
         Apply(Select, F32, 3), Local(0, BOOL), Constant(F32, 0), Input(1), Input(2),
 ]);
 
-pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_498, &[
+pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 0),
         word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 3),
@@ -14308,7 +14318,7 @@ pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_498, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-const SIGNATURE_500: Signature<'static> = Signature {
+const SIGNATURE_501: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("is_float", View::Plain), BOOL),
@@ -14318,24 +14328,24 @@ const SIGNATURE_500: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static INLINE_BF16_3: Program = program(SIGNATURE_500, &[
+pub(super) static INLINE_BF16_3: Program = program(SIGNATURE_501, &[
     SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
     Output(0), Apply(Select, U32, 3), Input(2), Apply(Or, U32, 2), Apply(And, U32, 2), Local(0, U32),
         Constant(U32, 0xffff), Apply(Shl, U32, 2), Local(0, U32), word(16), Local(0, U32),
 ]);
 
-pub(super) static V_DOT2ACC_F32_F16: Program = program(SIGNATURE_188, &[
+pub(super) static V_DOT2ACC_F32_F16: Program = program(SIGNATURE_189, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_FMAC_DX9_ZERO_F32: Program = program(SIGNATURE_167, &[
+pub(super) static V_FMAC_DX9_ZERO_F32: Program = program(SIGNATURE_168, &[
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(F32, 0), Apply(Eq, BOOL, 2), Input(1),
         Constant(F32, 0),
     Output(0), Apply(Select, F32, 3), Local(0, BOOL), Input(2), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14355,7 +14365,7 @@ pub(super) static V_MAXMIN_F32: Program = program(SIGNATURE_193, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_193, &[
+pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_194, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14375,7 +14385,7 @@ pub(super) static V_MINMAX_F32: Program = program(SIGNATURE_193, &[
         Local(2, F32),
 ]);
 
-pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14395,7 +14405,7 @@ pub(super) static V_MAXMIN_F16: Program = program(SIGNATURE_226, &[
         Local(2, F16),
 ]);
 
-pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_226, &[
+pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_227, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     SetLocal(1), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14415,7 +14425,7 @@ pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_226, &[
         Local(2, F16),
 ]);
 
-const SIGNATURE_501: Signature<'static> = Signature {
+const SIGNATURE_502: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -14425,11 +14435,11 @@ const SIGNATURE_501: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_501, &[
+pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotTruncating, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_502: Signature<'static> = Signature {
+const SIGNATURE_503: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -14439,23 +14449,23 @@ const SIGNATURE_502: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_502, &[
+pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_503, &[
     Output(0), Apply(DotTruncating, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_3: Program = program(SIGNATURE_261, &[
+pub(super) static V_DOT2_F32_F16_3: Program = program(SIGNATURE_262, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_BF16_2: Program = program(SIGNATURE_373, &[
+pub(super) static V_DOT2_F32_BF16_2: Program = program(SIGNATURE_374, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DUAL_DOT2ACC_F32_BF16_2: Program = program(SIGNATURE_329, &[
+pub(super) static V_DUAL_DOT2ACC_F32_BF16_2: Program = program(SIGNATURE_330, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MIN_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MIN_F32: Program = program(SIGNATURE_396, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14466,7 +14476,7 @@ pub(super) static S_MIN_F32: Program = program(SIGNATURE_395, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MAX_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_MAX_F32: Program = program(SIGNATURE_396, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14477,7 +14487,7 @@ pub(super) static S_MAX_F32: Program = program(SIGNATURE_395, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MIN_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MIN_F16: Program = program(SIGNATURE_401, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14488,7 +14498,7 @@ pub(super) static S_MIN_F16: Program = program(SIGNATURE_400, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static S_MAX_F16: Program = program(SIGNATURE_400, &[
+pub(super) static S_MAX_F16: Program = program(SIGNATURE_401, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14499,7 +14509,7 @@ pub(super) static S_MAX_F16: Program = program(SIGNATURE_400, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_498, &[
+pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Extract, U2, 2), Input(0), word(114),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
         Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
@@ -14554,39 +14564,39 @@ pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_498, &[
     Output(7), Apply(Select, U32, 3), Local(3, BOOL), Local(16, U32), word(0),
 ]);
 
-pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_501, &[
+pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotFlooring, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_502, &[
+pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_503, &[
     Output(0), Apply(DotFlooring, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_F16_4: Program = program(SIGNATURE_261, &[
+pub(super) static V_DOT2_F32_F16_4: Program = program(SIGNATURE_262, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_F32_BF16_3: Program = program(SIGNATURE_373, &[
-    Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
-]);
-
-const SIGNATURE_503: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("src0", View::Plain), E4M3X4),
-        Port(Operand("src1", View::Plain), E5M2X4),
-        Port(Operand("src2", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("vdst", View::Plain), F32)],
-};
-
-pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_503, &[
+pub(super) static V_DOT2_F32_BF16_3: Program = program(SIGNATURE_374, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
 const SIGNATURE_504: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
+        Port(Operand("src0", View::Plain), E4M3X4),
+        Port(Operand("src1", View::Plain), E5M2X4),
+        Port(Operand("src2", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("vdst", View::Plain), F32)],
+};
+
+pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_504, &[
+    Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
+]);
+
+const SIGNATURE_505: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
         Port(Operand("src1", View::Plain), E4M3X4),
         Port(Operand("src2", View::Plain), F32),
@@ -14594,11 +14604,11 @@ const SIGNATURE_504: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_504, &[
+pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_505, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_505: Signature<'static> = Signature {
+const SIGNATURE_506: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E4M3X4),
@@ -14608,11 +14618,11 @@ const SIGNATURE_505: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_505, &[
+pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_506, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_506: Signature<'static> = Signature {
+const SIGNATURE_507: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
@@ -14622,6 +14632,6 @@ const SIGNATURE_506: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_506, &[
+pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_507, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
