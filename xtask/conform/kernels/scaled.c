@@ -34,6 +34,9 @@ CALLED u64 scales(const u32 *in, enum matrix matrix, u32 line, u32 one, u32 step
 // Which element of C and D a lane's item is.
 CALLED u32 sum_place(u32 item, u32 lane) { return (item / 8 * 16 + lane / 16 * 8 + item % 8) * 16 + lane % 16; }
 
+// Clang 22 leaves out the `v_nop`s between a product and a dual issue that overwrites its registers.
+#define AWAIT(d) ({ asm volatile(".rept 8\nv_nop\n.endr" : "+v"(d)); __builtin_amdgcn_sched_barrier(0); })
+
 // The kernel's name gives its reference the shape, and how many elements share a scale. `call` gives D.
 #define TILE(name, rows, depth, sparsity, shared, in_a, run_a, in_b, run_b, in_c, in_d, call)         \
   KERNEL(tile_##rows##_##depth##_##sparsity##_##shared##_##name) {                                    \
@@ -45,6 +48,7 @@ CALLED u32 sum_place(u32 item, u32 lane) { return (item / 8 * 16 + lane / 16 * 8
       put(c_words, item * BITS(in_c), in_c, element(in, C, sum_place(item, ITEM)));                   \
     auto c = AS(rows / 2 * BITS(in_c), c_words);                                                      \
     auto d = call;                                                                                    \
+    AWAIT(d);                                                                                         \
     *(typeof(d) *)c_words = d;                                                                        \
     for (u32 item = 0; item < rows / 2; item++) out[sum_place(item, ITEM)] = get(c_words, item * BITS(in_d), in_d); \
   }
