@@ -193,8 +193,8 @@ fn compare_refusals(source: &Path, complaints: &str, ours: Result<Program, Error
     let text = fs::read_to_string(source)?;
     let mut refused = (1..).zip(text.lines()).filter(|(number, _)| found.contains(number));
     ensure!(
-        refused.all(|(_, line)| line.contains("v_mfma_scale_")),
-        "clang is known to get only scaled MFMAs wrong, but llvm-mc says: {complaints}"
+        refused.all(|(_, line)| line.contains("_f8f6f4 ")),
+        "clang is known to get only the products of mixed formats wrong, but llvm-mc says: {complaints}"
     );
     Ok(found.len())
 }
