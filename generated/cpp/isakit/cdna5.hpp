@@ -15309,9 +15309,9 @@ inline constexpr RaiseRow raises[] = {
 {98,Counter_Storecnt,true,false},
 {2,Counter_Xcnt,true,true},
 {2,Counter_Asynccnt,true,false},
-{2,Counter_Xcnt,true,true},
+{2,Counter_Xcnt,true,false},
 {2,Counter_Asynccnt,false,false},
-{2,Counter_Xcnt,true,true},
+{2,Counter_Xcnt,true,false},
 {2,Counter_Tensorcnt,true,false},
 };
 

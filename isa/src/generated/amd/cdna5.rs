@@ -12388,9 +12388,9 @@ Raise(97,Counter::Loadcnt,true,false),
 Raise(98,Counter::Storecnt,true,false),
 Raise(2,Counter::Xcnt,true,true),
 Raise(2,Counter::Asynccnt,true,false),
-Raise(2,Counter::Xcnt,true,true),
+Raise(2,Counter::Xcnt,true,false),
 Raise(2,Counter::Asynccnt,false,false),
-Raise(2,Counter::Xcnt,true,true),
+Raise(2,Counter::Xcnt,true,false),
 Raise(2,Counter::Tensorcnt,true,false),
 ];
 
