@@ -2118,8 +2118,8 @@ inline isakit_class isakit_class_of(const Tables* tables, size_t opcode) {
 }
 
 inline bool isakit_has_effects(const Tables* tables) {
-  for (size_t index = 0; index < tables->effects.count; ++index)
-    if (tables->effects.data[index].sort == Class_Unknown) return false;
+  for (size_t index = 0; index < tables->behaviors.count; ++index)
+    if (tables->behaviors.data[index].sort == Class_Unknown) return false;
   return true;
 }
 
