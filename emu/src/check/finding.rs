@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use isakit_analysis::{self as analysis, Filter, Subject};
+use isakit_analysis::{Filter, Subject};
 use serde::Serialize;
 
-use crate::{Frame, Site};
+use crate::Site;
 
 /// A kind of bug.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,12 +80,8 @@ pub struct Finding {
 impl Finding {
     /// Whether a filter lets it through.
     pub fn passes(&self, filter: &Filter) -> bool {
-        let convert = |Frame { function, source }: &Frame| analysis::Frame {
-            function: function.clone(),
-            source: source.as_ref().map(|at| analysis::SourceLine { file: at.file.clone(), line: at.line }),
-        };
         let sites = [&self.site].into_iter().chain(&self.earlier);
-        let frames = Vec::from_iter(sites.flat_map(|site| &site.stack).map(convert));
+        let frames = Vec::from_iter(sites.flat_map(|site| &site.stack).cloned());
         let kernel = Some(&*self.site.kernel);
         filter.reports(&Subject { kind: self.kind.name(), rule: self.rule, kernel, frames: &frames })
     }

@@ -122,6 +122,16 @@ pub(super) static ADDRESSED_LANE: Program = program(SIGNATURE_0, &[
 
 const SIGNATURE_1: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("address", View::Plain), U32), Port(Operand("lds_bytes", View::Plain), U32)],
+    outputs: &[Port(Operand("takes_part", View::Plain), BOOL)],
+};
+
+pub(super) static ASYNC_LOAD_LANE: Program = program(SIGNATURE_1, &[
+    Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+]);
+
+const SIGNATURE_2: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("in_lds", View::Plain), BOOL),
         Port(Operand("is_flat", View::Plain), BOOL),
@@ -133,7 +143,7 @@ const SIGNATURE_1: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_1, &[
+pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_2, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(1), Constant(BOOL, 0),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Local(0, BOOL), Input(2), Apply(And, BOOL, 2),
         Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Input(0), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -149,17 +159,17 @@ pub(super) static ATOMIC_ADD_F32: Program = program(SIGNATURE_1, &[
         Apply(Bitcast, U32, 1), Local(3, F32), Constant(U32, 0x80000000), Local(3, F32),
 ]);
 
-const SIGNATURE_2: Signature<'static> = Signature {
+const SIGNATURE_3: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), F64), Port(Operand("data", View::Plain), F64)],
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_ADD_F64: Program = program(SIGNATURE_2, &[
+pub(super) static ATOMIC_ADD_F64: Program = program(SIGNATURE_3, &[
     Output(0), Apply(Add, F64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_3: Signature<'static> = Signature {
+const SIGNATURE_4: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), BF16X2),
@@ -172,7 +182,7 @@ const SIGNATURE_3: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), BF16X2)],
 };
 
-pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_3, &[
+pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_4, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 0),
@@ -208,7 +218,7 @@ pub(super) static ATOMIC_ADD_PK_BF16: Program = program(SIGNATURE_3, &[
         Local(11, BF16),
 ]);
 
-const SIGNATURE_4: Signature<'static> = Signature {
+const SIGNATURE_5: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), F16X2),
@@ -221,7 +231,7 @@ const SIGNATURE_4: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16X2)],
 };
 
-pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_4, &[
+pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_5, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 0),
@@ -257,41 +267,41 @@ pub(super) static ATOMIC_ADD_PK_F16: Program = program(SIGNATURE_4, &[
         Local(11, F16),
 ]);
 
-const SIGNATURE_5: Signature<'static> = Signature {
+const SIGNATURE_6: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U32), Port(Operand("data", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_ADD_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_ADD_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Add, U32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_6: Signature<'static> = Signature {
+const SIGNATURE_7: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U64), Port(Operand("data", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_ADD_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_ADD_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_AND_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_AND_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(And, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_AND_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_AND_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(And, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_7: Signature<'static> = Signature {
+const SIGNATURE_8: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), U32X2), Port(Operand("data", View::Plain), U32X2)],
     outputs: &[Port(Operand("result", View::Plain), U32X2)],
 };
 
-pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_7, &[
+pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_8, &[
     SetLocal(0), Apply(Sub, U32, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(1),
         word(0),
     Output(0), Apply(Pack, U32X2, 2), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Local(0, U32), word(28),
@@ -300,7 +310,7 @@ pub(super) static ATOMIC_ARRIVE_U64: Program = program(SIGNATURE_7, &[
         Input(0), word(32),
 ]);
 
-const SIGNATURE_8: Signature<'static> = Signature {
+const SIGNATURE_9: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -313,7 +323,7 @@ const SIGNATURE_8: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -329,7 +339,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32: Program = program(SIGNATURE_8, 
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-const SIGNATURE_9: Signature<'static> = Signature {
+const SIGNATURE_10: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -342,7 +352,7 @@ const SIGNATURE_9: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -358,7 +368,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64: Program = program(SIGNATURE_9, 
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-const SIGNATURE_10: Signature<'static> = Signature {
+const SIGNATURE_11: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U32),
@@ -368,11 +378,11 @@ const SIGNATURE_10: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U32: Program = program(SIGNATURE_10, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U32: Program = program(SIGNATURE_11, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-const SIGNATURE_11: Signature<'static> = Signature {
+const SIGNATURE_12: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U64),
@@ -382,37 +392,8 @@ const SIGNATURE_11: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U64: Program = program(SIGNATURE_11, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_U64: Program = program(SIGNATURE_12, &[
     Output(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
-]);
-
-const SIGNATURE_12: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("flushes_inputs", View::Plain), BOOL),
-        Port(Operand("in_lds", View::Plain), BOOL),
-        Port(Operand("is_flat", View::Plain), BOOL),
-        Port(Operand("old", View::Plain), F32),
-        Port(Operand("second", View::Plain), F32),
-        Port(Operand("data", View::Plain), F32),
-    ],
-    outputs: &[Port(Operand("result", View::Plain), F32)],
-};
-
-pub(super) static ATOMIC_COMPARE_SWAP_F32: Program = program(SIGNATURE_12, &[
-    SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
-        Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
-        Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
-    SetLocal(1), Apply(Eq, BOOL, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(3), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1),
-        Apply(And, U32, 2), Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x80000000), Input(3),
-        Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
-        Apply(Extract, U8, 2), Input(4), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
-        Apply(Bitcast, U32, 1), Input(4), Constant(U32, 0x80000000), Input(4),
-    SetLocal(2), Apply(Select, F32, 3), Local(1, BOOL), Input(5), Input(3),
-    Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
-        Apply(Extract, U8, 2), Local(2, F32), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
-        Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
 const SIGNATURE_13: Signature<'static> = Signature {
@@ -421,6 +402,35 @@ const SIGNATURE_13: Signature<'static> = Signature {
         Port(Operand("flushes_inputs", View::Plain), BOOL),
         Port(Operand("in_lds", View::Plain), BOOL),
         Port(Operand("is_flat", View::Plain), BOOL),
+        Port(Operand("old", View::Plain), F32),
+        Port(Operand("second", View::Plain), F32),
+        Port(Operand("data", View::Plain), F32),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), F32)],
+};
+
+pub(super) static ATOMIC_COMPARE_SWAP_F32: Program = program(SIGNATURE_13, &[
+    SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
+        Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
+        Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
+    SetLocal(1), Apply(Eq, BOOL, 2), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(3), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1),
+        Apply(And, U32, 2), Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x80000000), Input(3),
+        Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
+        Apply(Extract, U8, 2), Input(4), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
+        Apply(Bitcast, U32, 1), Input(4), Constant(U32, 0x80000000), Input(4),
+    SetLocal(2), Apply(Select, F32, 3), Local(1, BOOL), Input(5), Input(3),
+    Output(0), Apply(Select, F32, 3), Apply(And, BOOL, 2), Local(0, BOOL), Apply(Eq, BOOL, 2), Apply(Convert, I32, 1),
+        Apply(Extract, U8, 2), Local(2, F32), word(23), Constant(I32, 0), Apply(Bitcast, F32, 1), Apply(And, U32, 2),
+        Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
+]);
+
+const SIGNATURE_14: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("flushes_inputs", View::Plain), BOOL),
+        Port(Operand("in_lds", View::Plain), BOOL),
+        Port(Operand("is_flat", View::Plain), BOOL),
         Port(Operand("old", View::Plain), F64),
         Port(Operand("second", View::Plain), F64),
         Port(Operand("data", View::Plain), F64),
@@ -428,7 +438,7 @@ const SIGNATURE_13: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -444,7 +454,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-const SIGNATURE_14: Signature<'static> = Signature {
+const SIGNATURE_15: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U32),
@@ -454,11 +464,11 @@ const SIGNATURE_14: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_U32: Program = program(SIGNATURE_14, &[
+pub(super) static ATOMIC_COMPARE_SWAP_U32: Program = program(SIGNATURE_15, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-const SIGNATURE_15: Signature<'static> = Signature {
+const SIGNATURE_16: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("old", View::Plain), U64),
@@ -468,51 +478,51 @@ const SIGNATURE_15: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_COMPARE_SWAP_U64: Program = program(SIGNATURE_15, &[
+pub(super) static ATOMIC_COMPARE_SWAP_U64: Program = program(SIGNATURE_16, &[
     Output(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(0), Input(1), Input(2), Input(0),
 ]);
 
-pub(super) static ATOMIC_DECREMENT_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_DECREMENT_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), word(0), Apply(Lt, BOOL, 2),
         Input(1), Input(0), Input(1), Apply(Sub, U32, 2), Input(0), word(1),
 ]);
 
-pub(super) static ATOMIC_DECREMENT_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_DECREMENT_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Select, U64, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Input(0), Constant(U64, 0),
         Apply(Lt, BOOL, 2), Input(1), Input(0), Input(1), Apply(Sub, U64, 2), Input(0), Constant(U64, 1),
 ]);
 
-const SIGNATURE_16: Signature<'static> = Signature {
+const SIGNATURE_17: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32), Port(Operand("old", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_INCREMENT_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_INCREMENT_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), word(0), Apply(Add, U32, 2), Input(1),
         word(1),
 ]);
 
-const SIGNATURE_17: Signature<'static> = Signature {
+const SIGNATURE_18: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U64), Port(Operand("old", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_INCREMENT_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_INCREMENT_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Constant(U64, 0), Apply(Add, U64, 2),
         Input(1), Constant(U64, 1),
 ]);
 
-pub(super) static ATOMIC_MASK_OR_U32: Program = program(SIGNATURE_10, &[
+pub(super) static ATOMIC_MASK_OR_U32: Program = program(SIGNATURE_11, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1), Input(2),
 ]);
 
-pub(super) static ATOMIC_MASK_OR_U64: Program = program(SIGNATURE_11, &[
+pub(super) static ATOMIC_MASK_OR_U64: Program = program(SIGNATURE_12, &[
     Output(0), Apply(Or, U64, 2), Apply(And, U64, 2), Input(0), Apply(Not, U64, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_18: Signature<'static> = Signature {
+const SIGNATURE_19: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -524,7 +534,7 @@ const SIGNATURE_18: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -547,7 +557,7 @@ pub(super) static ATOMIC_MAX_F32: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-const SIGNATURE_19: Signature<'static> = Signature {
+const SIGNATURE_20: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("flushes_inputs", View::Plain), BOOL),
@@ -559,7 +569,7 @@ const SIGNATURE_19: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -582,35 +592,35 @@ pub(super) static ATOMIC_MAX_F64: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-const SIGNATURE_20: Signature<'static> = Signature {
+const SIGNATURE_21: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), I32), Port(Operand("data", View::Plain), I32)],
     outputs: &[Port(Operand("result", View::Plain), I32)],
 };
 
-pub(super) static ATOMIC_MAX_I32: Program = program(SIGNATURE_20, &[
+pub(super) static ATOMIC_MAX_I32: Program = program(SIGNATURE_21, &[
     Output(0), Apply(Max, I32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_21: Signature<'static> = Signature {
+const SIGNATURE_22: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("old", View::Plain), I64), Port(Operand("data", View::Plain), I64)],
     outputs: &[Port(Operand("result", View::Plain), I64)],
 };
 
-pub(super) static ATOMIC_MAX_I64: Program = program(SIGNATURE_21, &[
+pub(super) static ATOMIC_MAX_I64: Program = program(SIGNATURE_22, &[
     Output(0), Apply(Max, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MAX_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_MAX_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Max, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MAX_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_MAX_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Max, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -633,7 +643,7 @@ pub(super) static ATOMIC_MIN_F32: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 0),
@@ -656,78 +666,78 @@ pub(super) static ATOMIC_MIN_F64: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_I32: Program = program(SIGNATURE_20, &[
+pub(super) static ATOMIC_MIN_I32: Program = program(SIGNATURE_21, &[
     Output(0), Apply(Min, I32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_I64: Program = program(SIGNATURE_21, &[
+pub(super) static ATOMIC_MIN_I64: Program = program(SIGNATURE_22, &[
     Output(0), Apply(Min, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_MIN_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_MIN_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_MIN_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_OR_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_OR_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Or, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_OR_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_OR_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Or, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_ORDERED_ADD_U64: Program = program(SIGNATURE_7, &[
+pub(super) static ATOMIC_ORDERED_ADD_U64: Program = program(SIGNATURE_8, &[
     Output(0), Apply(Select, U32X2, 3), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2), Input(0), word(0),
         Apply(Extract, U32, 2), Input(1), word(0), Apply(Pack, U32X2, 2), Apply(Add, U32, 2), Apply(Extract, U32, 2),
         Input(0), word(0), word(1), Apply(Add, U32, 2), Apply(Extract, U32, 2), Input(0), word(32),
         Apply(Extract, U32, 2), Input(1), word(32), Input(0),
 ]);
 
-pub(super) static ATOMIC_REVERSE_SUB_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_REVERSE_SUB_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_REVERSE_SUB_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_REVERSE_SUB_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_CLAMP_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_SUB_CLAMP_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Apply(Min, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_CLAMP_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_SUB_CLAMP_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_IF_FITS_U32: Program = program(SIGNATURE_16, &[
+pub(super) static ATOMIC_SUB_IF_FITS_U32: Program = program(SIGNATURE_17, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U32, 2), Input(1), Input(0),
         Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_IF_FITS_U64: Program = program(SIGNATURE_17, &[
+pub(super) static ATOMIC_SUB_IF_FITS_U64: Program = program(SIGNATURE_18, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U64, 2), Input(1), Input(0),
         Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_SUB_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Sub, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_SUB_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_SUB_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_22: Signature<'static> = Signature {
+const SIGNATURE_23: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32X2), Port(Operand("old", View::Plain), U32X2)],
     outputs: &[Port(Operand("result", View::Plain), U32X2)],
 };
 
-pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_22, &[
+pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_23, &[
     Output(0), Apply(Pack, U32X2, 2), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Apply(Extract, U32, 2), Input(0),
         word(0), word(31), Apply(And, U32, 2), Apply(Extract, U32, 2), Input(0), word(0), Constant(U32, 0x7fffffff),
         Apply(Extract, U32, 2), Input(1), word(0), Apply(Select, U32, 3), Apply(Extract, BOOL, 2),
@@ -735,27 +745,27 @@ pub(super) static ATOMIC_SWAP_IF_MARKED_U64: Program = program(SIGNATURE_22, &[
         word(32), Constant(U32, 0x7fffffff), Apply(Extract, U32, 2), Input(1), word(32),
 ]);
 
-const SIGNATURE_23: Signature<'static> = Signature {
+const SIGNATURE_24: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_SWAP_U32: Program = program(SIGNATURE_23, &[
+pub(super) static ATOMIC_SWAP_U32: Program = program(SIGNATURE_24, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_24: Signature<'static> = Signature {
+const SIGNATURE_25: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("data", View::Plain), U64)],
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_SWAP_U64: Program = program(SIGNATURE_24, &[
+pub(super) static ATOMIC_SWAP_U64: Program = program(SIGNATURE_25, &[
     Output(0), Input(0),
 ]);
 
-const SIGNATURE_25: Signature<'static> = Signature {
+const SIGNATURE_26: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("data", View::Plain), U32),
@@ -765,12 +775,12 @@ const SIGNATURE_25: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static ATOMIC_WRAP_U32: Program = program(SIGNATURE_25, &[
+pub(super) static ATOMIC_WRAP_U32: Program = program(SIGNATURE_26, &[
     Output(0), Apply(Select, U32, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U32, 2), Input(1), Input(0),
         Apply(Add, U32, 2), Input(1), Input(2),
 ]);
 
-const SIGNATURE_26: Signature<'static> = Signature {
+const SIGNATURE_27: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("data", View::Plain), U64),
@@ -780,20 +790,20 @@ const SIGNATURE_26: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U64)],
 };
 
-pub(super) static ATOMIC_WRAP_U64: Program = program(SIGNATURE_26, &[
+pub(super) static ATOMIC_WRAP_U64: Program = program(SIGNATURE_27, &[
     Output(0), Apply(Select, U64, 3), Apply(Le, BOOL, 2), Input(0), Input(1), Apply(Sub, U64, 2), Input(1), Input(0),
         Apply(Add, U64, 2), Input(1), Input(2),
 ]);
 
-pub(super) static ATOMIC_XOR_U32: Program = program(SIGNATURE_5, &[
+pub(super) static ATOMIC_XOR_U32: Program = program(SIGNATURE_6, &[
     Output(0), Apply(Xor, U32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static ATOMIC_XOR_U64: Program = program(SIGNATURE_6, &[
+pub(super) static ATOMIC_XOR_U64: Program = program(SIGNATURE_7, &[
     Output(0), Apply(Xor, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_27: Signature<'static> = Signature {
+const SIGNATURE_28: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("signaled", View::Plain), U32),
@@ -803,12 +813,12 @@ const SIGNATURE_27: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static BARRIER_STATE: Program = program(SIGNATURE_27, &[
+pub(super) static BARRIER_STATE: Program = program(SIGNATURE_28, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), word(0), Apply(Shl, U32, 2), Input(0), word(16),
         Apply(Shl, U32, 2), Input(1), word(4), Input(2),
 ]);
 
-const SIGNATURE_28: Signature<'static> = Signature {
+const SIGNATURE_29: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
@@ -832,7 +842,7 @@ const SIGNATURE_28: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_28, &[
+pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_29, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Input(0), word(119),
         Apply(Not, BOOL, 1), Input(1), Apply(Or, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
         word(48), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Input(0), word(111), word(14),
@@ -882,7 +892,7 @@ pub(super) static BUFFER_ADDRESS: Program = program(SIGNATURE_28, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-const SIGNATURE_29: Signature<'static> = Signature {
+const SIGNATURE_30: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("descriptor", View::Plain), U128)],
     outputs: &[
@@ -892,71 +902,71 @@ const SIGNATURE_29: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static BUFFER_FORMAT: Program = program(SIGNATURE_29, &[
+pub(super) static BUFFER_FORMAT: Program = program(SIGNATURE_30, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U7, 2), Input(0), word(108),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
     Output(2), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_30: Signature<'static> = Signature {
+const SIGNATURE_31: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), BF16), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), BF16)],
 };
 
-pub(super) static CLAMP_RESULT_BF16: Program = program(SIGNATURE_30, &[
+pub(super) static CLAMP_RESULT_BF16: Program = program(SIGNATURE_31, &[
     Output(0), Apply(Select, BF16, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, BF16, 3), Input(1),
         Constant(BF16, 0), Input(0), Apply(Select, BF16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(0),
         Constant(I16, 0), Constant(BF16, 0), Apply(Bitcast, BF16, 1), Apply(Min, U16, 2), Apply(Bitcast, U16, 1),
         Input(0), Constant(U16, 0x3f80),
 ]);
 
-const SIGNATURE_31: Signature<'static> = Signature {
+const SIGNATURE_32: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F16), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static CLAMP_RESULT_F16: Program = program(SIGNATURE_31, &[
+pub(super) static CLAMP_RESULT_F16: Program = program(SIGNATURE_32, &[
     Output(0), Apply(Select, F16, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F16, 3), Input(1),
         Constant(F16, 0), Input(0), Apply(Select, F16, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I16, 1), Input(0),
         Constant(I16, 0), Constant(F16, 0), Apply(Bitcast, F16, 1), Apply(Min, U16, 2), Apply(Bitcast, U16, 1),
         Input(0), Constant(U16, 0x3c00),
 ]);
 
-const SIGNATURE_32: Signature<'static> = Signature {
+const SIGNATURE_33: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F32), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static CLAMP_RESULT_F32: Program = program(SIGNATURE_32, &[
+pub(super) static CLAMP_RESULT_F32: Program = program(SIGNATURE_33, &[
     Output(0), Apply(Select, F32, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F32, 3), Input(1),
         Constant(F32, 0), Input(0), Apply(Select, F32, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I32, 1), Input(0),
         Constant(I32, 0), Constant(F32, 0), Apply(Bitcast, F32, 1), Apply(Min, U32, 2), Apply(Bitcast, U32, 1),
         Input(0), Constant(U32, 0x3f800000),
 ]);
 
-const SIGNATURE_33: Signature<'static> = Signature {
+const SIGNATURE_34: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F64), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static CLAMP_RESULT_F64: Program = program(SIGNATURE_33, &[
+pub(super) static CLAMP_RESULT_F64: Program = program(SIGNATURE_34, &[
     Output(0), Apply(Select, F64, 3), Apply(IsNan, BOOL, 1), Input(0), Apply(Select, F64, 3), Input(1),
         Constant(F64, 0), Input(0), Apply(Select, F64, 3), Apply(Lt, BOOL, 2), Apply(Bitcast, I64, 1), Input(0),
         Constant(I64, 0), Constant(F64, 0), Apply(Bitcast, F64, 1), Apply(Min, U64, 2), Apply(Bitcast, U64, 1),
         Input(0), Constant(U64, 0x3ff0000000000000),
 ]);
 
-const SIGNATURE_34: Signature<'static> = Signature {
+const SIGNATURE_35: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), BF16X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), BF16X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_34, &[
+pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_35, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(0), word(16),
     Output(0), Apply(Pack, BF16X2, 2), Apply(Select, BF16, 3), Apply(IsNan, BOOL, 1), Local(0, BF16),
@@ -969,13 +979,13 @@ pub(super) static CLAMP_RESULT_PK_BF16: Program = program(SIGNATURE_34, &[
         Constant(U16, 0x3f80),
 ]);
 
-const SIGNATURE_35: Signature<'static> = Signature {
+const SIGNATURE_36: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F16X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F16X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_35, &[
+pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_36, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
     Output(0), Apply(Pack, F16X2, 2), Apply(Select, F16, 3), Apply(IsNan, BOOL, 1), Local(0, F16),
@@ -988,13 +998,13 @@ pub(super) static CLAMP_RESULT_PK_F16: Program = program(SIGNATURE_35, &[
         Constant(U16, 0x3c00),
 ]);
 
-const SIGNATURE_36: Signature<'static> = Signature {
+const SIGNATURE_37: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("value", View::Plain), F32X2), Port(Operand("clears_nan", View::Plain), BOOL)],
     outputs: &[Port(Operand("result", View::Plain), F32X2)],
 };
 
-pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_36, &[
+pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_37, &[
     SetLocal(0), Apply(Extract, F32, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F32, 2), Input(0), word(32),
     Output(0), Apply(Pack, F32X2, 2), Apply(Select, F32, 3), Apply(IsNan, BOOL, 1), Local(0, F32),
@@ -1007,7 +1017,7 @@ pub(super) static CLAMP_RESULT_PK_F32: Program = program(SIGNATURE_36, &[
         Constant(U32, 0x3f800000),
 ]);
 
-const SIGNATURE_37: Signature<'static> = Signature {
+const SIGNATURE_38: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("control", View::Plain), U32),
@@ -1023,7 +1033,7 @@ const SIGNATURE_37: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static PROGRAM_64: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_65: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -1061,27 +1071,15 @@ pub(super) static PROGRAM_64: Program = program(SIGNATURE_37, &[
         Apply(Lt, BOOL, 2), Local(2, U32), word(19), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(3, U32), word(0),
 ]);
 
-const SIGNATURE_38: Signature<'static> = Signature {
+const SIGNATURE_39: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selectors", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PROGRAM_65: Program = program(SIGNATURE_38, &[
+pub(super) static PROGRAM_66: Program = program(SIGNATURE_39, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(56), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0),
         Apply(Mul, U32, 2), Apply(And, U32, 2), Lane, word(7), word(3), word(7),
-]);
-
-const SIGNATURE_39: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("scratch_base_high", View::Plain), U32)],
-    outputs: &[Port(Operand("low", View::Plain), U32), Port(Operand("high", View::Plain), U32)],
-};
-
-pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_39, &[
-    Output(0), word(0),
-    Output(1), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26), Apply(And, U32, 2), Apply(Shr, U32, 2),
-        Input(0), word(5), Constant(U32, 0xfffff),
 ]);
 
 const SIGNATURE_40: Signature<'static> = Signature {
@@ -1118,41 +1116,52 @@ pub(super) static GROUP_UP: Program = program(SIGNATURE_40, &[
 
 const SIGNATURE_42: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("is_float", View::Plain), BOOL), Port(Operand("given", View::Plain), U32)],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16: Program = program(SIGNATURE_42, &[
+    SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
+    Output(0), Local(0, U32),
+]);
+
+const SIGNATURE_43: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32)],
     outputs: &[Port(Operand("address", View::Plain), U32), Port(Operand("size", View::Plain), U32)],
 };
 
-pub(super) static LDS_DIRECT_PLACE: Program = program(SIGNATURE_42, &[
+pub(super) static LDS_DIRECT_PLACE: Program = program(SIGNATURE_43, &[
     Output(0), Apply(And, U32, 2), Input(0), Constant(U32, 0xffff),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Constant(U4X8, 0x210421), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Apply(Extract, U3, 2), Input(0), word(16), word(4),
 ]);
 
-const SIGNATURE_43: Signature<'static> = Signature {
+const SIGNATURE_44: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32), Port(Operand("loaded", View::Plain), U32)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static LDS_DIRECT_VALUE: Program = program(SIGNATURE_43, &[
+pub(super) static LDS_DIRECT_VALUE: Program = program(SIGNATURE_44, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U3, 2), Input(0), word(16), Constant(U3, 4),
         Apply(Convert, U32, 1), Apply(Extract, I8, 2), Input(1), word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
         Apply(Extract, U3, 2), Input(0), word(16), Constant(U3, 5), Apply(Convert, U32, 1), Apply(Extract, I16, 2),
         Input(1), word(0), Input(1),
 ]);
 
-const SIGNATURE_44: Signature<'static> = Signature {
+const SIGNATURE_45: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("selector", View::Plain), U32)],
     outputs: &[Port(Operand("number", View::Plain), U32), Port(Operand("members", View::Plain), U32)],
 };
 
-pub(super) static NAMED_BARRIER: Program = program(SIGNATURE_44, &[
+pub(super) static NAMED_BARRIER: Program = program(SIGNATURE_45, &[
     Output(0), Apply(And, U32, 2), Input(0), word(31),
     Output(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(16), word(127),
 ]);
 
-const SIGNATURE_45: Signature<'static> = Signature {
+const SIGNATURE_46: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("given", View::Plain), U64),
@@ -1162,34 +1171,34 @@ const SIGNATURE_45: Signature<'static> = Signature {
     outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
 };
 
-pub(super) static OFFSET_ADDRESS: Program = program(SIGNATURE_45, &[
+pub(super) static OFFSET_ADDRESS: Program = program(SIGNATURE_46, &[
     Output(0), Input(0),
     Output(1), Apply(Mul, U32, 2), Input(1), Input(2),
 ]);
 
-const SIGNATURE_46: Signature<'static> = Signature {
+const SIGNATURE_47: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("start", View::Plain), U32)],
     outputs: &[Port(Operand("address", View::Plain), U32)],
 };
 
-pub(super) static OWN_LDS_DWORD: Program = program(SIGNATURE_46, &[
+pub(super) static OWN_LDS_DWORD: Program = program(SIGNATURE_47, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
         Constant(U32, 0xffff),
 ]);
 
-const SIGNATURE_47: Signature<'static> = Signature {
+const SIGNATURE_48: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("nibbles", View::Plain), U4X16)],
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static OWN_NIBBLE: Program = program(SIGNATURE_47, &[
+pub(super) static OWN_NIBBLE: Program = program(SIGNATURE_48, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Input(0), Apply(Mul, U32, 2), Apply(And, U32, 2), Lane,
         word(15), word(4),
 ]);
 
-const SIGNATURE_48: Signature<'static> = Signature {
+const SIGNATURE_49: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("word", View::Plain), U16X2),
@@ -1199,24 +1208,24 @@ const SIGNATURE_48: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U16X2)],
 };
 
-pub(super) static PAIR_SOURCE: Program = program(SIGNATURE_48, &[
+pub(super) static PAIR_SOURCE: Program = program(SIGNATURE_49, &[
     Output(0), Apply(Pack, U16X2, 2), Apply(Extract, U16, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Input(1), word(16), Apply(Extract, U16, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Input(2),
         word(16),
 ]);
 
-const SIGNATURE_49: Signature<'static> = Signature {
+const SIGNATURE_50: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("crosses", View::Plain), BOOL), Port(Operand("choice", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PERMUTE_ROWS: Program = program(SIGNATURE_49, &[
+pub(super) static PERMUTE_ROWS: Program = program(SIGNATURE_50, &[
     Output(0), Apply(Or, U32, 2), Apply(Xor, U32, 2), Apply(And, U32, 2), Lane, word(48), Apply(Shl, U32, 2),
         Apply(Convert, U32, 1), Input(0), word(4), Apply(And, U32, 2), Input(1), word(15),
 ]);
 
-const SIGNATURE_50: Signature<'static> = Signature {
+const SIGNATURE_51: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("selector", View::Plain), U32),
@@ -1227,7 +1236,7 @@ const SIGNATURE_50: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static PLACE_RESULT: Program = program(SIGNATURE_50, &[
+pub(super) static PLACE_RESULT: Program = program(SIGNATURE_51, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), Apply(Mul, U32, 2), Input(0), word(8),
         Apply(Mul, U32, 2), Apply(Sub, U32, 2), Input(0), word(4), word(16),
     SetLocal(1), Apply(Sub, U32, 2), word(32), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), word(8),
@@ -1243,7 +1252,7 @@ pub(super) static PLACE_RESULT: Program = program(SIGNATURE_50, &[
         Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(4, U32), word(1), Local(0, U32),
 ]);
 
-const SIGNATURE_51: Signature<'static> = Signature {
+const SIGNATURE_52: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("scale", View::Plain), U32),
@@ -1260,7 +1269,7 @@ const SIGNATURE_51: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_51, &[
+pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_52, &[
     SetLocal(0), Apply(Mul, U32, 2), Input(0), word(1),
     Output(0), Apply(Add, U64, 2), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Apply(Convert, U64, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(2), word(4), word(1), Apply(Select, U64, 3), Apply(Eq, BOOL, 2),
@@ -1273,7 +1282,7 @@ pub(super) static SCALAR_ADDRESS: Program = program(SIGNATURE_51, &[
     Output(3), Input(2),
 ]);
 
-const SIGNATURE_52: Signature<'static> = Signature {
+const SIGNATURE_53: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("register", View::Plain), U32),
@@ -1289,7 +1298,7 @@ const SIGNATURE_52: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_52, &[
+pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_53, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
         Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
@@ -1311,7 +1320,18 @@ pub(super) static SCALAR_BUFFER_ADDRESS: Program = program(SIGNATURE_52, &[
         Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
 ]);
 
-pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
+const SIGNATURE_54: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("given", View::Plain), U32X2)],
+    outputs: &[Port(Operand("result", View::Plain), U32X2)],
+};
+
+pub(super) static SCALAR_PAIR: Program = program(SIGNATURE_54, &[
+    Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
+        word(32),
+]);
+
+pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_52, &[
     SetLocal(0), Apply(Mul, U32, 2), Input(0), word(64),
     Output(0), Apply(Add, U64, 2), Apply(And, U64, 2), Input(1), Apply(Not, U64, 1), Apply(Convert, U64, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(2), word(4), word(1), Apply(Select, U64, 3), Apply(Eq, BOOL, 2),
@@ -1324,13 +1344,13 @@ pub(super) static SCALAR_SCRATCH_ADDRESS: Program = program(SIGNATURE_51, &[
     Output(3), Input(2),
 ]);
 
-const SIGNATURE_53: Signature<'static> = Signature {
+const SIGNATURE_55: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("choice", View::Plain), U32), Port(Operand("bits", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("shift", View::Plain), U32)],
 };
 
-pub(super) static SCALE_PLACE: Program = program(SIGNATURE_53, &[
+pub(super) static SCALE_PLACE: Program = program(SIGNATURE_55, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Shr, U32, 2), Lane, word(4), word(1),
     SetLocal(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(1), word(1),
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(15), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(0),
@@ -1343,7 +1363,7 @@ pub(super) static SCALE_PLACE: Program = program(SIGNATURE_53, &[
         Local(0, U32), Apply(Add, U32, 2), Apply(Mul, U32, 2), word(2), Local(1, U32), Local(0, U32),
 ]);
 
-const SIGNATURE_54: Signature<'static> = Signature {
+const SIGNATURE_56: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1355,7 +1375,7 @@ const SIGNATURE_54: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_54, &[
+pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_56, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
@@ -1375,7 +1395,7 @@ pub(super) static SCALE_RESULT_F16: Program = program(SIGNATURE_54, &[
         Apply(Convert, U16, 1), Local(0, I32), word(10),
 ]);
 
-const SIGNATURE_55: Signature<'static> = Signature {
+const SIGNATURE_57: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1387,7 +1407,7 @@ const SIGNATURE_55: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_55, &[
+pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_57, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
@@ -1407,7 +1427,7 @@ pub(super) static SCALE_RESULT_F32: Program = program(SIGNATURE_55, &[
         Apply(Convert, U32, 1), Local(0, I32), word(23),
 ]);
 
-const SIGNATURE_56: Signature<'static> = Signature {
+const SIGNATURE_58: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -1419,7 +1439,7 @@ const SIGNATURE_56: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_56, &[
+pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_58, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
@@ -1439,13 +1459,13 @@ pub(super) static SCALE_RESULT_F64: Program = program(SIGNATURE_56, &[
         Apply(Convert, U64, 1), Local(0, I32), word(52),
 ]);
 
-const SIGNATURE_57: Signature<'static> = Signature {
+const SIGNATURE_59: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("offset", View::Plain), U32), Port(Operand("given", View::Plain), U32)],
     outputs: &[Port(Operand("target", View::Plain), U32), Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_57, &[
+pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_59, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(0), word(15), Apply(And, U32, 2), Input(1),
         Constant(U32, 0x1ffff), Input(1),
     Output(0), Local(0, U32),
@@ -1454,7 +1474,7 @@ pub(super) static SECOND_LDS_ADDRESS: Program = program(SIGNATURE_57, &[
         Apply(Extract, U15, 2), Input(0), word(0), word(4),
 ]);
 
-const SIGNATURE_58: Signature<'static> = Signature {
+const SIGNATURE_60: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("selector", View::Plain), U32),
@@ -1464,7 +1484,7 @@ const SIGNATURE_58: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_58, &[
+pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_60, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), Apply(Mul, U32, 2), Input(0), word(8),
         Apply(Mul, U32, 2), Apply(Sub, U32, 2), Input(0), word(4), word(16),
     SetLocal(1), Apply(Sub, U32, 2), word(32), Apply(Select, U32, 3), Apply(Lt, BOOL, 2), Input(0), word(4), word(8),
@@ -1476,36 +1496,7 @@ pub(super) static SELECT_SOURCE: Program = program(SIGNATURE_58, &[
         word(1), Local(2, U32), word(1),
 ]);
 
-const SIGNATURE_59: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("given", View::Plain), U64),
-        Port(Operand("index", View::Plain), U32),
-        Port(Operand("immediate", View::Plain), I32),
-        Port(Operand("aperture", View::Plain), U32),
-        Port(Operand("scratch_base_high", View::Plain), U32),
-    ],
-    outputs: &[
-        Port(Operand("low", View::Plain), U32),
-        Port(Operand("high", View::Plain), U32),
-        Port(Operand("is_foreign", View::Plain), BOOL),
-    ],
-};
-
-pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_59, &[
-    SetLocal(0), Apply(Bitcast, U32X2, 1), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Convert, U64, 1),
-        Input(1), Apply(Bitcast, U64, 1), Apply(Convert, I64, 1), Input(2),
-    SetLocal(1), Apply(Not, BOOL, 1), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2),
-        Apply(Shr, U32, 2), Apply(Extract, U32, 2), Local(0, U32X2), word(32), word(26), word(8),
-    Output(0), Apply(Extract, U32, 2), Local(0, U32X2), word(0),
-    Output(1), Apply(Select, U32, 3), Local(1, BOOL), Input(3), Apply(Extract, U32, 2), Local(0, U32X2), word(32),
-    Output(2), Apply(And, BOOL, 2), Local(1, BOOL), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2),
-        Local(0, U32X2), word(32), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26),
-        Apply(And, U32, 2), Apply(Shr, U32, 2), Input(4), word(5), Constant(U32, 0xfffff), Apply(Shl, U32, 2), Lane,
-        word(20),
-]);
-
-const SIGNATURE_60: Signature<'static> = Signature {
+const SIGNATURE_61: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("word", View::Plain), U32),
@@ -1515,30 +1506,30 @@ const SIGNATURE_60: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static SIGN_SOURCE: Program = program(SIGNATURE_60, &[
+pub(super) static SIGN_SOURCE: Program = program(SIGNATURE_61, &[
     Output(0), Apply(Xor, U32, 2), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1), Input(2),
 ]);
 
-const SIGNATURE_61: Signature<'static> = Signature {
+const SIGNATURE_62: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("given", View::Plain), U32X4)],
     outputs: &[Port(Operand("descriptor", View::Plain), U32X4)],
 };
 
-pub(super) static STEADY_DESCRIPTOR: Program = program(SIGNATURE_61, &[
+pub(super) static STEADY_DESCRIPTOR: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Or, U32, 2), Apply(And, U32, 2),
         Apply(Extract, U32, 2), Input(0), word(32), Constant(U32, 0xffff), Apply(Steady, U32, 1), Apply(And, U32, 2),
         Apply(Extract, U32, 2), Input(0), word(32), Constant(U32, 0xffff0000), Apply(Extract, U32, 2), Input(0),
         word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0), word(96),
 ]);
 
-const SIGNATURE_62: Signature<'static> = Signature {
+const SIGNATURE_63: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("pattern", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32)],
 };
 
-pub(super) static PROGRAM_92: Program = program(SIGNATURE_62, &[
+pub(super) static PROGRAM_93: Program = program(SIGNATURE_63, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), word(31),
     SetLocal(1), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(5), word(31),
     SetLocal(2), Apply(And, U32, 2), Apply(Shr, U32, 2), Input(0), word(10), word(31),
@@ -1555,7 +1546,7 @@ pub(super) static PROGRAM_92: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Or, U32, 2), Apply(And, U32, 2), Lane, word(32), Apply(And, U32, 2), Local(3, U32), word(31),
 ]);
 
-const SIGNATURE_63: Signature<'static> = Signature {
+const SIGNATURE_64: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("second", View::Plain), U32X8),
@@ -1573,7 +1564,7 @@ const SIGNATURE_63: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_63, &[
+pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_64, &[
     SetLocal(0), Apply(And, BOOL, 2), Apply(Extract, BOOL, 2), Apply(Extract, U32, 2), Input(0), word(0), word(20),
         Apply(Not, BOOL, 1), Input(1),
     Output(0), Apply(Extract, U32, 2), Input(2), word(32),
@@ -1594,7 +1585,7 @@ pub(super) static TENSOR_OPTIONS: Program = program(SIGNATURE_63, &[
         Constant(U32, 0xffff), word(3),
 ]);
 
-const SIGNATURE_64: Signature<'static> = Signature {
+const SIGNATURE_65: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("first", View::Plain), U128),
@@ -1614,7 +1605,7 @@ const SIGNATURE_64: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_64, &[
+pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_65, &[
     SetLocal(0), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(31),
         Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U16, 2), Apply(Extract, U32, 2), Input(1), word(128),
         word(16), Constant(U16, 0),
@@ -1653,18 +1644,18 @@ pub(super) static TENSOR_SHAPE: Program = program(SIGNATURE_64, &[
         Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(3), word(0),
 ]);
 
-const SIGNATURE_65: Signature<'static> = Signature {
+const SIGNATURE_66: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("position", View::Plain), U32)],
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
 };
 
-pub(super) static TRANSPOSED_LANE: Program = program(SIGNATURE_65, &[
+pub(super) static TRANSPOSED_LANE: Program = program(SIGNATURE_66, &[
     Output(0), Input(0),
     Output(1), Constant(BOOL, 0),
 ]);
 
-const SIGNATURE_66: Signature<'static> = Signature {
+const SIGNATURE_67: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("condition", View::Plain), BOOL),
@@ -1674,72 +1665,10 @@ const SIGNATURE_66: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), U32)],
 };
 
-pub(super) static WAVE_STATUS: Program = program(SIGNATURE_66, &[
+pub(super) static WAVE_STATUS: Program = program(SIGNATURE_67, &[
     Output(0), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Convert, U32, 1), Input(0),
         Apply(Shl, U32, 2), Apply(Convert, U32, 1), Input(1), word(9), Apply(Shl, U32, 2), Apply(Convert, U32, 1),
         Input(2), word(10), Constant(U32, 0x10000),
-]);
-
-const SIGNATURE_67: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[
-        Port(Operand("descriptor", View::Plain), U128),
-        Port(Operand("offset", View::Plain), U32),
-        Port(Operand("immediate", View::Plain), U32),
-        Port(Operand("soffset", View::Plain), U32),
-        Port(Operand("given_index", View::Plain), U32),
-        Port(Operand("is_indivisible", View::Plain), BOOL),
-        Port(Operand("size", View::Plain), U32),
-    ],
-    outputs: &[
-        Port(Operand("is_inside", View::Plain), BOOL),
-        Port(Operand("length", View::Plain), U32),
-        Port(Operand("is_ignored", View::Plain), BOOL),
-        Port(Operand("base", View::Plain), U64),
-        Port(Operand("index", View::Plain), U32),
-        Port(Operand("piece", View::Plain), U32),
-        Port(Operand("pitch", View::Plain), U32),
-        Port(Operand("phase", View::Plain), U32),
-    ],
-};
-
-pub(super) static WIDE_BUFFER_ADDRESS: Program = program(SIGNATURE_67, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
-    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
-        word(48), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
-    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
-    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
-    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
-    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
-        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
-    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
-    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
-        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
-        Constant(U64, 0xffffffff),
-    Output(0), Local(9, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
-        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
-        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
-        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
-    Output(2), Constant(BOOL, 0),
-    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(0), word(0),
-        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
-        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
-        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
-        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
-        Local(10, U32), word(15),
-    Output(5), word(0),
-    Output(6), word(0),
-    Output(7), word(0),
 ]);
 
 const SIGNATURE_68: Signature<'static> = Signature {
@@ -7799,7 +7728,7 @@ pub(super) static V_MAD_MIXHI_F16: Program = program(SIGNATURE_261, &[
         Apply(Bitcast, U32, 1), Local(1, F32), Constant(U32, 0x80000000), Local(1, F32),
 ]);
 
-pub(super) static PROGRAM_676: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_676: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -9649,7 +9578,7 @@ pub(super) static V_PK_MAXIMUM3_F16: Program = program(SIGNATURE_257, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(7, F16), Constant(U16, 0x200),
 ]);
 
-pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_1, &[
+pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_2, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(1), Constant(BOOL, 1),
     SetLocal(1), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Local(0, BOOL), Input(2), Apply(And, BOOL, 2),
         Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Input(0), Constant(BOOL, 0), Constant(BOOL, 1),
@@ -9665,7 +9594,7 @@ pub(super) static ATOMIC_ADD_F32_2: Program = program(SIGNATURE_1, &[
         Apply(Bitcast, U32, 1), Local(3, F32), Constant(U32, 0x80000000), Local(3, F32),
 ]);
 
-pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_3, &[
+pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_4, &[
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 1),
@@ -9701,7 +9630,7 @@ pub(super) static ATOMIC_ADD_PK_BF16_2: Program = program(SIGNATURE_3, &[
         Local(11, BF16),
 ]);
 
-pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_4, &[
+pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_5, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, F16, 2), Input(1), word(0),
     SetLocal(2), Apply(And, BOOL, 2), Input(2), Apply(Not, BOOL, 1), Apply(And, BOOL, 2), Input(3), Constant(BOOL, 1),
@@ -9737,7 +9666,7 @@ pub(super) static ATOMIC_ADD_PK_F16_2: Program = program(SIGNATURE_4, &[
         Local(11, F16),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9753,7 +9682,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_2: Program = program(SIGNATURE_8
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9769,7 +9698,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_2: Program = program(SIGNATURE_9
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_12, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_13, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9785,7 +9714,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F32_2: Program = program(SIGNATURE_12, &[
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9801,7 +9730,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64_2: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9824,7 +9753,7 @@ pub(super) static ATOMIC_MAX_F32_2: Program = program(SIGNATURE_18, &[
         Constant(U32, 0x80000000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9847,7 +9776,7 @@ pub(super) static ATOMIC_MAX_F64_2: Program = program(SIGNATURE_19, &[
         Local(4, F64), Constant(U64, 0x8000000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9870,7 +9799,7 @@ pub(super) static ATOMIC_MIN_F32_2: Program = program(SIGNATURE_18, &[
         Constant(U32, 0x80000000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64_2: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 1), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 0), Constant(BOOL, 0),
@@ -9914,11 +9843,12 @@ const SIGNATURE_376: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("descriptor", View::Plain), U128),
+        Port(Operand("offset", View::Plain), U32),
+        Port(Operand("immediate", View::Plain), U32),
+        Port(Operand("soffset", View::Plain), U32),
         Port(Operand("given_index", View::Plain), U32),
         Port(Operand("is_indivisible", View::Plain), BOOL),
         Port(Operand("size", View::Plain), U32),
-        Port(Operand("soffset", View::Plain), U32),
-        Port(Operand("offset", View::Plain), U32),
     ],
     outputs: &[
         Port(Operand("is_inside", View::Plain), BOOL),
@@ -9933,67 +9863,51 @@ const SIGNATURE_376: Signature<'static> = Signature {
 };
 
 pub(super) static BUFFER_ADDRESS_2: Program = program(SIGNATURE_376, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(114),
-    SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(108),
-        Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
+    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
+    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
+        word(108), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
         Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 0),
-        word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 3),
-        word(16), word(4),
-    SetLocal(3), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(2, U32), word(0),
-    SetLocal(4), Apply(Add, U32, 2), Input(1), Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(0), word(119),
-        Lane, word(0),
-    SetLocal(5), Apply(Select, U32, 3), Input(2), Input(3), Apply(Min, U32, 2), Input(3), word(4),
-    SetLocal(6), Apply(Extract, U2, 2), Input(0), word(124),
-    SetLocal(7), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Local(6, U2), Constant(U2, 2), Apply(And, BOOL, 2),
-        Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Local(6, U2), Constant(U2, 3), Local(3, BOOL), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(1, U32), word(0),
-    SetLocal(8), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Local(7, BOOL), Apply(Eq, BOOL, 2), Local(6, U2),
-        Constant(U2, 3),
-    SetLocal(9), Apply(Or, BOOL, 2), Local(8, BOOL), Apply(And, BOOL, 2), Local(7, BOOL), Apply(Not, BOOL, 1),
-        Apply(Eq, BOOL, 2), Local(6, U2), Constant(U2, 1),
-    SetLocal(10), Apply(Select, U32, 3), Local(8, BOOL), Apply(Sub, U32, 2), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U32, 2), Input(4), Apply(Extract, U32, 2), Input(0), word(64), Local(1, U32),
-    SetLocal(11), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(Eq, BOOL, 2), Apply(Shr, U32, 2),
-        Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108), word(0), word(0), Apply(Not, BOOL, 1),
-        Apply(Extract, BOOL, 2), Input(0), word(119), Apply(Eq, BOOL, 2), Input(3), word(0), Apply(Eq, BOOL, 2),
-        Apply(Extract, U32, 2), Input(0), word(64), word(0),
-    SetLocal(12), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1), Local(11, BOOL), Apply(Or, BOOL, 2),
-        Apply(Not, BOOL, 1), Local(7, BOOL), Apply(Lt, BOOL, 2), Local(4, U32), Apply(Extract, U32, 2), Input(0),
-        word(64), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Local(5, U32), Local(10, U32), Apply(Le, BOOL, 2), Input(5), Apply(Sub, U32, 2), Local(10, U32), Local(5, U32),
-    SetLocal(13), Apply(Usually, BOOL, 1), Local(12, BOOL),
-    Output(0), Local(13, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(5, U32), Input(3),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(13, BOOL),
-        Apply(Not, BOOL, 1), Local(9, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Input(3), Local(10, U32),
-        Apply(Le, BOOL, 2), Input(5), Apply(Sub, U32, 2), Local(10, U32), Input(3), Input(3), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Local(10, U32), Input(5), Apply(Not, U32, 1), word(3),
+    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
+    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
+    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
+    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
+    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(0), word(57),
+        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(0), word(57),
+    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
+        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
+    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
+    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
+        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
+        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
+        Constant(U64, 0xffffffff),
+    Output(0), Local(9, BOOL),
+    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
+        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
+        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
+        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
+        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
+        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
     Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-    SetLocal(14), Apply(Add, U32, 2), Input(5), Apply(Select, U32, 3), Local(3, BOOL), Input(4), word(0),
-    SetLocal(15), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2), Input(0), word(117), word(3),
-    SetLocal(16), Apply(And, U32, 2), Local(14, U32), Apply(Sub, U32, 2), Local(2, U32), word(1),
+    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
     Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U57, 2), Input(0), word(0),
-        Apply(Convert, U64, 1), Apply(Select, U32, 3), Local(3, BOOL), word(0), Input(4),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(3, BOOL), Apply(Add, U32, 2), Apply(Mul, U32, 2),
-        Local(4, U32), Local(1, U32), Input(5), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Shl, U32, 2),
-        Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Local(4, U32), Local(15, U32), Local(1, U32),
-        Apply(And, U32, 2), Local(14, U32), Apply(Neg, U32, 1), Local(2, U32), Local(15, U32), Apply(Mul, U32, 2),
-        Apply(And, U32, 2), Local(4, U32), Apply(Sub, U32, 2), Apply(Shl, U32, 2), word(1), Local(15, U32), word(1),
-        Local(2, U32), Local(16, U32),
-    Output(5), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(3, BOOL), Apply(Usually, BOOL, 1),
-        Apply(Le, BOOL, 2), Apply(Add, U32, 2), Local(16, U32), Input(3), Local(2, U32), word(0), Local(2, U32),
-    Output(6), Apply(Shl, U32, 2), Local(2, U32), Local(15, U32),
-    Output(7), Apply(Select, U32, 3), Local(3, BOOL), Local(16, U32), word(0),
+        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
+    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
+        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
+        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
+        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
+        Local(10, U32), word(15),
+    Output(5), word(0),
+    Output(6), word(0),
+    Output(7), word(0),
 ]);
 
-pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_29, &[
+pub(super) static BUFFER_FORMAT_2: Program = program(SIGNATURE_30, &[
     Output(0), Apply(Convert, U32, 1), Apply(Extract, U6, 2), Input(0), word(108),
     Output(1), Apply(Convert, U32, 1), Apply(Extract, U12, 2), Input(0), word(96),
     Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
 ]);
 
-pub(super) static PROGRAM_783: Program = program(SIGNATURE_37, &[
+pub(super) static PROGRAM_783: Program = program(SIGNATURE_38, &[
     SetLocal(0), Apply(And, U32, 2), Lane, word(48),
     SetLocal(1), Apply(And, U32, 2), Lane, word(15),
     SetLocal(2), Apply(Shr, U32, 2), Input(0), word(4),
@@ -10033,6 +9947,28 @@ pub(super) static PROGRAM_783: Program = program(SIGNATURE_37, &[
 
 const SIGNATURE_377: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("scratch_base_high", View::Plain), U32)],
+    outputs: &[Port(Operand("low", View::Plain), U32), Port(Operand("high", View::Plain), U32)],
+};
+
+pub(super) static FLAT_SCRATCH_BASE: Program = program(SIGNATURE_377, &[
+    Output(0), word(0),
+    Output(1), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26), Apply(And, U32, 2), Apply(Shr, U32, 2),
+        Input(0), word(5), Constant(U32, 0xfffff),
+]);
+
+const SIGNATURE_378: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("given", View::Plain), U32)],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16_2: Program = program(SIGNATURE_378, &[
+    Output(0), Input(0),
+]);
+
+const SIGNATURE_379: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("offset", View::Plain), U32),
         Port(Operand("scale", View::Plain), U32),
@@ -10041,7 +9977,7 @@ const SIGNATURE_377: Signature<'static> = Signature {
     outputs: &[Port(Operand("base", View::Plain), U64), Port(Operand("index", View::Plain), U32)],
 };
 
-pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_377, &[
+pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_379, &[
     SetLocal(0), Apply(Usually, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2),
         Input(1), word(1), Constant(U32, 0x7fffffff), Constant(U32, 0x7ffffff),
     Output(0), Apply(Select, U64, 3), Local(0, BOOL), Input(2), Apply(Add, U64, 2), Input(2), Apply(Bitcast, U64, 1),
@@ -10049,12 +9985,12 @@ pub(super) static OFFSET_ADDRESS_2: Program = program(SIGNATURE_377, &[
     Output(1), Apply(Select, U32, 3), Local(0, BOOL), Apply(Mul, U32, 2), Input(0), Input(1), word(0),
 ]);
 
-pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_46, &[
+pub(super) static OWN_LDS_DWORD_2: Program = program(SIGNATURE_47, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Lane, word(4), Apply(And, U32, 2), Input(0),
         Constant(U32, 0xfffff),
 ]);
 
-pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
+pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_53, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1),
         Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4), word(1), Apply(Convert, U64, 1), Apply(And, I32, 2),
         Input(2), Apply(Not, I32, 1), Apply(Convert, I32, 1), Apply(Sub, U32, 2), Apply(Min, U32, 2), Input(1), word(4),
@@ -10076,7 +10012,12 @@ pub(super) static SCALAR_BUFFER_ADDRESS_2: Program = program(SIGNATURE_52, &[
         Local(3, U64), Input(1), Apply(Convert, U32, 1), Local(3, U64),
 ]);
 
-const SIGNATURE_378: Signature<'static> = Signature {
+pub(super) static SCALAR_PAIR_2: Program = program(SIGNATURE_54, &[
+    Output(0), Apply(Pack, U32X2, 2), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
+        word(0),
+]);
+
+const SIGNATURE_380: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10087,7 +10028,7 @@ const SIGNATURE_378: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F16)],
 };
 
-pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_378, &[
+pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_380, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U5, 31),
@@ -10106,7 +10047,7 @@ pub(super) static SCALE_RESULT_F16_2: Program = program(SIGNATURE_378, &[
         Apply(Bitcast, U16, 1), Input(1), Apply(Shl, U16, 2), Apply(Convert, U16, 1), Local(0, I32), word(10),
 ]);
 
-const SIGNATURE_379: Signature<'static> = Signature {
+const SIGNATURE_381: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10117,7 +10058,7 @@ const SIGNATURE_379: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F32)],
 };
 
-pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_379, &[
+pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_381, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U8, 255),
@@ -10136,7 +10077,7 @@ pub(super) static SCALE_RESULT_F32_2: Program = program(SIGNATURE_379, &[
         Apply(Bitcast, U32, 1), Input(1), Apply(Shl, U32, 2), Apply(Convert, U32, 1), Local(0, I32), word(23),
 ]);
 
-const SIGNATURE_380: Signature<'static> = Signature {
+const SIGNATURE_382: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("factor", View::Plain), U32),
@@ -10147,7 +10088,7 @@ const SIGNATURE_380: Signature<'static> = Signature {
     outputs: &[Port(Operand("result", View::Plain), F64)],
 };
 
-pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_380, &[
+pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_382, &[
     SetLocal(0), Apply(Select, I32, 3), Apply(Eq, BOOL, 2), Input(0), word(3), Constant(I32, 0xffffffff),
         Apply(Convert, I32, 1), Input(0),
     SetLocal(1), Apply(Convert, I32, 1), Constant(U11, 0x7ff),
@@ -10166,13 +10107,42 @@ pub(super) static SCALE_RESULT_F64_2: Program = program(SIGNATURE_380, &[
         Apply(Bitcast, U64, 1), Input(1), Apply(Shl, U64, 2), Apply(Convert, U64, 1), Local(0, I32), word(52),
 ]);
 
-pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_61, &[
+const SIGNATURE_383: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("given", View::Plain), U64),
+        Port(Operand("index", View::Plain), U32),
+        Port(Operand("immediate", View::Plain), I32),
+        Port(Operand("aperture", View::Plain), U32),
+        Port(Operand("scratch_base_high", View::Plain), U32),
+    ],
+    outputs: &[
+        Port(Operand("low", View::Plain), U32),
+        Port(Operand("high", View::Plain), U32),
+        Port(Operand("is_foreign", View::Plain), BOOL),
+    ],
+};
+
+pub(super) static SHARED_FLAT_ADDRESS: Program = program(SIGNATURE_383, &[
+    SetLocal(0), Apply(Bitcast, U32X2, 1), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Convert, U64, 1),
+        Input(1), Apply(Bitcast, U64, 1), Apply(Convert, I64, 1), Input(2),
+    SetLocal(1), Apply(Not, BOOL, 1), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2),
+        Apply(Shr, U32, 2), Apply(Extract, U32, 2), Local(0, U32X2), word(32), word(26), word(8),
+    Output(0), Apply(Extract, U32, 2), Local(0, U32X2), word(0),
+    Output(1), Apply(Select, U32, 3), Local(1, BOOL), Input(3), Apply(Extract, U32, 2), Local(0, U32X2), word(32),
+    Output(2), Apply(And, BOOL, 2), Local(1, BOOL), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U32, 2),
+        Local(0, U32X2), word(32), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(Shl, U32, 2), word(8), word(26),
+        Apply(And, U32, 2), Apply(Shr, U32, 2), Input(4), word(5), Constant(U32, 0xfffff), Apply(Shl, U32, 2), Lane,
+        word(20),
+]);
+
+pub(super) static STEADY_DESCRIPTOR_2: Program = program(SIGNATURE_62, &[
     Output(0), Apply(Pack, U32X4, 4), Apply(Extract, U32, 2), Input(0), word(0), Apply(Extract, U32, 2), Input(0),
         word(32), Apply(Extract, U32, 2), Input(0), word(64), Apply(Steady, U32, 1), Apply(Extract, U32, 2), Input(0),
         word(96),
 ]);
 
-const SIGNATURE_381: Signature<'static> = Signature {
+const SIGNATURE_384: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("bits", View::Plain), U32),
@@ -10182,7 +10152,7 @@ const SIGNATURE_381: Signature<'static> = Signature {
     outputs: &[Port(Operand("source", View::Plain), U32), Port(Operand("ignores_exec", View::Plain), BOOL)],
 };
 
-pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_381, &[
+pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_384, &[
     Output(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Input(0), word(16), Input(1), Apply(Select, U32, 3),
         Apply(Eq, BOOL, 2), Input(0), word(8), Apply(Or, U32, 2), Apply(Or, U32, 2), Apply(And, U32, 2), Input(1),
         word(19), Apply(Shl, U32, 2), Apply(And, U32, 2), Input(1), word(4), word(1), Apply(Shr, U32, 2),
@@ -10195,46 +10165,7 @@ pub(super) static TRANSPOSED_LANE_2: Program = program(SIGNATURE_381, &[
     Output(1), Input(2),
 ]);
 
-pub(super) static WIDE_BUFFER_ADDRESS_2: Program = program(SIGNATURE_67, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
-    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
-        word(108), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
-    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
-    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
-    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
-    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(0), word(57),
-        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U45, 2), Input(0), word(57),
-    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
-        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
-    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
-    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
-        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
-        Constant(U64, 0xffffffff),
-    Output(0), Local(9, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
-        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
-        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
-        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
-    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U57, 2), Input(0), word(0),
-        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
-        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
-        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
-        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
-        Local(10, U32), word(15),
-    Output(5), word(0),
-    Output(6), word(0),
-    Output(7), word(0),
-]);
-
-const SIGNATURE_382: Signature<'static> = Signature {
+const SIGNATURE_385: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Exec, U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[
@@ -10244,77 +10175,77 @@ const SIGNATURE_382: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_XOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_NAND_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(And, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_NOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Or, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_XNOR_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Not, U32, 1), Apply(Xor, U32, 2), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_NOT0_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Apply(Not, U32, 1), Input(1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_AND_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(And, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_382, &[
+pub(super) static S_OR_NOT1_SAVEEXEC_B32: Program = program(SIGNATURE_385, &[
     Output(0), Input(0),
     SetLocal(0), Apply(Or, U32, 2), Input(1), Apply(Not, U32, 1), Input(0),
     Output(1), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_383: Signature<'static> = Signature {
+const SIGNATURE_386: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32), Port(Exec, U32)],
     outputs: &[
@@ -10324,21 +10255,21 @@ const SIGNATURE_383: Signature<'static> = Signature {
     ],
 };
 
-pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_383, &[
+pub(super) static S_AND_NOT0_WREXEC_B32: Program = program(SIGNATURE_386, &[
     SetLocal(0), Apply(And, U32, 2), Apply(Not, U32, 1), Input(0), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_383, &[
+pub(super) static S_AND_NOT1_WREXEC_B32: Program = program(SIGNATURE_386, &[
     SetLocal(0), Apply(And, U32, 2), Input(0), Apply(Not, U32, 1), Input(1),
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(0, U32), word(0),
     Output(1), Local(0, U32),
     Output(2), Local(0, U32),
 ]);
 
-const SIGNATURE_384: Signature<'static> = Signature {
+const SIGNATURE_387: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Pc, U64),
@@ -10348,117 +10279,117 @@ const SIGNATURE_384: Signature<'static> = Signature {
     outputs: &[Port(Pc, U64)],
 };
 
-pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_384, &[
+pub(super) static S_ADD_PC_I64: Program = program(SIGNATURE_387, &[
     Output(0), Apply(Add, U64, 2), Apply(Add, U64, 2), Input(0), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1),
         word(254), Constant(U64, 12), Apply(Select, U64, 3), Apply(Eq, BOOL, 2), Input(1), word(255), Constant(U64, 8),
         Constant(U64, 4), Apply(Bitcast, U64, 1), Input(2),
 ]);
 
-const SIGNATURE_385: Signature<'static> = Signature {
+const SIGNATURE_388: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CEIL_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_CEIL_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Ceil, F32, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_FLOOR_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Floor, F32, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_TRUNC_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(Trunc, F32, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_385, &[
+pub(super) static S_RNDNE_F32: Program = program(SIGNATURE_388, &[
     Output(0), Apply(RoundEven, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_386: Signature<'static> = Signature {
+const SIGNATURE_389: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_386, &[
+pub(super) static S_CVT_F32_I32: Program = program(SIGNATURE_389, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_387: Signature<'static> = Signature {
+const SIGNATURE_390: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_387, &[
+pub(super) static S_CVT_F32_U32: Program = program(SIGNATURE_390, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-const SIGNATURE_388: Signature<'static> = Signature {
+const SIGNATURE_391: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), I32)],
 };
 
-pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_388, &[
+pub(super) static S_CVT_I32_F32: Program = program(SIGNATURE_391, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_389: Signature<'static> = Signature {
+const SIGNATURE_392: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), U32)],
 };
 
-pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_389, &[
+pub(super) static S_CVT_U32_F32: Program = program(SIGNATURE_392, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_390: Signature<'static> = Signature {
+const SIGNATURE_393: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_390, &[
+pub(super) static S_CVT_F16_F32: Program = program(SIGNATURE_393, &[
     Output(0), Apply(Convert, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_391: Signature<'static> = Signature {
+const SIGNATURE_394: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_391, &[
+pub(super) static S_CVT_F32_F16: Program = program(SIGNATURE_394, &[
     Output(0), Apply(Convert, F32, 1), Input(0),
 ]);
 
-pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_387, &[
+pub(super) static S_CVT_HI_F32_F16: Program = program(SIGNATURE_390, &[
     Output(0), Apply(Convert, F32, 1), Apply(Extract, F16, 2), Apply(Bitcast, F16X2, 1), Input(0), word(16),
 ]);
 
-const SIGNATURE_392: Signature<'static> = Signature {
+const SIGNATURE_395: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_CEIL_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_CEIL_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Ceil, F16, 1), Input(0),
 ]);
 
-pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_FLOOR_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Floor, F16, 1), Input(0),
 ]);
 
-pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_TRUNC_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(Trunc, F16, 1), Input(0),
 ]);
 
-pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_392, &[
+pub(super) static S_RNDNE_F16: Program = program(SIGNATURE_395, &[
     Output(0), Apply(RoundEven, F16, 1), Input(0),
 ]);
 
@@ -10467,33 +10398,33 @@ pub(super) static S_PACK_HL_B32_B16: Program = program(SIGNATURE_112, &[
         Input(0), word(16), Apply(Extract, U16, 2), Apply(Bitcast, U16X2, 1), Input(1), word(0),
 ]);
 
-const SIGNATURE_393: Signature<'static> = Signature {
+const SIGNATURE_396: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_ADD_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_ADD_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Add, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_SUB_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Sub, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MIN_NUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Min, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAX_NUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MUL_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Mul, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_394: Signature<'static> = Signature {
+const SIGNATURE_397: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -10503,11 +10434,11 @@ const SIGNATURE_394: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_394, &[
+pub(super) static S_FMAAK_F32: Program = program(SIGNATURE_397, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_395: Signature<'static> = Signature {
+const SIGNATURE_398: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -10517,11 +10448,11 @@ const SIGNATURE_395: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_395, &[
+pub(super) static S_FMAMK_F32: Program = program(SIGNATURE_398, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_396: Signature<'static> = Signature {
+const SIGNATURE_399: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -10531,48 +10462,48 @@ const SIGNATURE_396: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F32)],
 };
 
-pub(super) static S_FMAC_F32: Program = program(SIGNATURE_396, &[
+pub(super) static S_FMAC_F32: Program = program(SIGNATURE_399, &[
     Output(0), Apply(Fma, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_397: Signature<'static> = Signature {
+const SIGNATURE_400: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Operand("sdst", View::Plain), F16X2)],
 };
 
-pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_397, &[
+pub(super) static S_CVT_PK_RTZ_F16_F32: Program = program(SIGNATURE_400, &[
     SetRounding, Constant(U2, 3),
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Input(0), Apply(Convert, F16, 1), Input(1),
 ]);
 
-const SIGNATURE_398: Signature<'static> = Signature {
+const SIGNATURE_401: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_ADD_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_ADD_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Add, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_SUB_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Sub, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MIN_NUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Min, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAX_NUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Max, F16, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MUL_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Mul, F16, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_399: Signature<'static> = Signature {
+const SIGNATURE_402: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -10582,11 +10513,11 @@ const SIGNATURE_399: Signature<'static> = Signature {
     outputs: &[Port(Operand("sdst", View::Plain), F16)],
 };
 
-pub(super) static S_FMAC_F16: Program = program(SIGNATURE_399, &[
+pub(super) static S_FMAC_F16: Program = program(SIGNATURE_402, &[
     Output(0), Apply(Fma, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10597,7 +10528,7 @@ pub(super) static S_MINIMUM_F32: Program = program(SIGNATURE_393, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_396, &[
     Output(0), Apply(Select, F32, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F32, 2), Input(0), Input(1),
         Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10608,7 +10539,7 @@ pub(super) static S_MAXIMUM_F32: Program = program(SIGNATURE_393, &[
         Constant(U32, 0x400000),
 ]);
 
-pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Min, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10619,7 +10550,7 @@ pub(super) static S_MINIMUM_F16: Program = program(SIGNATURE_398, &[
         Constant(U16, 0x200),
 ]);
 
-pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_401, &[
     Output(0), Apply(Select, F16, 3), Apply(Usually, BOOL, 1), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2),
         Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1), Apply(Max, F16, 2), Input(0), Input(1),
         Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0),
@@ -10630,161 +10561,161 @@ pub(super) static S_MAXIMUM_F16: Program = program(SIGNATURE_398, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_400: Signature<'static> = Signature {
+const SIGNATURE_403: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("sdst", View::Plain), U64)],
 };
 
-pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_ADD_NC_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_SUB_NC_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_MUL_U64: Program = program(SIGNATURE_400, &[
+pub(super) static S_MUL_U64: Program = program(SIGNATURE_403, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_401: Signature<'static> = Signature {
+const SIGNATURE_404: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_LT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_EQ_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_LE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_402: Signature<'static> = Signature {
+const SIGNATURE_405: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_402, &[
+pub(super) static S_CMP_GT_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_LG_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_402, &[
+pub(super) static S_CMP_GE_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_O_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_U_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_402, &[
+pub(super) static S_CMP_NGE_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_NLG_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_402, &[
+pub(super) static S_CMP_NGT_F32: Program = program(SIGNATURE_405, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_NLE_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_NEQ_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_401, &[
+pub(super) static S_CMP_NLT_F32: Program = program(SIGNATURE_404, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_403: Signature<'static> = Signature {
+const SIGNATURE_406: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LT_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_EQ_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LE_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_404: Signature<'static> = Signature {
+const SIGNATURE_407: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Scc, BOOL)],
 };
 
-pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GT_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_LG_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_GE_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_O_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
 ]);
 
-pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_U_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
 ]);
 
-pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGE_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLG_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
 ]);
 
-pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_404, &[
+pub(super) static S_CMP_NGT_F16: Program = program(SIGNATURE_407, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLE_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NEQ_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
 ]);
 
-pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_403, &[
+pub(super) static S_CMP_NLT_F16: Program = program(SIGNATURE_406, &[
     Output(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
 ]);
 
@@ -10820,13 +10751,13 @@ pub(super) static V_TANH_F16: Program = program(SIGNATURE_154, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_405: Signature<'static> = Signature {
+const SIGNATURE_408: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_TANH_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_TANH_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     SetLocal(1), Apply(Exp2, F64, 1), Apply(Mul, F64, 2), Apply(Abs, F64, 1), Local(0, F64),
@@ -10840,54 +10771,54 @@ pub(super) static V_TANH_BF16: Program = program(SIGNATURE_405, &[
         Local(2, F64), Local(2, F64),
 ]);
 
-const SIGNATURE_406: Signature<'static> = Signature {
+const SIGNATURE_409: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("vdst", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
 };
 
-pub(super) static V_SWAP_B16: Program = program(SIGNATURE_406, &[
+pub(super) static V_SWAP_B16: Program = program(SIGNATURE_409, &[
     Output(0), Input(0),
     Output(1), Input(1),
 ]);
 
-const SIGNATURE_407: Signature<'static> = Signature {
+const SIGNATURE_410: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_NOT_B16: Program = program(SIGNATURE_407, &[
+pub(super) static V_NOT_B16: Program = program(SIGNATURE_410, &[
     Output(0), Apply(Not, U16, 1), Input(0),
 ]);
 
-const SIGNATURE_408: Signature<'static> = Signature {
+const SIGNATURE_411: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_408, &[
+pub(super) static V_CVT_I32_I16: Program = program(SIGNATURE_411, &[
     Output(0), Apply(Convert, I32, 1), Input(0),
 ]);
 
-const SIGNATURE_409: Signature<'static> = Signature {
+const SIGNATURE_412: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_409, &[
+pub(super) static V_CVT_U32_U16: Program = program(SIGNATURE_412, &[
     Output(0), Apply(Convert, U32, 1), Input(0),
 ]);
 
-const SIGNATURE_410: Signature<'static> = Signature {
+const SIGNATURE_413: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U8X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_410, &[
+pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_413, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(ReverseBits, U2, 1),
         Apply(Extract, U2, 2), Input(1), word(0), word(8),
     Output(0), Apply(Select, F32, 3), Clamp, Apply(Select, F32, 3), Apply(Eq, BOOL, 2), Local(0, U8), Constant(U8, 255),
@@ -10898,13 +10829,13 @@ pub(super) static V_CVT_F32_FP8_3: Program = program(SIGNATURE_410, &[
         Apply(Convert, F32, 1), Apply(Bitcast, E4M3, 1), Local(0, U8),
 ]);
 
-const SIGNATURE_411: Signature<'static> = Signature {
+const SIGNATURE_414: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), I4X4)],
 };
 
-pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_411, &[
+pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_414, &[
     SetLocal(0), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, I8, 2), Apply(Bitcast, I8X4, 1), Input(0), word(16),
@@ -10916,13 +10847,13 @@ pub(super) static V_SAT_PK4_I4_I8: Program = program(SIGNATURE_411, &[
         Constant(I8, 248), Constant(I8, 7),
 ]);
 
-const SIGNATURE_412: Signature<'static> = Signature {
+const SIGNATURE_415: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), U4X4)],
 };
 
-pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_412, &[
+pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_415, &[
     SetLocal(0), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(0),
     SetLocal(1), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(8),
     SetLocal(2), Apply(Extract, U8, 2), Apply(Bitcast, U8X4, 1), Input(0), word(16),
@@ -10934,83 +10865,83 @@ pub(super) static V_SAT_PK4_U4_U8: Program = program(SIGNATURE_412, &[
         Constant(U8, 0), Constant(U8, 15),
 ]);
 
-const SIGNATURE_413: Signature<'static> = Signature {
+const SIGNATURE_416: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_413, &[
+pub(super) static V_CVT_PK_F16_FP8: Program = program(SIGNATURE_416, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_414: Signature<'static> = Signature {
+const SIGNATURE_417: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X2)],
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_414, &[
+pub(super) static V_CVT_PK_F16_BF8: Program = program(SIGNATURE_417, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(0),
         Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), word(8),
 ]);
 
-const SIGNATURE_415: Signature<'static> = Signature {
+const SIGNATURE_418: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E4M3X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_415, &[
+pub(super) static V_CVT_F16_FP8: Program = program(SIGNATURE_418, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E4M3, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-const SIGNATURE_416: Signature<'static> = Signature {
+const SIGNATURE_419: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), E5M2X4), Port(Field("OP_SEL"), U32)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_416, &[
+pub(super) static V_CVT_F16_BF8: Program = program(SIGNATURE_419, &[
     Output(0), Apply(Convert, F16, 1), Apply(Extract, E5M2, 2), Input(0), Apply(Mul, U32, 2), Apply(Convert, U32, 1),
         Apply(ReverseBits, U2, 1), Apply(Extract, U2, 2), Input(1), word(0), word(8),
 ]);
 
-pub(super) static V_RCP_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_RCP_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, BF16, 2), Constant(BF16, 0x3f80), Input(0),
 ]);
 
-pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_SQRT_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, BF16, 1), Input(0),
 ]);
 
-pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_RSQ_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, BF16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_LOG_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_LOG_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_EXP_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_EXP_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_SIN_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_SIN_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(SinTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_COS_BF16: Program = program(SIGNATURE_405, &[
+pub(super) static V_COS_BF16: Program = program(SIGNATURE_408, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, BF16, 1), Apply(CosTurns, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
@@ -11031,7 +10962,7 @@ pub(super) static V_MAX_NUM_F32: Program = program(SIGNATURE_158, &[
     Output(0), Apply(Max, F32, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_417: Signature<'static> = Signature {
+const SIGNATURE_420: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -11041,11 +10972,11 @@ const SIGNATURE_417: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_417, &[
+pub(super) static V_FMAMK_F64: Program = program(SIGNATURE_420, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_418: Signature<'static> = Signature {
+const SIGNATURE_421: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F64),
@@ -11055,33 +10986,33 @@ const SIGNATURE_418: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F64)],
 };
 
-pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_418, &[
+pub(super) static V_FMAAK_F64: Program = program(SIGNATURE_421, &[
     Output(0), Apply(Fma, F64, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_419: Signature<'static> = Signature {
+const SIGNATURE_422: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_419, &[
+pub(super) static V_ADD_NC_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Apply(Add, U64, 2), Input(0),
         Input(1), Input(0), Constant(U64, 0xffffffffffffffff), Apply(Add, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_419, &[
+pub(super) static V_SUB_NC_U64: Program = program(SIGNATURE_422, &[
     Output(0), Apply(Select, U64, 3), Apply(And, BOOL, 2), Clamp, Apply(Lt, BOOL, 2), Input(0), Input(1),
         Constant(U64, 0), Apply(Sub, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_420: Signature<'static> = Signature {
+const SIGNATURE_423: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MUL_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MUL_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Mul, U64, 2), Input(0), Input(1),
 ]);
 
@@ -11199,7 +11130,7 @@ pub(super) static V_MAD_U32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Add, U32, 2), Apply(Mul, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_421: Signature<'static> = Signature {
+const SIGNATURE_424: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U32),
@@ -11209,7 +11140,7 @@ const SIGNATURE_421: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U4X16)],
 };
 
-pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_421, &[
+pub(super) static V_PERM_PK16_B4_U4: Program = program(SIGNATURE_424, &[
     SetLocal(0), Apply(Pack, U32X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U4X16, 16), Apply(Extract, U4, 2), Apply(Bitcast, U64, 1), Local(0, U32X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11246,7 +11177,7 @@ pub(super) static V_XOR3_B32: Program = program(SIGNATURE_202, &[
     Output(0), Apply(Xor, U32, 2), Apply(Xor, U32, 2), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_422: Signature<'static> = Signature {
+const SIGNATURE_425: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11256,7 +11187,7 @@ const SIGNATURE_422: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U6X16)],
 };
 
-pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_422, &[
+pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_425, &[
     SetLocal(0), Apply(Pack, U32X3, 3), Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(0),
         Apply(Extract, U32, 2), Apply(Bitcast, U32X2, 1), Input(0), word(32), Input(1),
     Output(0), Apply(Pack, U6X16, 16), Apply(Extract, U6, 2), Apply(Bitcast, U96, 1), Local(0, U32X3),
@@ -11290,7 +11221,7 @@ pub(super) static V_PERM_PK16_B6_U4: Program = program(SIGNATURE_422, &[
         Apply(Bitcast, U4X16, 1), Input(2), word(60), word(6),
 ]);
 
-const SIGNATURE_423: Signature<'static> = Signature {
+const SIGNATURE_426: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src1", View::Plain), U64),
@@ -11300,7 +11231,7 @@ const SIGNATURE_423: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U8X16)],
 };
 
-pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_423, &[
+pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_426, &[
     SetLocal(0), Apply(Pack, U64X2, 2), Input(0), Input(1),
     Output(0), Apply(Pack, U8X16, 16), Apply(Extract, U8, 2), Apply(Bitcast, U128, 1), Local(0, U64X2),
         Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U4, 2), Apply(Bitcast, U4X16, 1), Input(2), word(0),
@@ -11334,7 +11265,7 @@ pub(super) static V_PERM_PK16_B8_U4: Program = program(SIGNATURE_423, &[
         word(8),
 ]);
 
-const SIGNATURE_424: Signature<'static> = Signature {
+const SIGNATURE_427: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), BOOL),
@@ -11344,11 +11275,11 @@ const SIGNATURE_424: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U16)],
 };
 
-pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_424, &[
+pub(super) static V_CNDMASK_B16: Program = program(SIGNATURE_427, &[
     Output(0), Apply(Bitcast, U16, 1), Apply(Select, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_425: Signature<'static> = Signature {
+const SIGNATURE_428: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -11358,7 +11289,7 @@ const SIGNATURE_425: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_425, &[
+pub(super) static V_ADD_MAX_I32: Program = program(SIGNATURE_428, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Max, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
@@ -11372,7 +11303,7 @@ pub(super) static V_ADD_MAX_U32: Program = program(SIGNATURE_208, &[
     Output(0), Apply(Select, U32, 3), Clamp, Apply(Max, U32, 2), Local(1, U32), word(0), Local(1, U32),
 ]);
 
-pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_425, &[
+pub(super) static V_ADD_MIN_I32: Program = program(SIGNATURE_428, &[
     SetLocal(0), Apply(Add, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Min, I32, 2), Apply(Convert, I32, 1), Apply(Min, I64, 2), Apply(Max, I64, 2), Local(0, I64),
         Constant(I64, 0xffffffff80000000), Constant(I64, 0x7fffffff), Input(2),
@@ -11494,52 +11425,52 @@ pub(super) static V_MAXIMUMMINIMUM_F16: Program = program(SIGNATURE_227, &[
         Apply(Bitcast, U16, 1), Input(2), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_426: Signature<'static> = Signature {
+const SIGNATURE_429: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_EXP_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-const SIGNATURE_427: Signature<'static> = Signature {
+const SIGNATURE_430: Signature<'static> = Signature {
     is_vector: false, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_EXP_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Exp2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_LOG_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Convert, F32, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_LOG_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Convert, F16, 1), Apply(Log2, F64, 1), Apply(Convert, F64, 1), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_RCP_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Div, F32, 2), Constant(F32, 0x3f800000), Input(0),
 ]);
 
-pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_RCP_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Div, F16, 2), Constant(F16, 0x3c00), Input(0),
 ]);
 
-pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
@@ -11547,25 +11478,25 @@ pub(super) static V_S_RSQ_F32: Program = program(SIGNATURE_426, &[
         Local(0, F64),
 ]);
 
-pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_RSQ_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Convert, F64, 1), Input(0),
     Output(0), Apply(Convert, F16, 1), Apply(Div, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sqrt, F64, 1),
         Local(0, F64),
 ]);
 
-pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_426, &[
+pub(super) static V_S_SQRT_F32: Program = program(SIGNATURE_429, &[
     SetRounding, Constant(U2, 0),
     SetDenormals, Constant(U2, 0),
     Output(0), Apply(Sqrt, F32, 1), Input(0),
 ]);
 
-pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_427, &[
+pub(super) static V_S_SQRT_F16: Program = program(SIGNATURE_430, &[
     SetRounding, Constant(U2, 0),
     Output(0), Apply(Sqrt, F16, 1), Input(0),
 ]);
 
-const SIGNATURE_428: Signature<'static> = Signature {
+const SIGNATURE_431: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11575,7 +11506,7 @@ const SIGNATURE_428: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_428, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_431, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11603,7 +11534,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F32: Program = program(SIGNATURE_428
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_429: Signature<'static> = Signature {
+const SIGNATURE_432: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11613,7 +11544,7 @@ const SIGNATURE_429: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_429, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_432, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11641,7 +11572,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F32: Program = program(SIGNATURE_429
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_430: Signature<'static> = Signature {
+const SIGNATURE_433: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11651,7 +11582,7 @@ const SIGNATURE_430: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_430, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_433, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11679,13 +11610,13 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F32: Program = program(SIGNATURE_430
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_431: Signature<'static> = Signature {
+const SIGNATURE_434: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_431, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_434, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11707,13 +11638,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F32: Program = program(SIGNATURE_431, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_432: Signature<'static> = Signature {
+const SIGNATURE_435: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_432, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_435, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11735,13 +11666,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_F16: Program = program(SIGNATURE_432, &
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_433: Signature<'static> = Signature {
+const SIGNATURE_436: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_433, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_436, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11763,13 +11694,13 @@ pub(super) static V_CVT_SCALEF32_PK8_FP8_BF16: Program = program(SIGNATURE_433, 
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_434: Signature<'static> = Signature {
+const SIGNATURE_437: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_434, &[
+pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_437, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11791,13 +11722,13 @@ pub(super) static V_CVT_SCALEF32_PK8_BF8_BF16: Program = program(SIGNATURE_434, 
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_435: Signature<'static> = Signature {
+const SIGNATURE_438: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X8)],
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_435, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_438, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11819,7 +11750,7 @@ pub(super) static V_CVT_SCALEF32_PK8_FP4_BF16: Program = program(SIGNATURE_435, 
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_436: Signature<'static> = Signature {
+const SIGNATURE_439: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11829,7 +11760,7 @@ const SIGNATURE_436: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_436, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_439, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11857,7 +11788,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_F16: Program = program(SIGNATURE_436
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_437: Signature<'static> = Signature {
+const SIGNATURE_440: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11867,7 +11798,7 @@ const SIGNATURE_437: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M1X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_437, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_440, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11895,7 +11826,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP4_BF16: Program = program(SIGNATURE_43
     Output(0), Local(1, E2M1X8),
 ]);
 
-const SIGNATURE_438: Signature<'static> = Signature {
+const SIGNATURE_441: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11905,7 +11836,7 @@ const SIGNATURE_438: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_438, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_441, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11933,7 +11864,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_F16: Program = program(SIGNATURE_438
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_439: Signature<'static> = Signature {
+const SIGNATURE_442: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11943,7 +11874,7 @@ const SIGNATURE_439: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_439, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_442, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -11971,7 +11902,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_FP8_BF16: Program = program(SIGNATURE_43
     Output(0), Local(1, E4M3X8),
 ]);
 
-const SIGNATURE_440: Signature<'static> = Signature {
+const SIGNATURE_443: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -11981,7 +11912,7 @@ const SIGNATURE_440: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_440, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_443, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12009,7 +11940,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_F16: Program = program(SIGNATURE_440
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_441: Signature<'static> = Signature {
+const SIGNATURE_444: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12019,7 +11950,7 @@ const SIGNATURE_441: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_441, &[
+pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_444, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12047,153 +11978,153 @@ pub(super) static V_CVT_SCALEF32_SR_PK8_BF8_BF16: Program = program(SIGNATURE_44
     Output(0), Local(1, E5M2X8),
 ]);
 
-const SIGNATURE_442: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_442, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E4M3X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E4M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E4M3X8),
-]);
-
-const SIGNATURE_443: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_443, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E4M3X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E4M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E4M3X8),
-]);
-
-const SIGNATURE_444: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_444, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E5M2X8, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E5M2, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E5M2X8),
-]);
-
 const SIGNATURE_445: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
-    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_445, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F32: Program = program(SIGNATURE_445, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E5M2X8, 0),
+    SetLocal(1), Constant(E4M3X8, 0),
     SetLocal(2), word(0),
     Loop(2),
         If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
             Exit(2),
         End,
         End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
-            Apply(Convert, E5M2, 1), Local(4, F64),
+        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E4M3, 1), Local(4, F64),
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
-    Output(0), Local(1, E5M2X8),
+    Output(0), Local(1, E4M3X8),
 ]);
 
 const SIGNATURE_446: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E4M3X8)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_446, &[
+pub(super) static V_CVT_SCALEF32_PK8_FP8_F16: Program = program(SIGNATURE_446, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(1), Constant(E4M3X8, 0),
     SetLocal(2), word(0),
     Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
             Exit(2),
         End,
         End,
-        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(1), Apply(Insert, E4M3X8, 3), Local(1, E4M3X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E4M3, 1), Local(4, F64),
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
-    Output(0), Local(1, E2M3X16),
+    Output(0), Local(1, E4M3X8),
 ]);
 
 const SIGNATURE_447: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F32: Program = program(SIGNATURE_447, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E5M2X8, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E5M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E5M2X8),
+]);
+
+const SIGNATURE_448: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X8)],
+    outputs: &[Port(Operand("vdst", View::Plain), E5M2X8)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK8_BF8_F16: Program = program(SIGNATURE_448, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E5M2X8, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(8), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E5M2X8, 3), Local(1, E5M2X8), Apply(Mul, U32, 2), Local(2, U32), word(8),
+            Apply(Convert, E5M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E5M2X8),
+]);
+
+const SIGNATURE_449: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F32: Program = program(SIGNATURE_449, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F32, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(32),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F32), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X16),
+]);
+
+const SIGNATURE_450: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32X16)],
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_447, &[
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_450, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12215,119 +12146,119 @@ pub(super) static V_CVT_SCALEF32_PK16_BF6_F32: Program = program(SIGNATURE_447, 
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_448: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_448, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X16),
-]);
-
-const SIGNATURE_449: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_449, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E3M2X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E3M2, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E3M2X16),
-]);
-
-const SIGNATURE_450: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
-};
-
-pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_450, &[
-    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
-        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
-        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
-        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E2M3X16, 0),
-    SetLocal(2), word(0),
-    Loop(2),
-        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
-            Exit(2),
-        End,
-        End,
-        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
-        SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E2M3, 1), Local(4, F64),
-        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
-    End,
-    Output(0), Local(1, E2M3X16),
-]);
-
 const SIGNATURE_451: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
-    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_451, &[
+pub(super) static V_CVT_SCALEF32_PK16_FP6_F16: Program = program(SIGNATURE_451, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
         Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
-    SetLocal(1), Constant(E3M2X16, 0),
+    SetLocal(1), Constant(E2M3X16, 0),
     SetLocal(2), word(0),
     Loop(2),
         If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
             Exit(2),
         End,
         End,
-        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
-        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
         SetRounding, Constant(U2, 0),
-        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
-            Apply(Convert, E3M2, 1), Local(4, F64),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
         SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
     End,
-    Output(0), Local(1, E3M2X16),
+    Output(0), Local(1, E2M3X16),
 ]);
 
 const SIGNATURE_452: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_BF6_F16: Program = program(SIGNATURE_452, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E3M2X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, F16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, F16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E3M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E3M2X16),
+]);
+
+const SIGNATURE_453: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_FP6_BF16: Program = program(SIGNATURE_453, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E2M3X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E2M3X16, 3), Local(1, E2M3X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E2M3, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E2M3X16),
+]);
+
+const SIGNATURE_454: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), BF16X16)],
+    outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
+};
+
+pub(super) static V_CVT_SCALEF32_PK16_BF6_BF16: Program = program(SIGNATURE_454, &[
+    SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
+        Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
+        Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
+        Apply(Convert, I32, 1), Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127),
+    SetLocal(1), Constant(E3M2X16, 0),
+    SetLocal(2), word(0),
+    Loop(2),
+        If, Apply(Le, BOOL, 2), word(16), Local(2, U32),
+            Exit(2),
+        End,
+        End,
+        SetLocal(3), Apply(Extract, BF16, 2), Input(1), Apply(Mul, U32, 2), Local(2, U32), word(16),
+        SetLocal(4), Apply(Div, F64, 2), Apply(Convert, F64, 1), Local(3, BF16), Local(0, F64),
+        SetRounding, Constant(U2, 0),
+        SetLocal(1), Apply(Insert, E3M2X16, 3), Local(1, E3M2X16), Apply(Mul, U32, 2), Local(2, U32), word(6),
+            Apply(Convert, E3M2, 1), Local(4, F64),
+        SetLocal(2), Apply(Add, U32, 2), Local(2, U32), word(1),
+    End,
+    Output(0), Local(1, E3M2X16),
+]);
+
+const SIGNATURE_455: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12337,7 +12268,7 @@ const SIGNATURE_452: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_452, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_455, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12365,7 +12296,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_453: Signature<'static> = Signature {
+const SIGNATURE_456: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12375,7 +12306,7 @@ const SIGNATURE_453: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_453, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_456, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12403,7 +12334,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F32: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_454: Signature<'static> = Signature {
+const SIGNATURE_457: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12413,7 +12344,7 @@ const SIGNATURE_454: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_454, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_457, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12441,7 +12372,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_455: Signature<'static> = Signature {
+const SIGNATURE_458: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12451,7 +12382,7 @@ const SIGNATURE_455: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_455, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_458, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12479,7 +12410,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_F16: Program = program(SIGNATURE_45
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_456: Signature<'static> = Signature {
+const SIGNATURE_459: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12489,7 +12420,7 @@ const SIGNATURE_456: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E2M3X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_456, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_459, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12517,7 +12448,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_FP6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E2M3X16),
 ]);
 
-const SIGNATURE_457: Signature<'static> = Signature {
+const SIGNATURE_460: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src2", View::Plain), F32),
@@ -12527,7 +12458,7 @@ const SIGNATURE_457: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), E3M2X16)],
 };
 
-pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_457, &[
+pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_460, &[
     SetLocal(0), Apply(Select, F64, 3), Apply(Eq, BOOL, 2), Apply(Extract, U8, 2), Input(0), word(23),
         Constant(U8, 255), Apply(Bitcast, F64, 1), Apply(Or, U64, 2), Constant(U64, 0xfff0000000000000),
         Constant(U64, 0x8000000000000), Apply(Ldexp, F64, 2), Constant(F64, 0x3ff0000000000000), Apply(Sub, I32, 2),
@@ -12555,7 +12486,7 @@ pub(super) static V_CVT_SCALEF32_SR_PK16_BF6_BF16: Program = program(SIGNATURE_4
     Output(0), Local(1, E3M2X16),
 ]);
 
-const SIGNATURE_458: Signature<'static> = Signature {
+const SIGNATURE_461: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U32),
@@ -12565,7 +12496,7 @@ const SIGNATURE_458: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U64)],
 };
 
-pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_458, &[
+pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_461, &[
     SetLocal(0), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(0), Apply(Convert, U64, 1),
         Input(1), Input(2),
     SetLocal(1), Apply(Lt, BOOL, 2), Local(0, U64), Input(2),
@@ -12573,7 +12504,7 @@ pub(super) static V_MAD_NC_U64_U32: Program = program(SIGNATURE_458, &[
         Local(0, U64),
 ]);
 
-const SIGNATURE_459: Signature<'static> = Signature {
+const SIGNATURE_462: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), I32),
@@ -12583,7 +12514,7 @@ const SIGNATURE_459: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_459, &[
+pub(super) static V_MAD_NC_I64_I32: Program = program(SIGNATURE_462, &[
     SetLocal(0), Apply(Mul, I64, 2), Apply(Convert, I64, 1), Input(0), Apply(Convert, I64, 1), Input(1),
     SetLocal(1), Apply(Add, I64, 2), Local(0, I64), Input(2),
     SetLocal(2), Apply(Lt, BOOL, 2), Apply(And, I64, 2), Apply(Xor, I64, 2), Local(1, I64), Local(0, I64),
@@ -12608,25 +12539,25 @@ pub(super) static V_PERMLANE_IDX_GEN_B32: Program = program(SIGNATURE_165, &[
         Apply(Neg, U32, 1), Input(1), word(2),
 ]);
 
-pub(super) static V_MIN_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MIN_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Min, U64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_U64: Program = program(SIGNATURE_420, &[
+pub(super) static V_MAX_U64: Program = program(SIGNATURE_423, &[
     Output(0), Apply(Max, U64, 2), Input(0), Input(1),
 ]);
 
-const SIGNATURE_460: Signature<'static> = Signature {
+const SIGNATURE_463: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Operand("vdst", View::Plain), I64)],
 };
 
-pub(super) static V_MIN_I64: Program = program(SIGNATURE_460, &[
+pub(super) static V_MIN_I64: Program = program(SIGNATURE_463, &[
     Output(0), Apply(Min, I64, 2), Input(0), Input(1),
 ]);
 
-pub(super) static V_MAX_I64: Program = program(SIGNATURE_460, &[
+pub(super) static V_MAX_I64: Program = program(SIGNATURE_463, &[
     Output(0), Apply(Max, I64, 2), Input(0), Input(1),
 ]);
 
@@ -12708,7 +12639,7 @@ pub(super) static V_MAXIMUM_F16: Program = program(SIGNATURE_175, &[
         Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_461: Signature<'static> = Signature {
+const SIGNATURE_464: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12719,7 +12650,7 @@ const SIGNATURE_461: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_461, &[
+pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_464, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Add, I32, 2), Local(0, I32),
@@ -12750,7 +12681,7 @@ pub(super) static V_CVT_PK_FP8_F32_3: Program = program(SIGNATURE_461, &[
         Input(3), word(3), word(16), Local(4, U8X2),
 ]);
 
-const SIGNATURE_462: Signature<'static> = Signature {
+const SIGNATURE_465: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12761,7 +12692,7 @@ const SIGNATURE_462: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_462, &[
+pub(super) static V_CVT_SR_FP8_F32_3: Program = program(SIGNATURE_465, &[
     SetLocal(0), Apply(Min, I32, 2), Apply(Max, I32, 2), Apply(Sub, I32, 2), Apply(Convert, I32, 1),
         Apply(Extract, U8, 2), Input(0), word(23), Constant(I32, 127), Constant(I32, 0xfffffff2), Constant(I32, 17),
     SetLocal(1), Apply(Ldexp, F64, 2), Apply(Convert, F64, 1), Apply(Abs, F32, 1), Input(0), Apply(Sub, I32, 2),
@@ -12802,7 +12733,7 @@ pub(super) static V_CVT_PK_BF16_F32_2: Program = program(SIGNATURE_371, &[
         Constant(U16, 1), Local(2, BF16),
 ]);
 
-const SIGNATURE_463: Signature<'static> = Signature {
+const SIGNATURE_466: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12812,12 +12743,12 @@ const SIGNATURE_463: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_463, &[
+pub(super) static V_CVT_SR_PK_BF16_F32: Program = program(SIGNATURE_466, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(RoundStochastic, BF16, 2), Input(0), Apply(Shl, U32, 2), Input(1),
         word(16), Apply(RoundStochastic, BF16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_464: Signature<'static> = Signature {
+const SIGNATURE_467: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F32),
@@ -12827,12 +12758,12 @@ const SIGNATURE_464: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16X2)],
 };
 
-pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_464, &[
+pub(super) static V_CVT_SR_PK_F16_F32: Program = program(SIGNATURE_467, &[
     Output(0), Apply(Pack, F16X2, 2), Apply(RoundStochastic, F16, 2), Input(0), Apply(Shl, U32, 2), Input(1), word(16),
         Apply(RoundStochastic, F16, 2), Input(2), Apply(And, U32, 2), Input(1), Constant(U32, 0xffff0000),
 ]);
 
-const SIGNATURE_465: Signature<'static> = Signature {
+const SIGNATURE_468: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -12842,7 +12773,7 @@ const SIGNATURE_465: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_465, &[
+pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12852,7 +12783,7 @@ pub(super) static V_CVT_PK_FP8_F16: Program = program(SIGNATURE_465, &[
         Input(2), word(3), word(16), Local(2, E4M3X2),
 ]);
 
-pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_465, &[
+pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_468, &[
     SetLocal(0), Apply(Extract, F16, 2), Input(0), word(0),
     SetRounding, Constant(U2, 0),
     SetLocal(1), Apply(Extract, F16, 2), Input(0), word(16),
@@ -12862,7 +12793,7 @@ pub(super) static V_CVT_PK_BF8_F16: Program = program(SIGNATURE_465, &[
         Input(2), word(3), word(16), Local(2, E5M2X2),
 ]);
 
-const SIGNATURE_466: Signature<'static> = Signature {
+const SIGNATURE_469: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16),
@@ -12873,19 +12804,19 @@ const SIGNATURE_466: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_466, &[
+pub(super) static V_CVT_SR_FP8_F16: Program = program(SIGNATURE_469, &[
     SetLocal(0), Apply(RoundStochastic, E4M3, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E4M3),
 ]);
 
-pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_466, &[
+pub(super) static V_CVT_SR_BF8_F16: Program = program(SIGNATURE_469, &[
     SetLocal(0), Apply(RoundStochastic, E5M2, 2), Input(0), Input(1),
     Output(0), Apply(Insert, U32, 3), Input(2), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U2, 2),
         Input(3), word(2), word(8), Local(0, E5M2),
 ]);
 
-const SIGNATURE_467: Signature<'static> = Signature {
+const SIGNATURE_470: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -12895,7 +12826,7 @@ const SIGNATURE_467: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_467, &[
+pub(super) static V_PK_FMA_BF16: Program = program(SIGNATURE_470, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -12965,7 +12896,7 @@ pub(super) static V_PK_ADD_MAX_U16: Program = program(SIGNATURE_255, &[
         Local(4, U16), Apply(Select, U16, 3), Clamp, Apply(Max, U16, 2), Local(9, U16), Constant(U16, 0), Local(9, U16),
 ]);
 
-const SIGNATURE_468: Signature<'static> = Signature {
+const SIGNATURE_471: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U8X4),
@@ -12976,7 +12907,7 @@ const SIGNATURE_468: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_468, &[
+pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_471, &[
     SetLocal(0), Apply(Extract, U8, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U8, 2), Input(2), word(0),
@@ -13012,7 +12943,7 @@ pub(super) static V_DOT4_I32_IU8: Program = program(SIGNATURE_468, &[
         Local(17, I64),
 ]);
 
-const SIGNATURE_469: Signature<'static> = Signature {
+const SIGNATURE_472: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Operand("src0", View::Plain), U4X8),
@@ -13023,7 +12954,7 @@ const SIGNATURE_469: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), I32)],
 };
 
-pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_469, &[
+pub(super) static V_DOT8_I32_IU4: Program = program(SIGNATURE_472, &[
     SetLocal(0), Apply(Extract, U4, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BOOL, 2), Input(1), word(0),
     SetLocal(2), Apply(Extract, U4, 2), Input(2), word(0),
@@ -13146,13 +13077,13 @@ pub(super) static V_PK_MAXIMUM_F16: Program = program(SIGNATURE_258, &[
         Apply(Or, U16, 2), Apply(Bitcast, U16, 1), Local(3, F16), Constant(U16, 0x200),
 ]);
 
-const SIGNATURE_470: Signature<'static> = Signature {
+const SIGNATURE_473: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), BF16X2), Port(Operand("src1", View::Plain), BF16X2)],
     outputs: &[Port(Operand("vdst", View::Plain), BF16X2)],
 };
 
-pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_473, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13184,7 +13115,7 @@ pub(super) static V_PK_ADD_BF16: Program = program(SIGNATURE_470, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_473, &[
     SetRounding, Constant(U2, 0),
     SetLocal(0), Apply(Extract, BF16, 2), Input(0), word(0),
     SetLocal(1), Apply(Extract, BF16, 2), Input(1), word(0),
@@ -13216,13 +13147,13 @@ pub(super) static V_PK_MUL_BF16: Program = program(SIGNATURE_470, &[
         Constant(U16, 1), Local(6, BF16),
 ]);
 
-pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MIN_NUM_BF16: Program = program(SIGNATURE_473, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Min, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
 ]);
 
-pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_470, &[
+pub(super) static V_PK_MAX_NUM_BF16: Program = program(SIGNATURE_473, &[
     Output(0), Apply(Pack, BF16X2, 2), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(0),
         Apply(Extract, BF16, 2), Input(1), word(0), Apply(Max, BF16, 2), Apply(Extract, BF16, 2), Input(0), word(16),
         Apply(Extract, BF16, 2), Input(1), word(16),
@@ -13312,7 +13243,7 @@ pub(super) static V_PK_MAX3_NUM_F16: Program = program(SIGNATURE_257, &[
         Apply(Extract, F16, 2), Input(2), word(16),
 ]);
 
-const SIGNATURE_471: Signature<'static> = Signature {
+const SIGNATURE_474: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13326,7 +13257,7 @@ const SIGNATURE_471: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_471, &[
+pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_474, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13347,7 +13278,7 @@ pub(super) static V_FMA_MIX_F32_BF16: Program = program(SIGNATURE_471, &[
         Apply(Shl, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(6), word(2), word(31),
 ]);
 
-const SIGNATURE_472: Signature<'static> = Signature {
+const SIGNATURE_475: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13361,7 +13292,7 @@ const SIGNATURE_472: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Low), F16)],
 };
 
-pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_472, &[
+pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_475, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13407,7 +13338,7 @@ pub(super) static V_FMA_MIXLO_BF16: Program = program(SIGNATURE_472, &[
         Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
 ]);
 
-const SIGNATURE_473: Signature<'static> = Signature {
+const SIGNATURE_476: Signature<'static> = Signature {
     is_vector: true, saturates: true,
     inputs: &[
         Port(Field("OP_SEL_HI"), U32),
@@ -13421,7 +13352,7 @@ const SIGNATURE_473: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::High), F16)],
 };
 
-pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_473, &[
+pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_476, &[
     SetLocal(0), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Apply(Extract, BOOL, 2), Input(0), word(0), Input(1),
         Apply(Select, U32, 3), Apply(Extract, BOOL, 2), Input(2), word(0), Apply(And, U32, 2), Input(1),
         Constant(U32, 0xffff0000), Apply(Shl, U32, 2), Input(1), word(16),
@@ -13467,517 +13398,517 @@ pub(super) static V_FMA_MIXHI_BF16: Program = program(SIGNATURE_473, &[
         Apply(Bitcast, U16, 1), Local(7, BF16), Constant(U16, 1), Local(7, BF16),
 ]);
 
-const SIGNATURE_474: Signature<'static> = Signature {
+const SIGNATURE_477: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_474, &[
+pub(super) static V_CMPX_LT_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_474, &[
+pub(super) static V_CMPX_EQ_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_474, &[
+pub(super) static V_CMPX_LE_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_475: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_475, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_474, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_476: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_477: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
-        Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
-        Input(1), Input(0),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_477, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_476, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_478: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
+    inputs: &[Port(Operand("src1", View::Plain), F16), Port(Operand("src0", View::Plain), F16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_GT_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_478, &[
-    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-const SIGNATURE_479: Signature<'static> = Signature {
-    is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
-    outputs: &[Port(Exec, BOOL)],
-};
-
-pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_479, &[
-    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
-    Output(0), Local(0, BOOL),
-]);
-
-pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_LG_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_GE_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_O_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
         Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_U_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_NGE_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLG_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
         Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_479, &[
+pub(super) static V_CMPX_NGT_F16_2: Program = program(SIGNATURE_478, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLE_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NEQ_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_478, &[
+pub(super) static V_CMPX_NLT_F16_2: Program = program(SIGNATURE_477, &[
     SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_479: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), F32)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_480: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
+    inputs: &[Port(Operand("src1", View::Plain), F32), Port(Operand("src0", View::Plain), F32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_GT_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_480, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_LG_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_480, &[
+pub(super) static V_CMPX_GE_F32_2: Program = program(SIGNATURE_480, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F32_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F32_2: Program = program(SIGNATURE_480, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLT_F32_2: Program = program(SIGNATURE_479, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_481: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
+    inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), F64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_LT_F64_2: Program = program(SIGNATURE_481, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_480, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_481, &[
+pub(super) static V_CMPX_LE_F64_2: Program = program(SIGNATURE_481, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_482: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
+    inputs: &[Port(Operand("src1", View::Plain), F64), Port(Operand("src0", View::Plain), F64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_GT_F64_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_482, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_LG_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2), Input(1), Input(0),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_482, &[
+pub(super) static V_CMPX_GE_F64_2: Program = program(SIGNATURE_482, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_O_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1),
+        Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_U_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGE_F64_2: Program = program(SIGNATURE_482, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLG_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(Lt, BOOL, 2), Input(0), Input(1), Apply(Lt, BOOL, 2),
+        Input(1), Input(0),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NGT_F64_2: Program = program(SIGNATURE_482, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLE_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NEQ_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NLT_F64_2: Program = program(SIGNATURE_481, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_483: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
+    inputs: &[Port(Operand("src0", View::Plain), I16), Port(Operand("src1", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_LT_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_482, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I16_2: Program = program(SIGNATURE_483, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_483, &[
+pub(super) static V_CMPX_LE_I16_2: Program = program(SIGNATURE_483, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_484: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
+    inputs: &[Port(Operand("src1", View::Plain), I16), Port(Operand("src0", View::Plain), I16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_GT_I16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_484, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I16_2: Program = program(SIGNATURE_483, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_484, &[
+pub(super) static V_CMPX_GE_I16_2: Program = program(SIGNATURE_484, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_485: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
+    inputs: &[Port(Operand("src0", View::Plain), U16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_LT_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_484, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U16_2: Program = program(SIGNATURE_485, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_485, &[
+pub(super) static V_CMPX_LE_U16_2: Program = program(SIGNATURE_485, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_486: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
+    inputs: &[Port(Operand("src1", View::Plain), U16), Port(Operand("src0", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_GT_U16_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_486, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U16_2: Program = program(SIGNATURE_485, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_486, &[
+pub(super) static V_CMPX_GE_U16_2: Program = program(SIGNATURE_486, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_487: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
+    inputs: &[Port(Operand("src0", View::Plain), I32), Port(Operand("src1", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_LT_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_486, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I32_2: Program = program(SIGNATURE_487, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_487, &[
+pub(super) static V_CMPX_LE_I32_2: Program = program(SIGNATURE_487, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_488: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
+    inputs: &[Port(Operand("src1", View::Plain), I32), Port(Operand("src0", View::Plain), I32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_GT_I32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_488, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_I32_2: Program = program(SIGNATURE_487, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_488, &[
+pub(super) static V_CMPX_GE_I32_2: Program = program(SIGNATURE_488, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_489: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    inputs: &[Port(Operand("src0", View::Plain), U32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_LT_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_488, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_U32_2: Program = program(SIGNATURE_489, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_489, &[
+pub(super) static V_CMPX_LE_U32_2: Program = program(SIGNATURE_489, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_490: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    inputs: &[Port(Operand("src1", View::Plain), U32), Port(Operand("src0", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_GT_U32_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_490, &[
-    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_NE_U32_2: Program = program(SIGNATURE_489, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_490, &[
+pub(super) static V_CMPX_GE_U32_2: Program = program(SIGNATURE_490, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_491: Signature<'static> = Signature {
     is_vector: true, saturates: false,
-    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    inputs: &[Port(Operand("src0", View::Plain), I64), Port(Operand("src1", View::Plain), I64)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_LT_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_490, &[
-    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+pub(super) static V_CMPX_EQ_I64_2: Program = program(SIGNATURE_491, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
-pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_491, &[
+pub(super) static V_CMPX_LE_I64_2: Program = program(SIGNATURE_491, &[
     SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
     Output(0), Local(0, BOOL),
 ]);
 
 const SIGNATURE_492: Signature<'static> = Signature {
     is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), I64), Port(Operand("src0", View::Plain), I64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_I64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_I64_2: Program = program(SIGNATURE_491, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_I64_2: Program = program(SIGNATURE_492, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_493: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src0", View::Plain), U64), Port(Operand("src1", View::Plain), U64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_LT_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_EQ_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_LE_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_494: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[Port(Operand("src1", View::Plain), U64), Port(Operand("src0", View::Plain), U64)],
+    outputs: &[Port(Exec, BOOL)],
+};
+
+pub(super) static V_CMPX_GT_U64_2: Program = program(SIGNATURE_494, &[
+    SetLocal(0), Apply(Lt, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_NE_U64_2: Program = program(SIGNATURE_493, &[
+    SetLocal(0), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+pub(super) static V_CMPX_GE_U64_2: Program = program(SIGNATURE_494, &[
+    SetLocal(0), Apply(Le, BOOL, 2), Input(0), Input(1),
+    Output(0), Local(0, BOOL),
+]);
+
+const SIGNATURE_495: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F16), Port(Operand("src1", View::Plain), U16)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_492, &[
+pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_495, &[
     SetLocal(0), Apply(Bitcast, U16, 1), Apply(Abs, F16, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U16), Constant(U16, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -13990,13 +13921,13 @@ pub(super) static V_CMPX_CLASS_F16_2: Program = program(SIGNATURE_492, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_493: Signature<'static> = Signature {
+const SIGNATURE_496: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F32), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_493, &[
+pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_496, &[
     SetLocal(0), Apply(Bitcast, U32, 1), Apply(Abs, F32, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U32), word(0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2), Constant(U32, 0x800000),
@@ -14008,13 +13939,13 @@ pub(super) static V_CMPX_CLASS_F32_2: Program = program(SIGNATURE_493, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_494: Signature<'static> = Signature {
+const SIGNATURE_497: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[Port(Operand("src0", View::Plain), F64), Port(Operand("src1", View::Plain), U32)],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_494, &[
+pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_497, &[
     SetLocal(0), Apply(Bitcast, U64, 1), Apply(Abs, F64, 1), Input(0),
     SetLocal(1), Apply(Add, U32, 2), Apply(Add, U32, 2), Apply(Convert, U32, 1), Apply(Not, BOOL, 1),
         Apply(Eq, BOOL, 2), Local(0, U64), Constant(U64, 0), Apply(Convert, U32, 1), Apply(Le, BOOL, 2),
@@ -14027,7 +13958,7 @@ pub(super) static V_CMPX_CLASS_F64_2: Program = program(SIGNATURE_494, &[
     Output(0), Local(2, BOOL),
 ]);
 
-const SIGNATURE_495: Signature<'static> = Signature {
+const SIGNATURE_498: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Field("VSRCY2"), U32),
@@ -14037,7 +13968,7 @@ const SIGNATURE_495: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), U32)],
 };
 
-pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_495, &[
+pub(super) static V_DUAL_BITOP2_B32: Program = program(SIGNATURE_498, &[
     SetLocal(0), Apply(Shr, U32, 2), Input(0), word(4),
     SetLocal(1), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(2),
     SetLocal(2), Apply(Neg, U32, 1), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Local(0, U32), word(0),
@@ -14064,7 +13995,7 @@ pub(super) static ADDRESSED_LANE_2: Program = program(SIGNATURE_0, &[
         word(2), word(31),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_8, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_9, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14080,7 +14011,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F32_3: Program = program(SIGNATURE_8
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_9, &[
+pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_10, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14096,7 +14027,7 @@ pub(super) static ATOMIC_COMPARE_FIRST_SWAP_F64_3: Program = program(SIGNATURE_9
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_12, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_13, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14112,7 +14043,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F32_3: Program = program(SIGNATURE_12, &[
         Apply(Bitcast, U32, 1), Local(2, F32), Constant(U32, 0x80000000), Local(2, F32),
 ]);
 
-pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_13, &[
+pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_14, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14128,7 +14059,7 @@ pub(super) static ATOMIC_COMPARE_SWAP_F64_3: Program = program(SIGNATURE_13, &[
         Apply(Bitcast, U64, 1), Local(2, F64), Constant(U64, 0x8000000000000000), Local(2, F64),
 ]);
 
-pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14151,7 +14082,7 @@ pub(super) static ATOMIC_MAX_F32_3: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14174,7 +14105,7 @@ pub(super) static ATOMIC_MAX_F64_3: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_18, &[
+pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_19, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14197,7 +14128,7 @@ pub(super) static ATOMIC_MIN_F32_3: Program = program(SIGNATURE_18, &[
         Apply(Bitcast, U32, 1), Input(3), Constant(U32, 0x400000), Local(4, F32),
 ]);
 
-pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_19, &[
+pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_20, &[
     SetLocal(0), Apply(And, BOOL, 2), Input(0), Apply(Or, BOOL, 2), Apply(And, BOOL, 2), Input(1), Apply(Not, BOOL, 1),
         Apply(And, BOOL, 2), Input(2), Constant(BOOL, 0), Apply(And, BOOL, 2), Apply(And, BOOL, 2), Apply(Not, BOOL, 1),
         Input(1), Constant(BOOL, 1), Constant(BOOL, 1),
@@ -14220,7 +14151,29 @@ pub(super) static ATOMIC_MIN_F64_3: Program = program(SIGNATURE_19, &[
         Apply(Or, U64, 2), Apply(Bitcast, U64, 1), Input(3), Constant(U64, 0x8000000000000), Local(4, F64),
 ]);
 
-pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_376, &[
+const SIGNATURE_499: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("descriptor", View::Plain), U128),
+        Port(Operand("given_index", View::Plain), U32),
+        Port(Operand("is_indivisible", View::Plain), BOOL),
+        Port(Operand("size", View::Plain), U32),
+        Port(Operand("soffset", View::Plain), U32),
+        Port(Operand("offset", View::Plain), U32),
+    ],
+    outputs: &[
+        Port(Operand("is_inside", View::Plain), BOOL),
+        Port(Operand("length", View::Plain), U32),
+        Port(Operand("is_ignored", View::Plain), BOOL),
+        Port(Operand("base", View::Plain), U64),
+        Port(Operand("index", View::Plain), U32),
+        Port(Operand("piece", View::Plain), U32),
+        Port(Operand("pitch", View::Plain), U32),
+        Port(Operand("phase", View::Plain), U32),
+    ],
+};
+
+pub(super) static BUFFER_ADDRESS_3: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, BOOL, 2), Input(0), word(63), word(4),
     SetLocal(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Local(1, U32), word(0),
@@ -14279,17 +14232,17 @@ pub(super) static V_MAC_LEGACY_F32: Program = program(SIGNATURE_168, &[
         Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_496: Signature<'static> = Signature {
+const SIGNATURE_500: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[],
     outputs: &[Port(Exec, BOOL)],
 };
 
-pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_496, &[
+pub(super) static V_CMPX_F_F32: Program = program(SIGNATURE_500, &[
     Output(0), Constant(BOOL, 0),
 ]);
 
-pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_496, &[
+pub(super) static V_CMPX_TRU_F32: Program = program(SIGNATURE_500, &[
     Output(0), Constant(BOOL, 1),
 ]);
 
@@ -14313,7 +14266,7 @@ pub(super) static V_FMA_LEGACY_F32: Program = program(SIGNATURE_194, &[
         Apply(Select, F32, 3), Local(0, BOOL), Constant(F32, 0), Input(1), Input(2),
 ]);
 
-pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_376, &[
+pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
     SetLocal(1), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 0),
         word(0), Apply(Select, U32, 3), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(62), Constant(U2, 3),
@@ -14365,43 +14318,20 @@ pub(super) static BUFFER_ADDRESS_4: Program = program(SIGNATURE_376, &[
     Output(7), Apply(Select, U32, 3), Local(2, BOOL), Local(15, U32), word(0),
 ]);
 
-pub(super) static WIDE_BUFFER_ADDRESS_3: Program = program(SIGNATURE_67, &[
-    SetLocal(0), Apply(Extract, U2, 2), Input(0), word(122),
-    SetLocal(1), Apply(Convert, U64, 1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0),
-        word(48), Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
-        Apply(Convert, U32, 1), Local(0, U2), word(8),
-    SetLocal(2), Apply(Extract, BOOL, 2), Input(0), word(124),
-    SetLocal(3), Apply(Sub, U32, 2), Input(1), Input(2),
-    SetLocal(4), Apply(Add, U64, 2), Apply(Convert, U64, 1), Input(3), Apply(Convert, U64, 1), Input(2),
-    SetLocal(5), Apply(Add, U64, 2), Apply(Mul, U64, 2), Apply(Convert, U64, 1), Input(4), Local(1, U64), Local(4, U64),
-    SetLocal(6), Apply(Sub, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-        Apply(Min, U64, 2), Local(5, U64), Apply(Convert, U64, 1), Apply(Extract, U32, 2), Input(0), word(64),
-    SetLocal(7), Apply(Select, U64, 3), Apply(Extract, BOOL, 2), Input(0), word(125), Apply(Min, U64, 2), Local(6, U64),
-        Apply(Sub, U64, 2), Local(1, U64), Apply(Min, U64, 2), Local(4, U64), Local(1, U64), Local(6, U64),
-    SetLocal(8), Apply(Select, U32, 3), Input(5), Input(6), Apply(Min, U32, 2), Input(6), word(4),
-    SetLocal(9), Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2),
-        Apply(Convert, U64, 1), Local(8, U32), Local(7, U64), Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1),
-        Apply(Min, U64, 2), Apply(Sub, U64, 2), Local(7, U64), Apply(Convert, U64, 1), Local(8, U32),
-        Constant(U64, 0xffffffff),
-    Output(0), Local(9, BOOL),
-    Output(1), Apply(Select, U32, 3), Apply(Or, BOOL, 2), Apply(Eq, BOOL, 2), Local(8, U32), Input(6),
-        Apply(Usually, BOOL, 1), Apply(Or, BOOL, 2), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Local(9, BOOL),
-        Local(2, BOOL), Apply(And, BOOL, 2), Apply(Le, BOOL, 2), Apply(Convert, U64, 1), Input(6), Local(7, U64),
-        Apply(Le, BOOL, 2), Local(3, U32), Apply(Convert, U32, 1), Apply(Min, U64, 2), Apply(Sub, U64, 2),
-        Local(7, U64), Apply(Convert, U64, 1), Input(6), Constant(U64, 0xffffffff), Input(6), Apply(And, U32, 2),
-        Apply(Sub, U32, 2), Apply(Convert, U32, 1), Local(7, U64), Local(3, U32), Apply(Not, U32, 1), word(3),
-    Output(2), Apply(Not, BOOL, 1), Apply(Eq, BOOL, 2), Apply(Extract, U2, 2), Input(0), word(126), Constant(U2, 0),
-    SetLocal(10), Apply(Add, U32, 2), Input(1), Input(3),
-    Output(3), Apply(Add, U64, 2), Apply(Convert, U64, 1), Apply(Extract, U48, 2), Input(0), word(0),
-        Apply(Select, U64, 3), Local(2, BOOL), Constant(U64, 0), Local(5, U64),
-    Output(4), Apply(Select, U32, 3), Apply(Not, BOOL, 1), Local(2, BOOL), Local(3, U32), Apply(Add, U32, 2),
-        Apply(Add, U32, 2), Apply(Shl, U32, 2), Apply(Add, U32, 2), Apply(Mul, U32, 2), Apply(Shr, U32, 2), Input(4),
-        word(5), Apply(Convert, U32, 1), Local(1, U64), Apply(And, U32, 2), Local(10, U32), Apply(Not, U32, 1),
-        word(15), word(5), Apply(Mul, U32, 2), Apply(And, U32, 2), Input(4), word(31), word(16), Apply(And, U32, 2),
-        Local(10, U32), word(15),
-    Output(5), word(0),
-    Output(6), word(0),
-    Output(7), word(0),
+const SIGNATURE_501: Signature<'static> = Signature {
+    is_vector: true, saturates: false,
+    inputs: &[
+        Port(Operand("is_float", View::Plain), BOOL),
+        Port(Operand("given", View::Plain), U32),
+        Port(Operand("is_pair", View::Plain), BOOL),
+    ],
+    outputs: &[Port(Operand("result", View::Plain), U32)],
+};
+
+pub(super) static INLINE_BF16_3: Program = program(SIGNATURE_501, &[
+    SetLocal(0), Apply(Select, U32, 3), Input(0), Apply(Shr, U32, 2), Input(1), word(16), Input(1),
+    Output(0), Apply(Select, U32, 3), Input(2), Apply(Or, U32, 2), Apply(And, U32, 2), Local(0, U32),
+        Constant(U32, 0xffff), Apply(Shl, U32, 2), Local(0, U32), word(16), Local(0, U32),
 ]);
 
 pub(super) static V_DOT2ACC_F32_F16: Program = program(SIGNATURE_189, &[
@@ -14495,7 +14425,7 @@ pub(super) static V_MINMAX_F16: Program = program(SIGNATURE_227, &[
         Local(2, F16),
 ]);
 
-const SIGNATURE_497: Signature<'static> = Signature {
+const SIGNATURE_502: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), F16X2),
@@ -14505,11 +14435,11 @@ const SIGNATURE_497: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F16)],
 };
 
-pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_497, &[
+pub(super) static V_DOT2_F16_F16: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotTruncating, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_498: Signature<'static> = Signature {
+const SIGNATURE_503: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), BF16X2),
@@ -14519,7 +14449,7 @@ const SIGNATURE_498: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), BF16)],
 };
 
-pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_498, &[
+pub(super) static V_DOT2_BF16_BF16: Program = program(SIGNATURE_503, &[
     Output(0), Apply(DotTruncating, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
@@ -14535,7 +14465,7 @@ pub(super) static V_DUAL_DOT2ACC_F32_BF16_2: Program = program(SIGNATURE_330, &[
     Output(0), Apply(DotTruncating, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static S_MIN_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MIN_F32: Program = program(SIGNATURE_396, &[
     SetLocal(0), Apply(Min, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14546,7 +14476,7 @@ pub(super) static S_MIN_F32: Program = program(SIGNATURE_393, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MAX_F32: Program = program(SIGNATURE_393, &[
+pub(super) static S_MAX_F32: Program = program(SIGNATURE_396, &[
     SetLocal(0), Apply(Max, F32, 2), Input(0), Input(1),
     Output(0), Apply(Select, F32, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14557,7 +14487,7 @@ pub(super) static S_MAX_F32: Program = program(SIGNATURE_393, &[
         Apply(Bitcast, U32, 1), Input(1), Constant(U32, 0x400000), Local(0, F32),
 ]);
 
-pub(super) static S_MIN_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MIN_F16: Program = program(SIGNATURE_401, &[
     SetLocal(0), Apply(Min, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14568,7 +14498,7 @@ pub(super) static S_MIN_F16: Program = program(SIGNATURE_398, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static S_MAX_F16: Program = program(SIGNATURE_398, &[
+pub(super) static S_MAX_F16: Program = program(SIGNATURE_401, &[
     SetLocal(0), Apply(Max, F16, 2), Input(0), Input(1),
     Output(0), Apply(Select, F16, 3), Apply(Or, BOOL, 2), Apply(Not, BOOL, 1), Ieee, Apply(Usually, BOOL, 1),
         Apply(Not, BOOL, 1), Apply(Or, BOOL, 2), Apply(IsNan, BOOL, 1), Input(0), Apply(IsNan, BOOL, 1), Input(1),
@@ -14579,7 +14509,7 @@ pub(super) static S_MAX_F16: Program = program(SIGNATURE_398, &[
         Apply(Bitcast, U16, 1), Input(1), Constant(U16, 0x200), Local(0, F16),
 ]);
 
-pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_376, &[
+pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_499, &[
     SetLocal(0), Apply(Extract, U2, 2), Input(0), word(114),
     SetLocal(1), Apply(Mul, U32, 2), Apply(Convert, U32, 1), Apply(Extract, U14, 2), Input(0), word(48),
         Apply(Convert, U32, 1), Apply(Extract, U8, 2), Constant(U8X4, 0x20080401), Apply(Mul, U32, 2),
@@ -14634,11 +14564,11 @@ pub(super) static BUFFER_ADDRESS_5: Program = program(SIGNATURE_376, &[
     Output(7), Apply(Select, U32, 3), Local(3, BOOL), Local(16, U32), word(0),
 ]);
 
-pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_497, &[
+pub(super) static V_DOT2_F16_F16_2: Program = program(SIGNATURE_502, &[
     Output(0), Apply(DotFlooring, F16, 3), Input(0), Input(1), Input(2),
 ]);
 
-pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_498, &[
+pub(super) static V_DOT2_BF16_BF16_2: Program = program(SIGNATURE_503, &[
     Output(0), Apply(DotFlooring, BF16, 3), Input(0), Input(1), Input(2),
 ]);
 
@@ -14650,7 +14580,7 @@ pub(super) static V_DOT2_F32_BF16_3: Program = program(SIGNATURE_374, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_499: Signature<'static> = Signature {
+const SIGNATURE_504: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E4M3X4),
@@ -14660,11 +14590,11 @@ const SIGNATURE_499: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_499, &[
+pub(super) static V_DOT4_F32_FP8_BF8: Program = program(SIGNATURE_504, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_500: Signature<'static> = Signature {
+const SIGNATURE_505: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
@@ -14674,11 +14604,11 @@ const SIGNATURE_500: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_500, &[
+pub(super) static V_DOT4_F32_BF8_FP8: Program = program(SIGNATURE_505, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_501: Signature<'static> = Signature {
+const SIGNATURE_506: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E4M3X4),
@@ -14688,11 +14618,11 @@ const SIGNATURE_501: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_501, &[
+pub(super) static V_DOT4_F32_FP8_FP8: Program = program(SIGNATURE_506, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);
 
-const SIGNATURE_502: Signature<'static> = Signature {
+const SIGNATURE_507: Signature<'static> = Signature {
     is_vector: true, saturates: false,
     inputs: &[
         Port(Operand("src0", View::Plain), E5M2X4),
@@ -14702,6 +14632,6 @@ const SIGNATURE_502: Signature<'static> = Signature {
     outputs: &[Port(Operand("vdst", View::Plain), F32)],
 };
 
-pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_502, &[
+pub(super) static V_DOT4_F32_BF8_BF8: Program = program(SIGNATURE_507, &[
     Output(0), Apply(DotFlooring, F32, 3), Input(0), Input(1), Input(2),
 ]);

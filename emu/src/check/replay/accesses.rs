@@ -108,7 +108,7 @@ impl Accesses<'_, '_, '_> {
         {
             self.touches = rest;
             match touch.area {
-                _ if touch.misses != 0 => return Err(Doubt),
+                _ if touch.misses != 0 && !touch.misses_on_purpose() => return Err(Doubt),
                 Area::Global(slot) => _ = self.global(access, slot, &Footprint::of(touch), run)?,
                 Area::Lds => self.lds(access, &Footprint::of(touch), run)?,
                 Area::Scratch => self.scratch(access, &Footprint::of(touch), run)?,
