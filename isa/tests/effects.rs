@@ -154,7 +154,7 @@ fn counters() {
         gfx1200 flat_store_b32 v[0:1], v2 => storecnt dscnt
         gfx1200 image_sample v2, v4, s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_1D => samplecnt
         gfx1200 s_sendmsg_rtn_b32 s0, sendmsg(MSG_RTN_GET_DOORBELL) => kmcnt!
-        gfx1250 global_load_async_to_lds_b32 v1, v[2:3], off => asynccnt xcnt
+        gfx1250 global_load_async_to_lds_b32 v1, v[2:3], off => asynccnt
         gfx1250 tensor_load_to_lds s[0:3], s[4:11] => tensorcnt
         gfx942 s_waitcnt vmcnt(48) lgkmcnt(3) => vmcnt=48 lgkmcnt=3
         gfx1030 s_waitcnt lgkmcnt(40) => lgkmcnt=40
