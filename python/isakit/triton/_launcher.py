@@ -10,6 +10,8 @@ from triton.runtime import TensorWrapper, _allocation, driver
 
 from .._arguments import Strided, pack_float, pack_integer
 from .._kernel import Kernel
+from .._scopes import reachable
+from ._descriptors import encode
 
 _Hook = Callable[[object], object] | None
 
@@ -39,19 +41,22 @@ class Launcher:
         if on_entry is not None:
             on_entry(launch_metadata)
         if programs := x * y * z * metadata.num_ctas:
-            report = kernel.launch(
-                (x * metadata.num_ctas, y, z),
-                metadata.num_warps * metadata.warp_size,
-                *_arguments(self._signature, values),
-                *self._scratch(programs, stream),
-                dynamic_lds=metadata.shared,
-                cluster=metadata.num_ctas,
-                cooperative=metadata.launch_cooperative_grid,
-                check=active.check,
-                ignore=active.rules.ignore,
-                strict=active.rules.strict,
-                suppress=[name for name, _ in active.rules.suppress],
-            )
+            descriptors = _Descriptors(metadata)
+            arguments = list(_arguments(self._signature, values, descriptors))
+            with reachable(*descriptors.arrays):
+                report = kernel.launch(
+                    (x * metadata.num_ctas, y, z),
+                    metadata.num_warps * metadata.warp_size,
+                    *arguments,
+                    *self._scratch(programs, stream),
+                    dynamic_lds=metadata.shared,
+                    cluster=metadata.num_ctas,
+                    cooperative=metadata.launch_cooperative_grid,
+                    check=active.check,
+                    ignore=active.rules.ignore,
+                    strict=active.rules.strict,
+                    suppress=[name for name, _ in active.rules.suppress],
+                )
             active.instructions += report.instructions
         if on_exit is not None:
             on_exit(launch_metadata)
@@ -73,21 +78,50 @@ def _aligned_zeros(size: int, alignment: int) -> object:
     return room[-room.ctypes.data % alignment :][:size]
 
 
-def _arguments(signature: Iterable[Any], values: Iterable[Any]) -> Iterator[object]:
+class _Descriptors:
+    """Turns the `TensorDescriptor`s of one launch into arguments, in order."""
+
+    def __init__(self, metadata: Any) -> None:
+        # Only a GPU with tensor instructions has layouts.
+        self._layouts = iter(getattr(metadata, "tensordesc_meta", None) or ())
+        self._waves = metadata.num_warps
+        self.arrays: list[object] = []
+
+    def arguments(self, name: str, value: Any) -> Iterator[object]:
+        layout = next(self._layouts, None)
+        if layout is None:
+            yield from _arguments(
+                expand_signature([name], None, "tensordesc"), decompose_descriptor(value), self
+            )
+            return
+        self.arrays.append(_unwrapped(value.base))
+        yield encode(value, layout, self._waves)
+        yield from (_number("i32", size) for size in value.shape)
+        yield from (_number("i64", stride) for stride in value.strides)
+
+
+def _arguments(
+    signature: Iterable[Any], values: Iterable[Any], descriptors: _Descriptors
+) -> Iterator[object]:
     for name, value in zip(signature, values, strict=True):
         if isinstance(name, tuple):
-            yield from _arguments(name, value)
+            yield from _arguments(name, value, descriptors)
         elif name.startswith("tensordesc"):
-            yield from _arguments(expand_signature([name], None, "tensordesc"), decompose_descriptor(value))
+            yield from descriptors.arguments(name, value)
         elif name.startswith("*"):
             yield _pointer(value)
         elif name != "constexpr":
             yield _number(name, value)
 
 
-def _pointer(value: Any) -> object:
+def _unwrapped(value: Any) -> Any:
     while isinstance(value, TensorWrapper):
         value = value.base
+    return value
+
+
+def _pointer(value: Any) -> object:
+    value = _unwrapped(value)
     if isinstance(value, int):
         return ctypes.c_void_p(value)
     return None if value is None else Strided(value)

@@ -5,15 +5,16 @@ use std::process::Command;
 use anyhow::ensure;
 use isakit_hsaco::Processor;
 
-use crate::hip::NEW_PROCESSORS;
 use crate::hip::build::client;
 use crate::{Options, tools};
+
+const PROCESSORS: [&str; 5] = ["gfx942", "gfx950", "gfx1100", "gfx1200", "gfx1250"];
 
 /// The suite `triton`. It leaves the package installed among the clients.
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let is_included =
         |name: &&str| Processor::named(name).is_some_and(|one| options.includes(one.architecture));
-    let targets = Vec::from_iter(NEW_PROCESSORS.iter().copied().filter(is_included)).join(",");
+    let targets = Vec::from_iter(PROCESSORS.into_iter().filter(is_included)).join(",");
     if targets.is_empty() {
         println!("it has no processor of these architectures");
         return Ok(());

@@ -158,3 +158,18 @@ def test_descriptors(random):
     x, out = random.normal(size=(40, 52)).astype(np.float32), np.zeros((60, 64), np.float32)
     pad[(2, 2)](*(TensorDescriptor.from_tensor(isakit.triton.tensor(array), [32, 32]) for array in (out, x)))
     assert_array_equal(out, np.pad(x, [(0, 20), (0, 12)]) + 1)
+
+
+@triton.jit
+def pad_corner(out, x, RANK: tl.constexpr):
+    out.store([0] * RANK, x.load([0] * RANK) + 1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "block"), [((200,), (256,)), ((2, 3, 24), (2, 4, 32)), ((2, 3, 2, 3, 8), (2, 4, 2, 4, 16))]
+)
+def test_descriptors_of_other_ranks(random, shape, block):
+    x, out = random.integers(-99, 99, shape, np.int16), np.zeros(block, np.int16)
+    descriptors = [TensorDescriptor.from_tensor(isakit.triton.tensor(one), list(block)) for one in (out, x)]
+    pad_corner[(1,)](*descriptors, len(shape))
+    assert_array_equal(out, np.pad(x, [(0, whole - size) for size, whole in zip(shape, block)]) + 1)
