@@ -377,10 +377,11 @@ impl State {
                     true,
                 )
             }
-            (LoadToLds, false, Some(LdsRead | LdsWrite)) if !operation.is_excused => found(
+            // Triton stores a default in the lanes that it has masked out of the load, so a write proves nothing.
+            (LoadToLds, false, Some(task @ (LdsRead | LdsWrite))) if !operation.is_excused => found(
                 "pending-lds-load",
                 "LDS is used while a load to it may be outstanding",
-                is_single_buffered,
+                is_single_buffered && matches!(task, LdsRead),
             ),
             (LoadToLds, true, Some(LdsRead | LdsWrite)) => {
                 let message = "a load to LDS may be outstanding at a barrier, after which LDS is used";
