@@ -73,11 +73,22 @@ struct Outstanding {
     barrier: Option<u64>,
     /// For a load to LDS: it has been reported, or at its barrier LDS held other data.
     is_excused: bool,
+    /// Whether it signals a barrier. Waiting at the barrier then completes it.
+    is_signal: bool,
 }
 
 impl Outstanding {
     fn new(producer: Option<u64>, task: Task, span: Span, place: Place) -> Self {
-        Self { producer, task, span, place, other_place: None, barrier: None, is_excused: false }
+        Self {
+            producer,
+            task,
+            span,
+            place,
+            other_place: None,
+            barrier: None,
+            is_excused: false,
+            is_signal: false,
+        }
     }
 
     /// Operations with the same identity differ only in their age, so just the youngest is kept. Loads to LDS
@@ -105,6 +116,7 @@ pub(super) struct Counted {
     task: Option<Task>,
     loads_global: bool,
     signals_barrier: bool,
+    awaits_barrier: bool,
     invalidates: bool,
     /// Whether it may publish data: an atomic, or a coherent store.
     releases: bool,
@@ -120,6 +132,7 @@ impl Counted {
                 .collect(),
             raises: instruction.raises().filter(|raise| rules.counter(raise.counter).is_some()).collect(),
             signals_barrier: has(Property::SignalsBarrier),
+            awaits_barrier: has(Property::AwaitsBarrier),
             invalidates: has(Property::InvalidatesCaches),
             ..Self::default()
         };
@@ -155,7 +168,11 @@ impl Counted {
         let completions = counted.raises.iter().filter(|raise| !raise.guards_sources);
         let completion = completions.min_by_key(|raise| raise.counter as usize).map(Place::of);
         for raise in &counted.raises {
-            let start = |task, span| Outstanding::new(Some(placed.address), task, span, Place::of(raise));
+            let is_signal = counted.signals_barrier;
+            let start = |task, span| Outstanding {
+                is_signal,
+                ..Outstanding::new(Some(placed.address), task, span, Place::of(raise))
+            };
             if raise.guards_sources {
                 let guards = rules.counter(raise.counter).map_or(0, |counter| counter.row.guards);
                 let sources = sorted.uses.iter().filter(|used| used.sets & guards != 0);
@@ -276,6 +293,9 @@ impl State {
                     place.counter == raise.counter && is_done
                 });
             }
+        }
+        if counted.awaits_barrier {
+            self.outstanding.retain(|operation| !operation.is_signal);
         }
         self.check(rules, step, findings);
         if counted.signals_barrier {

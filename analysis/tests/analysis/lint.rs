@@ -164,6 +164,13 @@ fn missing_waits() {
 }
 
 #[test]
+fn waiting_at_the_barrier_completes_the_result_of_its_signal() {
+    let (lint, signal) = (|body: &str| in_kernel("gfx1200", body), "s_barrier_signal_isfirst -1");
+    expect(lint, &format!("{signal} | !s_cselect_b32 s8, 1, 0"), "pending-load", "s_wait_kmcnt 0");
+    assert_eq!(lint(&format!("{signal} | s_barrier_wait -1 | s_cselect_b32 s8, 1, 0")), []);
+}
+
+#[test]
 fn missing_wait_states() {
     let dpp = "v_mov_b32_dpp v3, v2 row_shr:1";
     let carry = "v_add_co_ci_u32 v1, vcc, 0, v1, vcc";

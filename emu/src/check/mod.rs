@@ -285,6 +285,9 @@ impl<'a> Checker<'a> {
         if let Some(op) = effects.meeting {
             self.meetings.follow(op, &mut self.races.order, &mut state.clock, group, findings.dispatch);
         }
+        if effects.awaits_barrier {
+            state.waits.pass_barrier();
+        }
         if effects.signals_barrier {
             state.pending.cross_barrier(&state.waits, (&mut self.races, local), &state.clock, group);
             barriers.signal(state.clock.now.signals, event, findings);

@@ -11,7 +11,7 @@ use super::{Event, FindingKind, Findings, Rule};
 use crate::memory::Area;
 use crate::observe::{Effects, Use};
 use crate::touch::{Part, Touch};
-use crate::wave::Wave;
+use crate::wave::{Wave, scalar};
 
 /// Each counter has a queue for the operations that keep their order, and one for the rest.
 const QUEUES: usize = 2 * Counter::ALL.len();
@@ -127,6 +127,11 @@ impl Waits {
                 self.busy &= !(u32::from(self.last_loads[queue] <= self.settled[queue]) << queue);
             }
         }
+    }
+
+    /// A wave that has waited at the barrier has the SCC that its signal gave.
+    pub fn pass_barrier(&mut self) {
+        self.loads[usize::from(scalar::SCC)].tickets = Default::default();
     }
 
     fn check(

@@ -89,6 +89,12 @@ fn a_barrier_does_not_order_what_is_outstanding() {
 }
 
 #[test]
+fn waiting_at_the_barrier_completes_the_result_of_its_signal() {
+    let code = "s_barrier_signal_isfirst -1 {s_barrier_wait -1} s_cselect_b32 s8, 1, 0";
+    finds("gfx1200", code, "missing wait/pending-load s_cselect_b32 s_barrier_signal_isfirst");
+}
+
+#[test]
 fn a_load_to_lds_must_be_complete_before_its_own_wave_uses_those_bytes() {
     let code = format!(
         "{LOAD_TO_LDS}; ds_write_b32 v1, v0 offset:2048 {{s_waitcnt vmcnt(0)}} ds_read_b32 v3, v1; {USE}"

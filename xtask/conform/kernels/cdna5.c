@@ -110,13 +110,10 @@ __attribute__((amdgpu_flat_work_group_size(WAVE, WAVE))) KERNEL(high_registers) 
 // The whole grid is one cluster. Each workgroup reads what the next one wrote, and all load the same words together.
 KERNEL(clusters) {
   SHARED int shared[BLOCK];
-  enum { EVERY_GROUP = (1 << GRID) - 1, CLUSTER_BARRIER = -3 };
+  enum { EVERY_GROUP = (1 << GRID) - 1 };
   OUT(0) = ~in[ID];
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "cluster");
-  // Clang's own sequence, `__builtin_amdgcn_s_cluster_barrier`, gives a false alarm; see docs/cdna5.md.
-  __builtin_amdgcn_s_barrier();
-  if (__builtin_amdgcn_readfirstlane(ITEM) == 0) __builtin_amdgcn_s_barrier_signal(CLUSTER_BARRIER);
-  __builtin_amdgcn_s_barrier_wait(CLUSTER_BARRIER);
+  __builtin_amdgcn_s_cluster_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "cluster");
   OUT(1) = out[(ID + BLOCK) % (GRID * BLOCK)];
   OUT(2) = __builtin_amdgcn_cluster_id_x() << 12 | __builtin_amdgcn_cluster_workgroup_id_x() << 8 |

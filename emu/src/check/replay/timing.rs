@@ -19,6 +19,7 @@ use crate::check::waits::counts_lds;
 use crate::launch::Dispatch;
 use crate::observe::{Description, Effects, Use};
 use crate::touch::Part;
+use crate::wave::scalar;
 
 /// A kernel that has more states than this is left to the next pass.
 const MAX_STATES: usize = 1 << 14;
@@ -225,6 +226,9 @@ impl State {
     fn follow_barrier(&mut self, effects: &Effects) -> Verdict {
         let is_unsettled = self.has_signaled || self.has(Duty::Lds) || self.has(Duty::Transfer);
         self.has_signaled |= effects.signals_barrier;
+        // A wave that has waited at the barrier has the SCC that its signal gave.
+        let is_signal = |duty| matches!(duty, Duty::Load { cell, .. } if cell == usize::from(scalar::SCC));
+        self.outstanding.retain(|own| !(effects.awaits_barrier && is_signal(own.duty)));
         let is_unpaired = effects.awaits_barrier && !std::mem::take(&mut self.has_signaled);
         if effects.signals_barrier && is_unsettled || is_unpaired || effects.meeting.is_some() {
             Err(Doubt)

@@ -41,7 +41,7 @@ impl Run<'_> {
             let Cells { word, active, inactive, .. } = self.flow.cells[position];
             let used = if self.exec == self.flow.all_lanes { active } else { active | inactive };
             for bit in set_bits(self.registers.among(word, used)) {
-                let lanes = self.exec * (active >> bit & 1) | !self.exec * (inactive >> bit & 1);
+                let lanes = (self.exec * (active >> bit & 1)) | (!self.exec * (inactive >> bit & 1));
                 let (cell, taint) = (64 * word + bit, self.registers.get(64 * word + bit).in_lanes(lanes));
                 if taint.is_none() {
                     continue;
