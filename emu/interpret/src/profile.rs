@@ -1,6 +1,5 @@
 //! What the interpreter has seen at each site, from which the JIT makes its guesses.
 
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -11,7 +10,7 @@ use isakit_emu_machine::simd::set_bits;
 use isakit_emu_machine::touch::Direction;
 use isakit_emu_machine::unpoisoned;
 use isakit_emu_machine::wave::{Wave, join};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::access::AT;
 use crate::inputs::Inputs;
@@ -103,7 +102,7 @@ impl Record {
             return;
         }
         self.has_seen_access.store(true, Relaxed);
-        let launch = FxBuildHasher.hash_one((&group.memory.scope().arguments, &group.memory.scope().packet));
+        let launch = group.memory.launch_hash();
         let is_another_launch = std::mem::replace(&mut seen.launch, launch) != launch;
         let Some(now) = Sighting::new(access, inputs, lanes, wave, group) else {
             seen.shape = Some(Shape::General);

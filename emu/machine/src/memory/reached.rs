@@ -5,8 +5,9 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -95,6 +96,7 @@ pub struct Memory {
     /// The slot of each region, by the region's first address.
     slots: RefCell<BTreeMap<u64, Slot>>,
     removals: Cell<u64>,
+    launch_hash: OnceCell<u64>,
     /// Where [`before_write`](Self::before_write) backs up regions, if backups are wanted.
     pub backups: Option<Arc<Backups>>,
     /// Whether the memory of services counts as unmapped, and whether an access has been refused for that.
@@ -113,6 +115,7 @@ impl Memory {
             held: RefCell::default(),
             slots: RefCell::default(),
             removals: scope.space.removals.load(Ordering::Acquire).into(),
+            launch_hash: OnceCell::new(),
             backups: None,
             refuses_services: false,
             has_refused: Cell::new(false),
@@ -123,6 +126,14 @@ impl Memory {
     /// What it shares with the launch's other threads.
     pub fn scope(&self) -> &Scope {
         &self.scope
+    }
+
+    /// A hash of the launch's arguments and sizes.
+    pub fn launch_hash(&self) -> u64 {
+        let Scope { arguments, packet, .. } = &*self.scope;
+        *self
+            .launch_hash
+            .get_or_init(|| BuildHasherDefault::<DefaultHasher>::new().hash_one((arguments, packet)))
     }
 
     /// The slot of the region that holds an address, and the region's first address. For an address that
