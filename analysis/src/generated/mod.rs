@@ -1059,8 +1059,8 @@ pub(crate) static HAZARDS: &[Hazard] = &[
     Hazard {
         name: "transcendental", about: "the result of a transcendental is read too soon",
         on: &[On::With(Feature::Gfx11), On::Without(Feature::ScalarFloat)], first: Test(TRANSCENDENTAL, 0), second: Test(VALU, 0), through: &[(operands::VECTOR_RESULT, operands::VECTOR_SOURCE)],
-        wait: Wait::Fixed(6), counts: Some(Test(VALU, 0)), until: Some(Test(DRAINS_VALU, 0)),
-        until_second: Some(Test(TRANSCENDENTAL, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfff"),
+        overlap: Overlap::Bytes, wait: Wait::Fixed(6), counts: Some(Test(VALU, 0)),
+        until: Some(Test(DRAINS_VALU, 0)), until_second: Some(Test(TRANSCENDENTAL, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfff"),
         ..Hazard::PLAIN
     },
     Hazard {

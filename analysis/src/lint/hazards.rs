@@ -5,7 +5,7 @@ use isakit_isa::amd::{Instruction, Value};
 use super::{Finding, Kind, Step};
 use crate::registers::Span;
 use crate::rules::rows::{Access, Fix, Hazard, Key, Overlap, Test, Wait};
-use crate::rules::{Sorted, field, with_number};
+use crate::rules::{Sorted, Used, field, with_number};
 use crate::{Placed, Rules, generated};
 
 /// The wait states of a hazard that only a certain instruction ends.
@@ -28,6 +28,8 @@ struct Cause {
     rule: u16,
     link: u8,
     span: Span,
+    /// The bytes of each of those registers that count.
+    bytes: u8,
     key: u32,
     /// Whether an instruction that matches the rule's `across` or `until_second` has been seen since.
     is_marked: bool,
@@ -70,16 +72,15 @@ impl Timed {
             _ => 0,
         };
         let mut timed = Self { wait_states: 1 + repeats as u8, opens: Vec::new(), primes: Vec::new() };
-        let spans =
-            |set: u128| sorted.uses.iter().filter(move |used| used.sets & set != 0).map(|used| used.span);
+        let uses = |set: u128| sorted.uses.iter().filter(move |used| used.sets & set != 0);
         for (rule, hazard) in (0..).zip(&rules.hazards) {
             if let Some(after) = &hazard.after {
                 let widened = |Span { start, end }| match after.pairs {
                     true => Span { start: start & !1, end: end.next_multiple_of(2) },
                     false => Span { start, end },
                 };
-                let read = spans(after.operands).filter(|_| after.read_by.passes(groups));
-                let read = read.fold(0, |bits, span| bits | scalar_bits(widened(span)));
+                let read = uses(after.operands).filter(|_| after.read_by.passes(groups));
+                let read = read.fold(0, |bits, used| bits | scalar_bits(widened(used.span)));
                 let ends = passes(after.until, groups);
                 timed.primes.extend((ends || read != 0).then_some((rule, ends, read)));
             }
@@ -95,19 +96,21 @@ impl Timed {
                     states
                 }
             };
-            let open = |link, span| {
-                let cause = Cause { rule, link, span, key: key(hazard, instruction), is_marked: false };
+            let open = |link, span, bytes| {
+                let bytes = if matches!(hazard.overlap, Overlap::Bytes) { bytes } else { u8::MAX };
+                let cause =
+                    Cause { rule, link, span, bytes, key: key(hazard, instruction), is_marked: false };
                 Open { producer: placed.address, needed, left: needed, cause }
             };
-            timed.opens.extend(hazard.through.is_empty().then(|| open(0, Span::default())));
+            timed.opens.extend(hazard.through.is_empty().then(|| open(0, Span::default(), u8::MAX)));
             for (link, &(first, _)) in (0..).zip(hazard.through) {
                 // Under a rule with `after`, each register has its own history.
                 let width = |span: Span| if hazard.after.is_some() { 1 } else { span.count().max(1) };
-                for span in spans(first) {
+                for &Used { span, bytes, .. } in uses(first) {
                     let starts = (span.start..span.end).step_by(width(span).into());
-                    timed
-                        .opens
-                        .extend(starts.map(|start| open(link, Span { start, end: start + width(span) })));
+                    timed.opens.extend(
+                        starts.map(|start| open(link, Span { start, end: start + width(span) }, bytes)),
+                    );
                 }
             }
         }
@@ -248,11 +251,14 @@ fn conflict(hazard: &Hazard, cause: &Cause, step: &Step) -> Option<Span> {
         return fits.then_some(cause.span);
     };
     let links = |span: &Span| match hazard.overlap {
-        Overlap::Any => span.overlaps(cause.span),
+        Overlap::Any | Overlap::Bytes => span.overlaps(cause.span),
         Overlap::Exact => *span == cause.span,
         Overlap::Partial => span.overlaps(cause.span) && *span != cause.span,
     };
-    let spans = step.sorted.uses.iter().filter(|used| used.sets & second != 0);
+    let spans =
+        step.sorted.uses.iter().filter(|used| {
+            used.sets & second != 0 && (cause.bytes == u8::MAX || used.bytes & cause.bytes != 0)
+        });
     spans.map(|used| used.span).find(links).map(|span| span.common(cause.span))
 }
 

@@ -376,11 +376,14 @@ impl State {
                 })?;
                 let (name, verb) =
                     (name(used.span), if used.access == Access::Write { "overwritten" } else { "read" });
+                // Clang 22 waits between loads to the two halves of a register, but Triton's newer LLVM does not.
+                let fills_other_half = used.bytes & bytes == 0
+                    && matches!(counted.raises[..], [only] if only.counter == operation.place.counter);
                 match operation.producer {
                     Some(_) => found(
                         "pending-load",
                         &format!("{name} is {verb} while a load to it may be outstanding"),
-                        true,
+                        !fills_other_half,
                     ),
                     None => found(
                         "function-entry",
@@ -455,13 +458,18 @@ impl State {
         let left =
             self.outstanding.iter().filter(|it| it.barrier.is_none() && Self::is_settled_by_calls(rules, it));
         let message = "the function returns while a memory operation may be outstanding";
-        let conflict = |&operation| Conflict {
+        let conflict = |&operation: &Outstanding| Conflict {
             operation,
             rule: "return",
             message: message.to_owned(),
-            is_certain: true,
+            // A store disturbs no register of the caller, and Triton's LLVM does not always wait for one.
+            is_certain: operation.task != Task::Store,
         };
-        findings.extend(finding(rules, &Vec::from_iter(left.map(conflict)), address));
+        let mut conflicts = Vec::from_iter(left.map(conflict));
+        if conflicts.iter().any(|conflict| conflict.is_certain) {
+            conflicts.iter_mut().for_each(|conflict| conflict.is_certain = true);
+        }
+        findings.extend(finding(rules, &conflicts, address));
     }
 
     pub fn return_from_call(&mut self, rules: &Rules) {

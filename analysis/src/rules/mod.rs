@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use isakit_hsaco::{Feature, TargetId};
 use isakit_isa::amd::{self, Architecture, Counter, Instruction, Processor, RegisterFile, WaveSize, text};
 use rows::{Choice, CounterRow, Hazard, On, Operands, Selector};
-pub(crate) use select::{Sorted, field};
+pub(crate) use select::{Sorted, Used, field};
 
 use crate::registers::Span;
 use crate::{Error, RegisterSet, generated};

@@ -137,6 +137,8 @@ impl Hazard {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Overlap {
     Any,
+    /// The operands must share a byte, which the two halves of a register do not.
+    Bytes,
     Exact,
     Partial,
 }

@@ -171,6 +171,14 @@ fn waiting_at_the_barrier_completes_the_result_of_its_signal() {
 }
 
 #[test]
+fn a_load_to_the_other_half_of_a_register_is_only_a_possible_finding() {
+    let body = "global_load_d16_hi_b16 v2, v[0:1], off | global_load_d16_b16 v2, v[0:1], off";
+    let found =
+        Vec::from_iter(in_kernel("gfx1200", body).into_iter().map(|(_, it)| (it.rule, it.is_certain)));
+    assert_eq!(found, [("pending-load", false)]);
+}
+
+#[test]
 fn missing_wait_states() {
     let dpp = "v_mov_b32_dpp v3, v2 row_shr:1";
     let carry = "v_add_co_ci_u32 v1, vcc, 0, v1, vcc";
@@ -350,6 +358,12 @@ fn missing_wait_states() {
             "scalar-result",
             "s_wait_alu 0xf1ff",
         ),
+        (
+            "gfx1100",
+            "v_sqrt_f16 v1.h, v1.l | !v_mul_f16 v2.l, v1.h, v1.l",
+            "transcendental",
+            "s_waitcnt_depctr 0xfff",
+        ),
         ("gfx1250", "v_rcp_f32 v1, v0 | !v_mov_b32 v0, 0", "transcendental", "v_nop"),
         ("gfx1250", &format!("{wmma} | !v_mov_b32 v30, v0"), "matrix-result", &nops),
     ] {
@@ -362,6 +376,7 @@ fn correct_code_has_no_finding() {
     let mfma = "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[2:3], v[4:7]";
     for (target, body) in [
         ("gfx1100", &*format!("{LOAD} | {LOAD}")),
+        ("gfx1100", "v_sqrt_f16 v1.h, v1.l | v_mul_f16 v2.l, v1.l, v1.l"),
         ("gfx1030", "global_load_short_d16 v2, v[0:1], off | global_load_short_d16_hi v2, v[0:1], off"),
         ("gfx1100", "global_load_d16_b16 v2, v[0:1], off | global_load_d16_hi_b16 v2, v[0:1], off"),
         ("gfx1100/64", "v_cndmask_b32 v0, 0, 1, vcc | v_cmp_eq_u32 vcc, 0, v0 | s_mov_b64 s[0:1], vcc"),
@@ -409,6 +424,8 @@ fn functions_follow_the_calling_convention() {
     let body = format!("s_waitcnt lgkmcnt(0) | !v_mov_b32 v0, v2 | {leave}");
     expect(in_function, &body, "function-entry", "s_waitcnt vmcnt(0)");
     expect(in_function, &format!("{entry} | {LOAD} | !{leave}"), "return", "s_waitcnt vmcnt(0)");
+    let stores = in_function(&format!("{entry} | global_store_dword v[0:1], v0, off | {leave}"));
+    assert_eq!(Vec::from_iter(stores.iter().map(|(_, it)| (it.rule, it.is_certain))), [("return", false)]);
     assert_eq!(in_kernel("gfx90a", &call.replace("f@", "k@")), []);
 }
 

@@ -112,6 +112,7 @@ pub(super) struct Hazard {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Overlap {
+    Bytes,
     Exact,
     Partial,
 }
