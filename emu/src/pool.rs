@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, OnceLock};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::unpoisoned;
@@ -42,12 +43,38 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
     HAS_JOBS.store(true, Relaxed);
     let (jobs, idle, asleep) = (pool.jobs.len(), pool.idle, pool.asleep);
     if jobs > idle {
-        pool.idle += usize::from(std::thread::Builder::new().name("isakit".to_owned()).spawn(serve).is_ok());
+        if let Ok(thread) = std::thread::Builder::new().name("isakit".to_owned()).spawn(serve) {
+            pool.idle += 1;
+            move_off_this_core(&thread);
+        }
     } else if jobs > idle - asleep {
         drop(pool);
         WAKE.notify_one();
     }
 }
+
+/// Linux often queues a new thread behind the one that started it, and can take longer than a whole launch to
+/// move it to an idle core. Barring it from this core for a moment moves it at once.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn move_off_this_core(thread: &JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
+    let (thread, size) = (thread.as_pthread_t() as libc::pthread_t, size_of::<libc::cpu_set_t>());
+    // SAFETY: the handle keeps the thread's id valid. Zeros are an empty set, each call is given the size of its
+    // set, and `core` is within it.
+    unsafe {
+        let (core, mut allowed) = (libc::sched_getcpu() as usize, std::mem::zeroed());
+        if core < 8 * size && libc::pthread_getaffinity_np(thread, size, &mut allowed) == 0 {
+            let mut others = allowed;
+            libc::CPU_CLR(core, &mut others);
+            libc::pthread_setaffinity_np(thread, size, &others);
+            libc::pthread_setaffinity_np(thread, size, &allowed);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn move_off_this_core(_: &JoinHandle<()>) {}
 
 fn serve() {
     loop {
