@@ -19,7 +19,7 @@ pub(crate) struct Inputs<'a> {
     rows: &'a [Row],
 }
 
-impl Inputs<'_> {
+impl<'a> Inputs<'a> {
     pub fn count(&self) -> usize {
         self.arguments.len()
     }
@@ -37,6 +37,13 @@ impl Inputs<'_> {
             _ if node.is_uniform => self.rows[STAGED_ROWS * position].lanes()[0],
             _ => self.rows[STAGED_ROWS * position + lane / LANES].lanes()[lane % LANES],
         }
+    }
+
+    /// A word in each of 64 lanes, unless it is uniform. The lanes that the wave lacks hold anything.
+    #[inline(always)]
+    pub fn words(&self, position: usize) -> Option<&'a [u32; STAGED_ROWS * LANES]> {
+        let words = || bytemuck::cast_slice(&self.rows[STAGED_ROWS * position..]).first_chunk();
+        if self.is_uniform(position) { None } else { words() }
     }
 
     /// A word in 32 lanes.

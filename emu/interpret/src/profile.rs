@@ -108,6 +108,10 @@ impl Record {
             seen.shape = Some(Shape::General);
             return;
         };
+        if matches!(&seen.shape, Some(Shape::Regular(reach, known)) if *reach == now.reach && now.repeats(known))
+        {
+            return;
+        }
         let pattern = match seen.shape.take() {
             Some(shape) if shape.reach() != Some(now.reach) => Err(Shape::General),
             Some(Shape::Regular(_, known)) => match now.pattern(Some(&known)) {
@@ -132,13 +136,23 @@ impl Sighting {
     fn new(access: &Access, inputs: Inputs<'_>, lanes: u64, wave: &Wave, group: &Group<'_>) -> Option<Self> {
         let (leader, is_flat) = (lanes.trailing_zeros() as usize, access.space == Space::Flat);
         let high = inputs.word(AT.high, leader);
-        let is_plain =
-            |lane| inputs.word(AT.length, lane) == access.bytes && inputs.word(AT.high, lane) == high;
-        if !set_bits(lanes).all(is_plain) || !inputs.is_uniform(AT.low) && !inputs.is_uniform(AT.index) {
+        let is_always = |position, word| match inputs.words(position) {
+            Some(words) => set_bits(lanes).all(|lane| words[lane] == word),
+            None => inputs.word(position, 0) == word,
+        };
+        if !is_always(AT.length, access.bytes) || !is_always(AT.high, high) {
             return None;
         }
-        let own = |lane| u64::from(inputs.word(AT.low, lane)) + u64::from(inputs.word(AT.index, lane));
-        let address = |lane| join(0, high).wrapping_add(own(lane)).wrapping_add_signed(access.offset.into());
+        let (uniform, varying) = match [AT.low, AT.index].map(|position| inputs.words(position)) {
+            [Some(_), Some(_)] => return None,
+            [Some(low), None] => (inputs.word(AT.index, 0).into(), low),
+            [None, Some(index)] => (inputs.word(AT.low, 0).into(), index),
+            [None, None] => {
+                (u64::from(inputs.word(AT.low, 0)) + u64::from(inputs.word(AT.index, 0)), &[0; 64])
+            }
+        };
+        let base = join(0, high).wrapping_add(uniform).wrapping_add_signed(access.offset.into());
+        let address = |lane: usize| base.wrapping_add(varying[lane].into());
         let (reach, start, size) = match (access.space, high) {
             (Space::Lds, _) => (Reach::Lds, None, group.lds.len() as u64),
             (_, SHARED_APERTURE) if is_flat => (Reach::Lds, None, group.lds.len() as u64),
@@ -165,6 +179,15 @@ impl Sighting {
             offsets[lane] = Some(offset).filter(|offset| (0..=highest).contains(offset) && !splits_dword)?;
         }
         Some(Self { reach, lanes, offsets, highest })
+    }
+
+    /// Whether a known pattern already describes this, and the whole of it is within bounds.
+    fn repeats(&self, known: &Pattern) -> bool {
+        let start = |lane: usize| self.offsets[lane] - i64::from(known.distances[lane]);
+        let lowest = start(self.lanes.trailing_zeros() as usize);
+        self.lanes & !known.lanes == 0
+            && set_bits(self.lanes).all(|lane| start(lane) == lowest)
+            && (0..=self.highest - i64::from(known.span())).contains(&lowest)
     }
 
     /// The pattern that fits both this and a known one, if the whole of it is within bounds.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use isakit_emu_interpret::{Blocks, Host, Image, Profile, Routine};
-use isakit_emu_ir::{Block, Hints, Live, Target};
+use isakit_emu_ir::{Block, Function, Hints, Live, Target};
 use isakit_emu_machine::unpoisoned;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -53,8 +53,26 @@ pub(crate) struct Place {
     /// How often it has been left by its last exit, and by another.
     pub exits: [AtomicU32; 2],
     pub starts_loop: AtomicBool,
+    /// How many of the traces that are being compiled include it.
+    claims: AtomicU32,
     block: OnceLock<Block>,
     pub routine: OnceLock<Routine>,
+}
+
+/// Keeps other threads from compiling a block while it goes into a trace. They interpret it meanwhile.
+pub(crate) struct Claim<'a>(&'a Place);
+
+impl<'a> Claim<'a> {
+    pub fn new(place: &'a Place) -> Self {
+        place.claims.fetch_add(1, Relaxed);
+        Self(place)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.claims.fetch_sub(1, Relaxed);
+    }
 }
 
 /// How often a block has been compiled, and what became of that.
@@ -73,9 +91,20 @@ struct Compiler {
     #[allow(clippy::vec_box, reason = "compiled code holds their addresses")]
     traces: Vec<Box<Trace>>,
     histories: FxHashMap<(u64, u32, bool), History>,
-    liveness: Liveness,
     instructions: usize,
-    taken: x86::Taken,
+}
+
+impl Compiler {
+    /// Adds a new trace to the history of its first block.
+    fn note(&mut self, head: (u64, u32, bool), function: &Function) -> &History {
+        let history = self.histories.entry(head).or_default();
+        let shapes = Vec::from_iter(function.accesses.iter().map(|access| &access.shape));
+        let guesses = FxBuildHasher.hash_one((function.order.len(), shapes));
+        history.setbacks += u32::from(std::mem::replace(&mut history.guesses, guesses) == guesses);
+        history.traces += 1;
+        self.instructions += function.starts.len();
+        history
+    }
 }
 
 /// The code of one kernel. All its launches and their threads share it.
@@ -86,7 +115,10 @@ pub struct Program {
     pub(crate) host: Host,
     pub(crate) compiling: Compiling,
     pub(crate) keeps_journal: bool,
+    /// Threads compile different traces at the same time, and take these locks only for moments.
     compiler: Mutex<Compiler>,
+    pub(crate) liveness: Mutex<Liveness>,
+    pub(crate) taken: x86::Taken,
     entry: u64,
     /// What is live at the entry, with the MODE for which that holds, once it has been compiled.
     live_at_entry: OnceLock<(u32, Live)>,
@@ -108,6 +140,8 @@ impl Program {
             compiling,
             keeps_journal: false,
             compiler: Mutex::default(),
+            liveness: Mutex::default(),
+            taken: x86::Taken::default(),
             entry,
             live_at_entry: OnceLock::new(),
         }
@@ -154,35 +188,31 @@ impl Program {
     /// Compiles the trace that starts at a block. Returns `Some` if the block now has a trace.
     #[cold]
     pub(crate) fn compile(&self, place: &Place, head: (u64, u32, bool)) -> Option<()> {
-        // If another thread is compiling, do not wait for it. The interpreter can run the block meanwhile.
-        let compiler = &mut *self.compiler.try_lock().ok()?;
-        let version = usize::from(head.2);
-        place.heat[version].store(0, Relaxed);
-        if compiler.instructions >= MAX_COMPILED || place.entries[version].load(Relaxed) != 0 {
-            return None;
-        }
-        let history = compiler.histories.entry(head).or_default();
-        let hints = if history.setbacks < 2 { Hints::Assumed(&self.profile) } else { Hints::Ignored };
-        let function = trace::form(
-            self,
-            &mut compiler.liveness,
-            head,
-            hints,
-            x86::carried_room(self.host, self.target.lanes()),
-        )?;
+        let (version, mut claims) = (usize::from(head.2), Vec::new());
+        let hints = {
+            let mut compiler = unpoisoned(self.compiler.lock());
+            place.heat[version].store(0, Relaxed);
+            let is_taken = place.entries[version].load(Relaxed) != 0 || place.claims.load(Relaxed) != 0;
+            if is_taken || compiler.instructions >= MAX_COMPILED {
+                return None;
+            }
+            claims.push(Claim::new(place));
+            let setbacks = compiler.histories.entry(head).or_default().setbacks;
+            if setbacks < 2 { Hints::Assumed(&self.profile) } else { Hints::Ignored }
+        };
+        let room = x86::carried_room(self.host, self.target.lanes());
+        let function = trace::form(self, head, hints, room, &mut claims)?;
         if head.0 == self.entry {
-            self.live_at_entry
-                .get_or_init(|| (head.1, compiler.liveness.within(self.block(place, head.0, head.1))[0]));
+            let block = self.block(place, head.0, head.1);
+            self.live_at_entry.get_or_init(|| (head.1, unpoisoned(self.liveness.lock()).within(block)[0]));
         }
-        let shapes = Vec::from_iter(function.accesses.iter().map(|access| &access.shape));
-        let guesses = FxBuildHasher.hash_one((function.order.len(), shapes));
-        history.setbacks += u32::from(std::mem::replace(&mut history.guesses, guesses) == guesses);
-        history.traces += 1;
-        compiler.instructions += function.starts.len();
+        let hoists = unpoisoned(self.compiler.lock()).note(head, &function).setbacks == 0;
         let mut trace = Trace::new(function, head);
-        let bytes = x86::compile(self, &mut trace, &mut compiler.taken, history.setbacks == 0)?;
-        place.entries[version].store(trace.install(&bytes)?, Release);
-        compiler.traces.push(trace);
+        let bytes = x86::compile(self, &mut trace, hoists)?;
+        let entry = trace.install(&bytes)?;
+        // The trace is listed first, because the journal of a thread that runs it names its routes.
+        unpoisoned(self.compiler.lock()).traces.push(trace);
+        place.entries[version].store(entry, Release);
         Some(())
     }
 

@@ -4,9 +4,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use isakit_emu_ir::{Block, Control, Ending, Function, Hints, Live, Lowering, Op, passes};
+use isakit_emu_machine::unpoisoned;
 
-use crate::liveness::Liveness;
-use crate::program::{Place, Program};
+use crate::program::{Claim, Place, Program};
 
 /// No block is added to a trace that has this many instructions.
 const MAX_INSTRUCTIONS: usize = 1 << 10;
@@ -15,12 +15,13 @@ const RARELY: u32 = 8;
 
 /// Builds the function that starts at a block. With `is_full`, it is for waves whose lanes are all active. At
 /// most `room` vector registers are carried from one iteration of its loop to the next as IR values.
-pub(crate) fn form(
-    program: &Program,
-    liveness: &mut Liveness,
+/// Each block that goes into it gets a claim in `claims`.
+pub(crate) fn form<'a>(
+    program: &'a Program,
     (head, mode, is_full): (u64, u32, bool),
-    hints: Hints<'_>,
+    hints: Hints<'a>,
     room: usize,
+    claims: &mut Vec<Claim<'a>>,
 ) -> Option<Function> {
     let lowering = Lowering::new(&program.target, mode, hints);
     if is_full {
@@ -31,13 +32,16 @@ pub(crate) fn form(
         Former { program, lowering, head: (head, mode, is_full), first, blocks: Vec::new(), instructions: 0 };
     let mut next = Some((first, head, mode));
     while let Some((place, address, mode)) = next {
+        claims.push(Claim::new(place));
         next = former.add_block(place, address, mode).and_then(|(from, to)| former.follow(from, to));
     }
     let Former { lowering, blocks, .. } = former;
     let mut function = lowering.finish();
 
+    let mut liveness = unpoisoned(program.liveness.lock());
     liveness.explore(program, blocks.iter().flat_map(|block| &block.function.exits).chain(&function.exits));
     let at_starts = Vec::from_iter(blocks.iter().flat_map(|block| liveness.within(block)));
+    drop(liveness);
     passes::remove_dead(&mut function);
     passes::place_checkpoints(&mut function);
     passes::join_barrier(&mut function);
@@ -49,7 +53,7 @@ pub(crate) fn form(
     passes::carry_round_loop(&mut function, if has_assumptions { room / 2 } else { room });
     passes::sink_writes(
         &mut function,
-        |exit| liveness.behind(exit),
+        |exit| unpoisoned(program.liveness.lock()).behind(exit),
         |start| at_starts.get(start).copied().unwrap_or(Live::ALL),
     );
     passes::remove_dead(&mut function);

@@ -15,6 +15,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use assembler::{Condition, ScalarOp};
 use isakit_emu_interpret::Host;
 use isakit_emu_ir::IntegerOp;
@@ -152,24 +154,18 @@ pub(crate) fn carried_room(host: Host, lanes: usize) -> usize {
 /// How many windows and route numbers the traces of a program have used.
 #[derive(Default)]
 pub(crate) struct Taken {
-    windows: u32,
-    routes: u32,
+    windows: AtomicU32,
+    routes: AtomicU32,
 }
 
 /// Compiles a trace. Returns `None` if it does not fit in the frame. With `hoists`, loop-invariant code is
 /// moved before the loop.
-pub(crate) fn compile(
-    program: &Program,
-    trace: &mut Trace,
-    taken: &mut Taken,
-    hoists: bool,
-) -> Option<Vec<u8>> {
+pub(crate) fn compile(program: &Program, trace: &mut Trace, hoists: bool) -> Option<Vec<u8>> {
     let hoists = hoists && trace.function.is_loop();
-    let mut selection = select::select(program, &trace.function, &mut taken.windows, hoists)?;
+    let mut selection = select::select(program, &trace.function, &program.taken.windows, hoists)?;
     trace.errands = std::mem::take(&mut selection.errands);
-    trace.journal =
-        selection.journal.take().map(|contents| Contents { first_route: taken.routes, ..contents });
-    taken.routes += trace.function.exits.len() as u32;
+    let first_route = program.taken.routes.fetch_add(trace.function.exits.len() as u32, Relaxed);
+    trace.journal = selection.journal.take().map(|contents| Contents { first_route, ..contents });
     let together = if program.host.has_avx512() { 2 } else { 1 };
     emit::emit(program, trace, &selection, &schedule(&selection.graph, hoists, together))
 }

@@ -5,6 +5,7 @@
 //! them is in.
 
 use std::mem::offset_of;
+use std::sync::atomic::Ordering::Relaxed;
 
 use isakit_emu_ir::{
     Access, Comparison, Function, IntegerOp, LaneValues, Op, Pattern, Reach, Shape, Space, Value,
@@ -334,10 +335,9 @@ impl Selector<'_> {
                     low: bytes.start,
                     high: bytes.end,
                     writes,
-                    window: *this.windows,
+                    window: this.windows.fetch_add((reach == Reach::Region).into(), Relaxed),
                     way,
                 });
-                *this.windows += u32::from(reach == Reach::Region);
                 Task::Pointer(this.out.extents.len() as u32 - 1)
             };
             self.check(task, Class::General, &[address, bits], may_hoist)

@@ -14,6 +14,8 @@ mod masks;
 mod stores;
 
 pub(super) use floats::rounding_number;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use isakit_emu_ir::{Function, Kind, Op, Reach, Register, RegisterSet, Shape, Value};
 use rustc_hash::FxHashMap;
 
@@ -95,7 +97,7 @@ struct Selector<'a> {
     /// The results of the last access or call.
     results: Vec<Held>,
     result_bytes: u32,
-    windows: &'a mut u32,
+    windows: &'a AtomicU32,
     /// The slot in the journal of each value that has been noted, by its chunks.
     slots: FxHashMap<Vec<Id>, usize>,
     start: u32,
@@ -107,7 +109,7 @@ struct Selector<'a> {
 pub(super) fn select(
     program: &Program,
     function: &Function,
-    windows: &mut u32,
+    windows: &AtomicU32,
     hoists: bool,
 ) -> Option<Selection> {
     let (has_masks, zeroes_denormals) =
@@ -151,7 +153,7 @@ pub(super) fn select(
     selector.end_segment();
     let has_room = selector.out.errands.iter().all(|errand| errand.arguments <= MAX_STAGED)
         && selector.out.journal.as_ref().is_none_or(|entry| 8 * entry.words <= MAX_ENTRY_BYTES as usize);
-    (has_room && selector.result_bytes <= RESULT_BYTES && *selector.windows <= MAX_WINDOWS)
+    (has_room && selector.result_bytes <= RESULT_BYTES && windows.load(Relaxed) <= MAX_WINDOWS)
         .then_some(selector.out)
 }
 
