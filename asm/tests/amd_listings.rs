@@ -198,3 +198,23 @@ fn repeated_instructions_keep_their_own_address_and_context() {
         }
     }
 }
+
+#[test]
+fn more_different_instructions_than_the_cache_holds_are_listed_right() {
+    // The first function fills the cache, and the second starts with an empty one.
+    let literals = || (0x1000..0x20000).chain(0x1000..0x1100).chain(0x1ff00..0x20000);
+    let code = String::from_iter(literals().map(|literal| format!(".long 0x7e0002ff, {literal}\n")));
+    let source = format!(
+        ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"\n.type f,@function\nf:\n{code}.type g,@function\ng:\n{code}"
+    );
+    let file = Assembler::new().assemble("test.s", source.as_bytes()).unwrap().to_relocatable().unwrap();
+    let (object, mut text) = (CodeObject::parse_code(&file).unwrap(), Vec::new());
+    Listing::new(Style::Annotated).write_objects(&[object], &mut text).unwrap();
+    let mut rows = str::from_utf8(&text).unwrap().lines().filter(|line| line.starts_with('\t'));
+    for (index, literal) in literals().chain(literals()).enumerate() {
+        let statement = format!("v_mov_b32_e32 v0, {literal:#x}");
+        let expected = format!("\t{statement:59} // {:08x}: 7e0002ff {literal:08x}", 8 * index);
+        assert_eq!(rows.next(), Some(&*expected));
+    }
+    assert_eq!(rows.next(), None);
+}

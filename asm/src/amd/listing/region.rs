@@ -30,13 +30,17 @@ impl<'a> Region<'a> {
         Self { section, address, bytes, wave_size, is_data: false, names, labels, relocations, notes: None }
     }
 
+    /// The offsets that no instruction may extend across: those of the labels, and the end.
+    pub fn limits(&self) -> impl Iterator<Item = usize> {
+        let labels = self.labels.iter().map(|&(address, _)| (address - self.address) as usize);
+        labels.filter(|label| label % 4 == 0).chain([self.bytes.len()])
+    }
+
     /// Calls `row` with the offset of each instruction, and of each word that does not decode.
     #[inline(always)]
     pub fn decode(&self, target: &Target, mut row: impl FnMut(usize, Option<&Instruction>)) {
-        // An instruction must not extend across a label.
-        let labels = self.labels.iter().map(|&(address, _)| (address - self.address) as usize);
         let mut offset = 0;
-        for end in labels.filter(|label| label % 4 == 0).chain([self.bytes.len()]) {
+        for end in self.limits() {
             while offset < end {
                 let instruction =
                     if self.is_data { None } else { target.decode(&self.bytes[offset..end], self.wave_size) };

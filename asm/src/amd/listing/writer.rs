@@ -1,6 +1,7 @@
 //! The text of a listing. Rows go into one buffer as bytes, since `fmt` would take most of the time.
 
 mod annotated;
+mod marks;
 
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -308,13 +309,19 @@ fn describe(relocation: &Relocation, name: &str) -> String {
 
 #[inline]
 fn hex_digits(value: u32) -> [u8; 8] {
-    // Spread the digits out, one to a byte. Adding 6 then sets bit 4 of each digit that is a letter.
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let halves = (u64::from(value) << 16 | u64::from(value)) & 0x0000_ffff_0000_ffff;
-    let pairs = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
-    let digits = (pairs << 4 | pairs) & (15 * ONES);
-    let letters = (digits + 6 * ONES) >> 4 & ONES;
-    (digits + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
+    static PAIRS: [[u8; 2]; 256] = {
+        let (mut pairs, digits, mut byte) = ([[0; 2]; 256], b"0123456789abcdef", 0);
+        while byte < pairs.len() {
+            pairs[byte] = [digits[byte / 16], digits[byte % 16]];
+            byte += 1;
+        }
+        pairs
+    };
+    let mut digits = [0; 8];
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(value.to_be_bytes()) {
+        *pair = PAIRS[usize::from(byte)];
+    }
+    digits
 }
 
 fn comma(index: usize) -> &'static str {

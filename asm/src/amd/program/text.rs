@@ -117,7 +117,9 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 
 /// Whether `text` can name a symbol without quotes.
 pub(in crate::amd) fn is_name(text: &str) -> bool {
-    text.bytes().all(is_name_byte) && text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
+    // Without an early exit this is vectorized, and C++ names have thousands of bytes.
+    text.bytes().fold(true, |all, byte| all & is_name_byte(byte))
+        && text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
 }
 
 /// The name or number that `text` starts with, which may be empty, and what follows its spaces.

@@ -27,7 +27,8 @@ pub struct Shortcut {
     /// The bits that must be at their defaults, and those defaults.
     mask: u64,
     value: u64,
-    suffix: &'static Text,
+    /// The string that follows the mnemonic, or `NONE`. A pointer here would have to be relocated at start-up.
+    suffix: u16,
     /// 0 if the format has no shortcut.
     count: u8,
     steps: [Step; MAX_OPERANDS],
@@ -80,7 +81,7 @@ impl Shortcut {
     const NONE: Self = Self {
         mask: 0,
         value: 0,
-        suffix: &Text(""),
+        suffix: NONE,
         count: 0,
         steps: [Step::NONE; MAX_OPERANDS],
         has_target: false,
@@ -123,7 +124,7 @@ impl Shortcut {
         shortcut.mask = !free & if format.dwords == 1 { u32::MAX as u64 } else { u64::MAX };
         shortcut.value = defaults & shortcut.mask;
         if format.shows_suffix {
-            shortcut.suffix = &tables.strings[format.suffix as usize];
+            shortcut.suffix = format.suffix;
         }
         if free & relied_on == 0 { Some(shortcut) } else { None }
     }
@@ -136,7 +137,14 @@ impl Shortcut {
             return None;
         }
         line.mnemonic(instruction.mnemonic());
-        line.string(self.suffix);
+        line.string(
+            instruction
+                .architecture
+                .syntax
+                .strings
+                .get(usize::from(self.suffix))
+                .unwrap_or(const { &Text("") }),
+        );
         let (wave, mut separator) = (usize::from(instruction.wave_size == WaveSize::Wave64), 1);
         for step in self.steps.get(..self.count.into())? {
             let code = (bits >> step.shift) as u16 & step.mask | step.base;

@@ -1,49 +1,17 @@
-//! The annotated style, with labels, addresses and words. The first pass finds where rows start and which are
-//! branch targets. The second pass copies most lines from a cache, and decodes only the other instructions
-//! again.
+//! The annotated style, with labels, addresses and words. After a [first pass](super::marks), most instructions are
+//! copied from a cache.
 
 use std::io::{self, Write};
 
 use isakit_isa::amd::text::Msbs;
 
-use super::{Writer, describe, hex_digits, little_endian, symbol_at};
+use super::marks::{Mark, marks};
+use super::{FLUSH_AT, Writer, describe, hex_digits, little_endian, symbol_at};
 use crate::amd::Target;
-use crate::amd::listing::recent::Key;
 use crate::amd::listing::region::Region;
 
 const COMMENT_COLUMN: usize = 60;
-
-/// What the first pass knows of a word.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    /// The size in bytes of the row that starts at this word, or 0 if the word is inside a row.
-    size: u8,
-    is_instruction: bool,
-    /// Whether it branches to a row of the same region.
-    has_label: bool,
-    is_branch_target: bool,
-}
-
-fn marks(target: &Target, region: &Region) -> Vec<Mark> {
-    let (mut marks, mut branches) = (vec![Mark::default(); region.bytes.len().div_ceil(4)], Vec::new());
-    region.decode(target, |offset, instruction| {
-        let size = instruction.map_or((region.bytes.len() - offset).min(4), |instruction| instruction.size());
-        marks[offset / 4] =
-            Mark { size: size as u8, is_instruction: instruction.is_some(), ..Mark::default() };
-        if let Some(instruction) = instruction
-            && let Some(distance) = instruction.branch_offset()
-        {
-            branches.push((offset / 4, distance as isize / 4));
-        }
-    });
-    for (word, distance) in branches {
-        if let Some(target) = marks.get_mut(word.wrapping_add_signed(distance)).filter(|mark| mark.size > 0) {
-            target.is_branch_target = true;
-            marks[word].has_label = true;
-        }
-    }
-    marks
-}
+const STRAY_BITS: &str = "  (stray bits)";
 
 /// The offset of the zeros that a linker has added after a function, or the end of the region if there are
 /// none.
@@ -66,7 +34,8 @@ impl Writer<'_> {
             self.name(name);
             self.put(":\n");
         }
-        let marks = marks(target, region);
+        let (marks, targets) = marks(target, region, &mut self.recent, &mut self.line);
+        let mut targets = targets.into_iter();
         let (mut labels, mut relocations) = (&region.labels[..], &region.relocations[..]);
         let (mut offset, end) = (0, padding(region, &marks));
         while offset < end {
@@ -83,27 +52,24 @@ impl Writer<'_> {
                 self.branch_label(region, address);
                 self.put(":\n");
             }
-            // Apart from its address, a line depends only on the instruction's words, so it can be cached.
-            // The exceptions are lines with a label or with high register bits.
-            let is_plain = mark.is_instruction & !mark.has_label & (self.msbs == Msbs::default());
-            let key = Key::new(&region.bytes[offset..], size, region.wave_size).filter(|_| is_plain);
-            let has_stray_bits = if key.is_some_and(|key| self.recent.recall(key, &mut self.text)) {
-                let colon = self.text.len() - size / 4 * " 00000000".len() - 1;
-                self.text[colon - 8..colon].copy_from_slice(&hex_digits(address as u32));
-                false
-            } else {
-                let start = self.text.len();
-                let printed = self.commented(target, region, offset, mark);
-                if let Some(key) = key.filter(|_| printed == Some(true) && self.msbs == Msbs::default()) {
-                    self.recent.keep(key, &mut self.text, start);
+            let label =
+                if mark.has_label { targets.next().map(|to| region.address + to as u64) } else { None };
+            self.text.push(b'\t');
+            let start = self.text.len();
+            let has_stray_bits = match mark.text.filter(|_| self.msbs == Msbs::default()) {
+                Some(place) => {
+                    let is_faithful = self.recent.copy(place, &mut self.text);
+                    label.into_iter().for_each(|label| self.branch_label(region, label));
+                    !is_faithful
                 }
-                printed == Some(false)
+                None => self.uncached(target, region, offset, mark, label) == Some(false),
             };
+            comment(&mut self.text, start, address, &region.bytes[offset..], size);
             if let Some(note) = region.notes.and_then(|notes| notes.get(&address)) {
                 write!(self.text, "  {}", note.escape_debug())?;
             }
             if has_stray_bits {
-                self.put("  (stray bits)");
+                self.put(STRAY_BITS);
             }
             while let [(relocation, name), rest @ ..] = relocations
                 && relocation.address < address + size as u64
@@ -113,6 +79,11 @@ impl Writer<'_> {
             }
             self.end_line()?;
             offset += size;
+            if region.notes.is_none() && self.msbs == Msbs::default() {
+                let named = [labels.first().map(|label| label.0), relocations.first().map(|it| it.0.address)];
+                let named = named.into_iter().flatten().map(|address| (address - region.address) as usize);
+                offset = self.copy_plain(region, &marks, offset, named.fold(end, usize::min));
+            }
         }
         if end < region.bytes.len() {
             writeln!(self.text, "\t.zero {}", region.bytes.len() - end)?;
@@ -120,53 +91,59 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Writes a row's statement and its comment. Returns whether the text expresses all of the instruction's
+    /// Writes the rows before `end` for as long as they need nothing but their cached texts, and returns the offset
+    /// at which it stopped.
+    #[inline(never)]
+    fn copy_plain(&mut self, region: &Region, marks: &[Mark], mut offset: usize, end: usize) -> usize {
+        let mut text = std::mem::take(&mut self.text);
+        let full = text.len() + FLUSH_AT;
+        while let Some(&Mark { text: Some(place), is_branch_target: false, has_label: false, size, .. }) =
+            marks.get(offset / 4)
+            && offset + usize::from(size) <= end
+            && text.len() < full
+        {
+            text.push(b'\t');
+            let start = text.len();
+            let is_faithful = self.recent.copy(place, &mut text);
+            comment(&mut text, start, region.address + offset as u64, &region.bytes[offset..], size.into());
+            if !is_faithful {
+                text.extend_from_slice(STRAY_BITS.as_bytes());
+            }
+            text.push(b'\n');
+            offset += usize::from(size);
+        }
+        self.text = text;
+        offset
+    }
+
+    /// Decodes and writes a row's statement. Returns whether the text expresses all of the instruction's
     /// bits, or `None` if the row has no text.
     #[inline(never)]
-    fn commented(&mut self, target: &Target, region: &Region, offset: usize, mark: Mark) -> Option<bool> {
-        let (address, bytes) = (region.address + offset as u64, &region.bytes[offset..][..mark.size.into()]);
+    fn uncached(
+        &mut self,
+        target: &Target,
+        region: &Region,
+        offset: usize,
+        mark: Mark,
+        label: Option<u64>,
+    ) -> Option<bool> {
+        let bytes = &region.bytes[offset..][..mark.size.into()];
         let instruction =
             if mark.is_instruction { target.decode(&region.bytes[offset..], region.wave_size) } else { None };
         let is_faithful =
             instruction.as_ref().map(|instruction| self.line.print_next(instruction, &mut self.msbs));
         let printed = is_faithful.filter(|_| !self.line.as_bytes().is_empty());
-        self.text.push(b'\t');
-        let start = self.text.len();
         if printed.is_none() {
             self.data(bytes);
-        } else if mark.has_label
+        } else if let Some(label) = label
             && let Some(before) = self.line.before_target()
-            && let Some(distance) = instruction.and_then(|instruction| instruction.branch_offset())
         {
             self.text.extend_from_slice(before.as_bytes());
-            self.branch_label(region, address.wrapping_add_signed(distance));
+            self.branch_label(region, label);
         } else {
             self.text.extend_from_slice(self.line.as_bytes());
         }
-        self.comment(start, address, bytes);
         printed
-    }
-
-    /// Adds the address and the words to the statement that began at `start`. Each piece has a fixed size, so
-    /// copying it needs no call to `memcpy`.
-    #[inline]
-    fn comment(&mut self, start: usize, address: u64, bytes: &[u8]) {
-        let column = self.text.len().max(start + COMMENT_COLUMN - 1);
-        self.text.extend_from_slice(&[b' '; COMMENT_COLUMN]);
-        self.text.truncate(column);
-        let mut head = *b" // 00000000:";
-        head[4..12].copy_from_slice(&hex_digits(address as u32));
-        self.text.extend_from_slice(&head);
-        let (words, rest) = bytes.as_chunks();
-        for &word in words {
-            let mut piece = [b' '; 9];
-            piece[1..].copy_from_slice(&hex_digits(u32::from_le_bytes(word)));
-            self.text.extend_from_slice(&piece);
-        }
-        if !rest.is_empty() {
-            self.text.push(b' ');
-            self.hex(little_endian(rest), rest.len() * 2);
-        }
     }
 
     fn branch_label(&mut self, region: &Region, address: u64) {
@@ -175,5 +152,33 @@ impl Writer<'_> {
         }
         self.put(".L_");
         self.hex(address as u32, address.checked_ilog(16).unwrap_or(0).min(7) as usize + 1);
+    }
+}
+
+/// Adds the address and the first `size` bytes of `code` to the statement that began at `start`.
+/// Each piece has a fixed size, so copying it needs no call to `memcpy`.
+#[inline(always)]
+fn comment(text: &mut Vec<u8>, start: usize, address: u64, code: &[u8], size: usize) {
+    let column = text.len().max(start + COMMENT_COLUMN - 1);
+    text.extend_from_slice(&[b' '; COMMENT_COLUMN]);
+    text.truncate(column);
+    let mut head = *b" // 00000000:";
+    head[4..12].copy_from_slice(&hex_digits(address as u32));
+    text.extend_from_slice(&head);
+    let (words, rest) = code[..size].as_chunks::<4>();
+    if let (Some(ahead), ..=12, []) = (code.first_chunk::<12>(), size, rest) {
+        // Writing three words and dropping some is quicker than a loop whose length cannot be predicted.
+        let end = text.len() + words.len() * " 00000000".len();
+        let mut pieces = [[b' '; 9]; 3];
+        for (piece, &word) in pieces.iter_mut().zip(ahead.as_chunks().0) {
+            piece[1..].copy_from_slice(&hex_digits(u32::from_le_bytes(word)));
+        }
+        text.extend_from_slice(pieces.as_flattened());
+        text.truncate(end);
+    } else {
+        for part in code[..size].chunks(4) {
+            text.push(b' ');
+            text.extend_from_slice(&hex_digits(little_endian(part))[8 - 2 * part.len()..]);
+        }
     }
 }
