@@ -114,6 +114,8 @@ pub(super) struct Counted {
     pub queues: u8,
     /// What it does in memory, which is `Other` for a plain load.
     task: Option<Task>,
+    /// What a flat access leaves outstanding if its address is in LDS.
+    in_lds: Option<Outstanding>,
     loads_global: bool,
     signals_barrier: bool,
     awaits_barrier: bool,
@@ -166,7 +168,13 @@ impl Counted {
         counted.releases = is_global && (is_atomic || !counted.loads_global && has(Property::Coherent));
         // Of a flat access's two counters, that of vector memory comes first.
         let completions = counted.raises.iter().filter(|raise| !raise.guards_sources);
+        let in_lds = completions.clone().max_by_key(|raise| raise.counter as usize);
         let completion = completions.min_by_key(|raise| raise.counter as usize).map(Place::of);
+        if let (Some((Space::Flat, access)), Some(raise)) = (main, in_lds) {
+            let task = if access == amd::Access::Load { Task::LdsRead } else { Task::LdsWrite };
+            counted.in_lds =
+                Some(Outstanding::new(Some(placed.address), task, Span::default(), Place::of(raise)));
+        }
         for raise in &counted.raises {
             let is_signal = counted.signals_barrier;
             let start = |task, span| Outstanding {
@@ -215,11 +223,19 @@ pub(super) struct State {
     has_other_buffer: bool,
     /// Whether some path has used LDS. If none has, a barrier can only be meant for global memory.
     has_used_lds: bool,
+    /// Whether some path has made a flat address in LDS. From then on, a flat access counts as one to LDS at a barrier.
+    has_flat_lds: bool,
 }
 
 impl State {
     pub fn new(spans_units: bool) -> Self {
-        Self { outstanding: Vec::new(), spans_units, has_other_buffer: false, has_used_lds: false }
+        Self {
+            outstanding: Vec::new(),
+            spans_units,
+            has_other_buffer: false,
+            has_used_lds: false,
+            has_flat_lds: false,
+        }
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
@@ -246,10 +262,12 @@ impl State {
     }
 
     pub fn join(&mut self, other: &Self) -> bool {
-        let flags = (self.has_other_buffer, self.has_used_lds);
+        let flags = |state: &Self| (state.has_other_buffer, state.has_used_lds, state.has_flat_lds);
+        let before = flags(self);
+        self.has_flat_lds |= other.has_flat_lds;
         self.has_other_buffer |= other.has_other_buffer;
         self.has_used_lds |= other.has_used_lds;
-        let mut has_grown = flags != (self.has_other_buffer, self.has_used_lds);
+        let mut has_grown = before != flags(self);
         other.outstanding.iter().for_each(|&operation| has_grown |= self.add(operation, false));
         has_grown
     }
@@ -319,7 +337,10 @@ impl State {
                 place.younger >= limit(place.counter)
             });
         }
-        counted.starts.iter().for_each(|&operation| _ = self.add(operation, true));
+        let in_lds = counted.in_lds.filter(|_| self.has_flat_lds);
+        counted.starts.iter().chain(&in_lds).for_each(|&operation| _ = self.add(operation, true));
+        self.has_flat_lds |= step.sorted.groups & generated::POINTS_TO_LDS != 0;
+        self.has_used_lds |= in_lds.is_some();
         self.has_other_buffer |= counted.task == Some(Task::LdsWrite);
         self.has_used_lds |= matches!(counted.task, Some(Task::LdsRead | Task::LdsWrite | Task::LoadToLds));
     }
@@ -366,7 +387,8 @@ impl State {
         let mut uses = step.sorted.uses.iter().filter(|used| used.span.overlaps(operation.span));
         let name = |span: Span| span.common(operation.span).name(rules.architecture());
         let is_single_buffered = !self.has_other_buffer;
-        match (operation.task, operation.barrier.is_some(), counted.task) {
+        let in_lds = counted.in_lds.filter(|_| self.has_flat_lds && operation.barrier.is_some());
+        match (operation.task, operation.barrier.is_some(), in_lds.map(|it| it.task).or(counted.task)) {
             (Task::Result { bytes, queues, rewrites_rest }, ..) => {
                 let used = uses.find(|used| match used.access {
                     Access::Write => {

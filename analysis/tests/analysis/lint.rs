@@ -136,6 +136,19 @@ fn missing_waits() {
         ("gfx950", &format!("{dma} | !s_barrier | s_waitcnt vmcnt(0) | ds_read_b32 v3, v1"), "barrier", vm0),
         ("gfx942", "ds_read_b32 v3, v1 | !s_barrier | ds_write_b32 v1, v0", "barrier", lgkm0),
         (
+            "gfx942",
+            "s_mov_b64 s[4:5], src_shared_base | flat_store_dword v[0:1], v2 | !s_barrier | flat_load_dword v3, v[0:1]",
+            "barrier",
+            lgkm0,
+        ),
+        (
+            "gfx1200",
+            "s_mov_b64 s[4:5], src_shared_base | flat_load_b32 v3, v[0:1] | !s_barrier_signal -1 | s_barrier_wait -1 \
+             | ds_store_b32 v1, v0",
+            "barrier",
+            "s_wait_dscnt 0",
+        ),
+        (
             "gfx1200",
             "ds_store_b32 v1, v0 | !s_barrier_signal -1 | s_barrier_wait -1 | ds_load_b32 v3, v1",
             "barrier",
@@ -387,6 +400,7 @@ fn correct_code_has_no_finding() {
         ("gfx1200", "s_mov_b32 s0, 0x42 | s_mov_b32 s2, s0"),
         ("gfx942:xnack-", "s_load_dword s4, s[0:1], 0 | s_load_dword s0, s[2:3], 0"),
         ("gfx942", "ds_read_b32 v3, v1 | s_barrier | ds_read_b32 v4, v1"),
+        ("gfx942", "flat_store_dword v[0:1], v2 | s_barrier | flat_load_dword v3, v[0:1]"),
         ("gfx942", &format!("global_store_dword v[0:1], v0, off | s_barrier | {LOAD}")),
         ("gfx942", &format!("s_branch a | {LOAD} | a: | v_mov_b32 v4, v2")),
     ] {
