@@ -29,22 +29,47 @@ pub(crate) struct DeviceState {
     pub services: services::Resources,
     /// Whether queues, other devices or the host's own pointers may change its memory at any time.
     is_shared: AtomicBool,
-    /// Everything that writes to the device's memory holds this lock for reading. A launch that needs
-    /// exclusive access holds it for writing.
+    locks: Arc<Locks>,
+}
+
+/// What orders the launches of a device and its siblings with the checker's quick passes.
+#[derive(Default)]
+struct Locks {
+    /// Everything that writes to memory holds this for reading. A launch that needs exclusive access holds it for
+    /// writing.
     writers: RwLock<()>,
+    /// Held while drafts are written back.
+    writing_back: Mutex<()>,
 }
 
 impl DeviceState {
     /// Tries to get exclusive access to the device's memory. With that, the checker can undo a launch.
     pub fn alone(&self) -> Option<RwLockWriteGuard<'_, ()>> {
-        let is_private = || !self.is_shared.load(Relaxed);
-        is_private().then(|| self.writers.try_write().ok()).flatten().filter(|_| is_private())
+        (!self.is_shared())
+            .then(|| self.locks.writers.try_write().ok())
+            .flatten()
+            .filter(|_| !self.is_shared())
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared.load(Relaxed)
     }
 
     /// Gets shared access to the device's memory. It waits for a launch that has [exclusive
     /// access](Self::alone), and keeps others from getting that.
     pub fn in_company(&self) -> RwLockReadGuard<'_, ()> {
-        unpoisoned(self.writers.read())
+        unpoisoned(self.locks.writers.read())
+    }
+
+    /// Runs `write_back` unless something else is writing to memory, which might see only a part of its effect.
+    pub fn unseen(&self, write_back: impl FnOnce() -> bool) -> bool {
+        let _turn = self.locks.writing_back.lock();
+        self.locks.writers.try_write().is_ok_and(|_alone| write_back())
+    }
+
+    /// Waits for a [write-back](Self::unseen) that is under way.
+    pub fn settle(&self) {
+        drop(self.locks.writing_back.lock());
     }
 
     fn share(&self) {
@@ -77,18 +102,18 @@ impl fmt::Debug for Device {
 impl Device {
     /// A device with an empty address space of its own.
     pub fn new() -> Self {
-        Self::in_space(Arc::default(), false)
+        Self::in_space(Arc::default(), Arc::default(), false)
     }
 
     /// Another device in the same address space. Both reach all pinned, managed and registered memory.
     pub fn sibling(&self) -> Self {
         self.state.share();
-        Self::in_space(self.state.space.clone(), true)
+        Self::in_space(self.state.space.clone(), self.state.locks.clone(), true)
     }
 
-    fn in_space(space: Arc<AddressSpace>, is_shared: bool) -> Self {
-        let (id, services, writers) = (DeviceId::unique(), Default::default(), RwLock::default());
-        let state = Arc::new(DeviceState { id, space, services, is_shared: is_shared.into(), writers });
+    fn in_space(space: Arc<AddressSpace>, locks: Arc<Locks>, is_shared: bool) -> Self {
+        let (id, services) = (DeviceId::unique(), Default::default());
+        let state = Arc::new(DeviceState { id, space, services, is_shared: is_shared.into(), locks });
         Self { state, queues: Mutex::default(), lent: None }
     }
 
@@ -210,7 +235,7 @@ impl Device {
     /// that it shares with the host.
     #[allow(unsafe_code)]
     pub fn bytes(&mut self, buffer: Buffer) -> Result<&mut [u8], Error> {
-        if self.state.is_shared.load(Relaxed) {
+        if self.state.is_shared() {
             return Err(Error::Access("the bytes of a device that is shared cannot be borrowed".to_owned()));
         }
         let Some((region, offset)) = self.find(buffer)? else { return Ok(&mut []) };
@@ -241,6 +266,7 @@ impl Device {
             )));
         }
         let mut items = bytemuck::zeroed_vec(bytes / size);
+        self.state.settle();
         if let Some((region, offset)) = found {
             region.view().read(offset, bytemuck::cast_slice_mut(&mut items));
         }

@@ -1,6 +1,7 @@
 //! A kernel's code, in the forms that its launches run.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use isakit_analysis::Rules;
@@ -60,6 +61,8 @@ pub(crate) struct Program {
     listing: OnceLock<Listing>,
     /// The ends of the kernel's arrays in LDS, computed when the checker first asks.
     pub array_ends: OnceLock<Vec<ArrayEnd>>,
+    /// Whether the quick passes have failed to clear a launch of it on drafts. Later ones then do not copy memory in vain.
+    pub needs_exact_pass: AtomicBool,
 }
 
 impl Program {
@@ -78,6 +81,7 @@ impl Program {
             compiling,
             listing: OnceLock::new(),
             array_ends: OnceLock::new(),
+            needs_exact_pass: AtomicBool::new(false),
         }
     }
 

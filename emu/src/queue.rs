@@ -55,7 +55,8 @@ impl Queue {
         launch: &Launch,
         done: impl FnOnce(Result<Report, Error>) + Send + 'static,
     ) -> Result<(), Error> {
-        let dispatch = self.0.device.dispatch(kernel, launch)?;
+        let mut dispatch = self.0.device.dispatch(kernel, launch)?;
+        dispatch.is_queued = true;
         self.push(Box::new(move |queue, number| {
             let is_cancelled = || number < queue.cancelled.load(Ordering::Relaxed);
             done(if is_cancelled() {

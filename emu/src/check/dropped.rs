@@ -121,11 +121,10 @@ impl Loads {
         if lanes == 0 {
             return;
         }
-        let is_same = |&position: &usize| {
-            let load = &self.loads[position];
-            load.address == address && !(races && load.conflicts.is_empty())
-        };
-        let known = set_bits(self.live).find(is_same);
+        // The rounds of a loop that race are followed apart from those that do not, as far as two positions go.
+        let same = || set_bits(self.live).filter(|&position| self.loads[position].address == address);
+        let known = same().find(|&position| self.loads[position].conflicts.is_empty() != races);
+        let known = known.or_else(|| same().nth(1).filter(|_| !races));
         let has_results = !effects.writes.is_empty() && !effects.is_indexed;
         let Some(position) = known.or_else(|| has_results.then(|| self.vacancy(address))?) else {
             self.used.insert(address, u64::MAX);
@@ -166,11 +165,15 @@ impl Loads {
     /// have been used already.
     pub fn hold(&mut self, conflict: Conflict, load: Event) -> bool {
         let is_used = self.used.get(&load.address).is_some_and(|lanes| lanes & lane_bit(load) != 0);
-        let fits = |&position: &usize| {
-            let known = &self.loads[position];
-            !is_used && known.address == load.address && known.unused_lanes & lane_bit(load) != 0
-        };
-        set_bits(self.live).find(fits).map(|position| self.loads[position].hold(conflict)).is_some()
+        let mut is_held = false;
+        for position in set_bits(self.live) {
+            let known = &mut self.loads[position];
+            if !is_used && known.address == load.address && known.unused_lanes & lane_bit(load) != 0 {
+                known.hold(conflict);
+                is_held = true;
+            }
+        }
+        is_held
     }
 
     /// Propagates loaded values through an instruction, and returns the conflicts of the loads that it uses.

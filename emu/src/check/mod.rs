@@ -10,7 +10,7 @@
 //! | `waits`, `pending`, `hazards` | missing waits and missing wait states |
 //! | `races`, `conflict`, `shadow`, `order`, `meetings`, `watched`, `dropped` | races |
 //! | `variables`, `arrays` | accesses that stay in their memory but leave their variable |
-//! | `tracked` | what a launch tells the [tracker](crate::tracking) |
+//! | `tracked`, `visits` | what a launch tells the [tracker](crate::tracking) |
 //! | `strict` | what only a strict check reports |
 //! | `replay`, `screen`, `footprint` | quick passes on all cores, which can only say that there is nothing to report |
 
@@ -33,6 +33,7 @@ mod tracked;
 mod trials;
 mod undefined;
 mod variables;
+mod visits;
 mod waits;
 mod watched;
 
@@ -106,7 +107,7 @@ impl<'a> Checker<'a> {
             Pass::Exact(watched, announced) => (watched, Some(announced), None),
         };
         Self {
-            tracking: tracked::Tracking::new(dispatch),
+            tracking: screen.is_none().then(|| tracked::Tracking::new(dispatch)).flatten(),
             findings: Findings::new(dispatch, announced),
             races: races::Races::new(dispatch, watched.clone(), screen.is_none()),
             screener: screen.map(screen::Screener::new),
@@ -330,7 +331,8 @@ impl<'a> Checker<'a> {
         }
         pending.check_transfers(waits, effects, log, event, findings);
         pending.add(waits, (&mut self.races, local), clock, effects, group);
-        if let Some(screener) = self.screener.as_mut().filter(|_| self.races.is_on) {
+        if let Some(screener) = self.screener.as_mut().filter(|it| self.races.is_on || it.screen.is_on_drafts)
+        {
             screener.access(effects, log, group.memory, event);
         }
         let has_read = self.races.access(local, clock, effects, group, event);

@@ -5,6 +5,9 @@
 //! whether two waves access the same byte, other than both reading it or both using atomics. In most kernels
 //! none do, and then the order of the waves does not matter. If two do, the launch is undone, and one thread
 //! checks it exactly.
+//!
+//! A pass on [drafts](crate::memory::Drafts) is cut off from everything else that runs. So it gives up on the
+//! accesses with which a kernel could communicate.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -12,10 +15,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::footprint::{Footprint, LINE_BYTES, Lines};
+use super::visits::{Visitor, Visits};
 use super::{Event, Watched};
 use crate::memory::{Area, Memory, Slot};
 use crate::observe::Effects;
 use crate::touch::{Direction, Touch};
+use crate::tracking::Operation;
 use crate::unpoisoned;
 
 /// How many 64-byte lines are allocated together and share a lock.
@@ -38,12 +43,18 @@ pub(crate) struct Screen {
     /// The buffers that can race, by address.
     buffers: Mutex<FxHashMap<u64, Arc<Buffer>>>,
     verdict: OnceLock<Stop>,
+    pub(super) is_on_drafts: bool,
+    /// The launch's operation, if a tracker follows it, and the visits of the threads that have finished.
+    operation: Option<Arc<Operation>>,
+    pub visits: Mutex<Visits>,
 }
 
 struct Buffer {
     address: u64,
     size: u64,
     is_watched: bool,
+    /// Whether the tracker needs to know each byte that is reached.
+    is_tracked: bool,
     has_ignored_reads: AtomicBool,
     /// Allocated when the first access is recorded.
     pages: OnceLock<Box<[Mutex<Vec<Line>>]>>,
@@ -65,6 +76,13 @@ struct Line {
 }
 
 impl Line {
+    /// The bytes that any wave has read, or with `changes` those that any has changed.
+    #[inline(always)]
+    fn reached(&self, changes: bool) -> u64 {
+        let kind = usize::from(changes);
+        self.own[0][kind] | self.own[1][kind] | self.earlier[kind]
+    }
+
     /// Notes an access, and gives the bytes in which it conflicts with an earlier one.
     #[inline(always)]
     fn conflicts(&mut self, wave: u64, [reads, changes]: [u64; 2]) -> u64 {
@@ -89,8 +107,9 @@ pub(super) fn kinds_of(direction: Direction, is_atomic: bool) -> [u64; 2] {
 }
 
 impl Screen {
-    pub fn new(watched: Watched) -> Self {
-        Self { watched, buffers: Mutex::default(), verdict: OnceLock::new() }
+    pub fn new(watched: Watched, is_on_drafts: bool, operation: Option<Arc<Operation>>) -> Self {
+        let (buffers, verdict, visits) = Default::default();
+        Self { watched, buffers, verdict, is_on_drafts, operation, visits }
     }
 
     /// Why the pass has stopped, or `None` if it has found nothing so far.
@@ -111,13 +130,14 @@ impl Screen {
 
     fn buffer(&self, slot: Slot, memory: &Memory) -> Option<Arc<Buffer>> {
         let (address, size) = (memory.extent(slot).0, memory.view(slot).size());
+        let tracker = self.operation.as_ref().map(|operation| operation.tracker());
+        let is_tracked = tracker.is_some_and(|tracker| !tracker.within(address..address + size).is_empty());
         let new = || {
             let (is_watched, (has_ignored_reads, pages)) =
-                (self.watched.contains(address), Default::default());
-            Arc::new(Buffer { address, size, is_watched, has_ignored_reads, pages })
+                (is_tracked || self.watched.contains(address), Default::default());
+            Arc::new(Buffer { address, size, is_watched, is_tracked, has_ignored_reads, pages })
         };
-        memory
-            .can_race(slot)
+        (is_tracked || memory.can_race(slot))
             .then(|| unpoisoned(self.buffers.lock()).entry(address).or_insert_with(new).clone())
     }
 }
@@ -127,25 +147,39 @@ pub(super) struct Screener<'a> {
     pub screen: &'a Screen,
     /// By memory slot. A buffer that cannot race is `None`.
     buffers: Vec<Option<Arc<Buffer>>>,
+    visits: Visits,
+}
+
+impl Drop for Screener<'_> {
+    fn drop(&mut self) {
+        unpoisoned(self.screen.visits.lock()).append(&mut self.visits);
+    }
 }
 
 impl<'a> Screener<'a> {
     pub fn new(screen: &'a Screen) -> Self {
-        Self { screen, buffers: Vec::new() }
+        Self { screen, buffers: Vec::new(), visits: Visits::default() }
+    }
+
+    /// Call for an atomic, coherent or polling access to global memory.
+    pub fn note_communication(&self) {
+        if self.screen.is_on_drafts {
+            self.screen.stop(Stop::Suspicion);
+        }
     }
 
     #[inline(always)]
     pub fn access(&mut self, effects: &Effects, log: &[Touch], memory: &Memory, event: Event) {
         for touch in log.iter().filter(|touch| touch.lanes != 0) {
-            let kinds = kinds_of(touch.direction, effects.is_atomic(touch));
-            if let (Area::Global(slot), true) = (touch.area, kinds != [0; 2]) {
-                self.note(
-                    slot,
-                    memory,
-                    &Footprint::of(touch),
-                    event.group << 5 | u64::from(event.wave),
-                    kinds,
-                );
+            let Area::Global(slot) = touch.area else { continue };
+            let is_atomic = effects.is_atomic(touch);
+            if is_atomic {
+                self.note_communication();
+            }
+            let (by, kinds) =
+                (Visitor::new(event.group, event.wave, event.address), kinds_of(touch.direction, is_atomic));
+            if kinds != [0; 2] {
+                self.note(slot, memory, &Footprint::of(touch), by, kinds);
             }
         }
     }
@@ -157,7 +191,7 @@ impl<'a> Screener<'a> {
         slot: Slot,
         memory: &Memory,
         at: &Footprint<'_>,
-        wave: u64,
+        by: Visitor,
         kinds: [u64; 2],
     ) -> bool {
         if self.buffers.len() <= slot {
@@ -167,7 +201,7 @@ impl<'a> Screener<'a> {
         let is_remembered = kinds[1] != 0 || buffer.is_watched || buffer.pages.get().is_some();
         if !is_remembered && !buffer.has_ignored_reads.load(SeqCst) {
             buffer.has_ignored_reads.store(true, SeqCst);
-        } else if is_remembered && !buffer.admits(at, wave, kinds) {
+        } else if is_remembered && !buffer.admits(at, by, kinds, &mut self.visits) {
             self.screen.stop(Stop::Suspicion);
         }
         if let Some(stop) = buffer.overlooked() {
@@ -184,7 +218,7 @@ impl Buffer {
             .then_some(Stop::Overlooked(self.address))
     }
 
-    fn admits(&self, at: &Footprint<'_>, wave: u64, kinds: [u64; 2]) -> bool {
+    fn admits(&self, at: &Footprint<'_>, by: Visitor, kinds: [u64; 2], visits: &mut Visits) -> bool {
         let count = self.size.div_ceil(PAGE_LINES as u64 * LINE_BYTES);
         let pages = self.pages.get_or_init(|| (0..count).map(|_| Mutex::default()).collect());
         let (mut held, mut conflicts) = (None::<(usize, MutexGuard<'_, Vec<Line>>)>, 0);
@@ -199,7 +233,12 @@ impl Buffer {
                     lines.resize(PAGE_LINES, Line::default());
                     (page, lines)
                 });
-                conflicts |= lines[line % PAGE_LINES].conflicts(wave, kinds.map(|kind| kind & bytes));
+                let (start, line) = (self.address + line as u64 * LINE_BYTES, &mut lines[line % PAGE_LINES]);
+                if self.is_tracked {
+                    let writes = kinds[1] != 0;
+                    visits.add(by, writes, start, bytes & !line.reached(writes));
+                }
+                conflicts |= line.conflicts(by.wave, kinds.map(|kind| kind & bytes));
             },
         );
         conflicts == 0

@@ -96,6 +96,8 @@ pub(crate) struct Dispatch {
     pub lds: usize,
     /// The bytes of scratch for a wave, counting all its lanes.
     pub scratch: usize,
+    /// Whether the thread that submitted it goes on while it runs.
+    pub is_queued: bool,
 }
 
 impl Dispatch {
@@ -172,6 +174,7 @@ impl Dispatch {
             launch: launch.without_arguments(),
             initial,
             partial,
+            is_queued: false,
             scope: Arc::new(scope),
             services: Services::default(),
             groups,

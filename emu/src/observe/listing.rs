@@ -2,17 +2,19 @@
 //! instructions.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use isakit_analysis::{Placed, Rules, lint};
 use isakit_emu_interpret::{Blocks, Image, Routine};
 use isakit_emu_ir::{Block, Ending, Function, Hints, Target};
 use isakit_emu_jit::Snippets;
 use isakit_isa::amd::Flow;
+use rustc_hash::FxHashMap;
 
 use super::batch::Batch;
 use super::effects::{Effects, stretches};
 use super::polling::is_poll;
+use crate::unpoisoned;
 
 /// Overlapping blocks are lowered separately, so this limit bounds how often one instruction is lowered.
 const MAX_BLOCK_LENGTH: usize = 128;
@@ -45,6 +47,8 @@ pub(crate) struct Listing {
     blocks: Blocks<OnceLock<Box<[Step]>>>,
     /// How many instructions have been lowered.
     lowered: AtomicUsize,
+    /// The answers of [`Self::may_communicate`] so far.
+    communicating: Mutex<FxHashMap<(u64, u32), bool>>,
 }
 
 impl Listing {
@@ -55,7 +59,8 @@ impl Listing {
         rules: Option<Rules>,
         snippets: Option<Snippets>,
     ) -> Self {
-        Self { target, rules, snippets, blocks: Blocks::new(image, entry), lowered: AtomicUsize::new(0) }
+        let (lowered, communicating) = Default::default();
+        Self { target, rules, snippets, blocks: Blocks::new(image, entry), lowered, communicating }
     }
 
     pub fn rules(&self) -> Option<&Rules> {
@@ -117,6 +122,15 @@ impl Listing {
         });
         let next_mode = function.exits.last().and_then(|exit| exit.mode);
         (Description { effects, timing, next_mode }, function)
+    }
+
+    /// Whether the memory instruction at an address is one with which a wave may wait for or signal others.
+    pub fn may_communicate(&self, address: u64, mode: u32) -> bool {
+        *unpoisoned(self.communicating.lock()).entry((address, mode)).or_insert_with(|| {
+            let (effects, _) = self.effects(address, mode);
+            let is_atomic = effects.atomic.is_some() || effects.synchronizes;
+            is_atomic || is_poll(&effects, |address| self.effects_from(address, mode))
+        })
     }
 
     /// The instructions from an address on, in address order. The last item is the first that does not

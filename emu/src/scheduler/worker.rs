@@ -25,6 +25,10 @@ pub(crate) const MAX_RESIDENT_WAVES: usize = 2048;
 /// Workgroups that were set aside get a turn at the latest when this many new ones have ended.
 const MAX_OVERTAKERS: usize = 64;
 
+/// A launch on drafts is given up after this many turns in which no workgroup has ended. It may be waiting for
+/// something outside, which it cannot see.
+const MAX_DRAFTED_TURNS: u32 = 256;
+
 /// How a workgroup's turn ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Turn {
@@ -58,6 +62,7 @@ pub(super) struct Worker<'a, 'l, R> {
     instructions: u64,
     /// How many workgroups have ended but have not been reported as progress.
     finished: u64,
+    turns_since_end: u32,
 }
 
 impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
@@ -68,7 +73,18 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
         leader: Option<&'a mut Leader<'l>>,
     ) -> Self {
         let (waiting, spare) = Default::default();
-        Self { shared, memory, runner, leader, claimed: 0..0, waiting, spare, instructions: 0, finished: 0 }
+        Self {
+            shared,
+            memory,
+            runner,
+            leader,
+            claimed: 0..0,
+            waiting,
+            spare,
+            instructions: 0,
+            finished: 0,
+            turns_since_end: 0,
+        }
     }
 
     pub fn work(mut self) {
@@ -145,7 +161,12 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
             resident.cluster.workgroups.iter().for_each(|workgroup| self.runner.finish(workgroup));
             self.finished += resident.cluster.workgroups.len() as u64;
             self.spare.push(resident);
+            self.turns_since_end = 0;
         } else {
+            self.turns_since_end = self.turns_since_end.saturating_add(1);
+            if self.turns_since_end == MAX_DRAFTED_TURNS && self.memory.drafts.is_some() {
+                self.memory.refuse();
+            }
             self.waiting.push(resident);
         }
     }
@@ -186,7 +207,7 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
         if unsafe { self.memory.refresh() } {
             self.runner.forget_memory();
         }
-        let has_failed = self.runner.has_failed() || self.memory.has_refused_service();
+        let has_failed = self.runner.has_failed() || self.memory.has_refused();
         if self.shared.is_stopped.load(Relaxed) || has_failed { Err(Stopped) } else { Ok(()) }
     }
 }

@@ -60,6 +60,7 @@ impl Operation {
     /// Records a wait for a value, once the value has arrived. Later operations are ordered after the one
     /// that stored it.
     pub fn await_value(&self, address: u64, size: u64) {
+        drop(self.tracker().stores.write());
         self.reach(Usage::Poll, address, size);
     }
 
@@ -113,6 +114,16 @@ impl Operation {
         let synchronizes = matches!(usage, Usage::Poll | Usage::Atomic);
         self.access(&self.who(), &tracked, (usage, synchronizes), std::slice::from_ref(&range), |_| None);
         Some((tracked, range))
+    }
+
+    /// Whether a plain read or write of a kernel would raise no finding here, and would read only defined bits.
+    pub(crate) fn admits(&self, tracked: &Tracked, usage: Usage, range: Range<u64>) -> bool {
+        let (clock, state) = (self.timeline.clock(), tracked.state());
+        let undefined = state.undefined.as_ref().filter(|_| usage == Usage::Read);
+        let conflicts = |other, is_kernel| usage.conflicts(other, is_kernel);
+        state.freed.is_none()
+            && undefined.is_none_or(|undefined| undefined.first(range.clone()).is_none())
+            && state.history.rivals(&clock, &[range], conflicts).is_empty()
     }
 
     /// Checks an access to `ranges` for use after free and for races with other operations, and records it.

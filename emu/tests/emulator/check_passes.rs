@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use isakit_emu::{FindingKind, Jit, Vectors};
 
-use crate::check_rules::prepare;
+use crate::check_rules::prepare_with_buffers;
 
 const PROGRAMS: u64 = 400;
 
@@ -143,25 +143,26 @@ fn random_programs_have_the_findings_of_the_exact_pass() {
         let (processor, care) = (["gfx942", "gfx1030"][seed as usize % 2], [4, 12, 100][seed as usize % 3]);
         let code =
             Generator { random: Rng::with_seed(seed), is_cdna: seed % 2 == 0, care, labels: 0 }.program();
+        let run = |is_shared: bool, jit, vectors, stats| {
+            let (device, kernel, launch, buffers) = prepare_with_buffers(processor, &code, 1);
+            // A device that has had a queue runs the quick passes on drafts.
+            drop(is_shared.then(|| device.queue()));
+            let report = device.launch(&kernel, &launch.jit(jit).vectors(vectors).stats(stats)).unwrap();
+            let found = Vec::from_iter(report.findings.iter().map(|finding| (finding.kind, finding.site.pc)));
+            (found, buffers.map(|buffer| device.read::<u32>(buffer).unwrap()), report.reruns)
+        };
         // Statistics leave out the quick passes.
-        let [exact, quick @ ..] = [
-            (Jit::Never, Vectors::Best, true),
-            (Jit::Never, Vectors::Best, false),
-            (Jit::Always, Vectors::Best, false),
-            (Jit::Always, Vectors::Avx2, false),
-        ]
-        .map(|(jit, vectors, stats)| {
-            let (device, kernel, launch) = prepare(processor, &code, 1);
-            device.launch(&kernel, &launch.jit(jit).vectors(vectors).stats(stats)).unwrap()
-        });
-        let found = Vec::from_iter(exact.findings.iter().map(|finding| (finding.kind, finding.site.pc)));
-        for report in &quick {
-            let own = report.findings.iter().map(|finding| (finding.kind, finding.site.pc));
-            assert_eq!(Vec::from_iter(own), found, "seed {seed}:\n{}", code.replace(';', "\n"));
+        let is_shared = seed / 6 % 2 == 0;
+        let (found, expected, _) = run(is_shared, Jit::Never, Vectors::Best, true);
+        let quick = [(Jit::Never, Vectors::Best), (Jit::Always, Vectors::Best), (Jit::Always, Vectors::Avx2)]
+            .map(|(jit, vectors)| run(is_shared, jit, vectors, false));
+        for (own, memory, _) in &quick {
+            assert_eq!(*own, found, "seed {seed}:\n{}", code.replace(';', "\n"));
+            assert!(!found.is_empty() || *memory == expected, "seed {seed}");
         }
         kinds.extend(found.first().filter(|_| found.len() == 1).map(|&(kind, _)| kind));
         clean += u32::from(found.is_empty());
-        replayed += u32::from(quick.iter().all(|report| report.reruns == 0));
+        replayed += u32::from(quick.iter().all(|&(.., reruns)| reruns == 0));
     }
     use FindingKind::*;
     for kind in [OutOfBounds, Uninitialized, Race, MissingWait, Hazard] {

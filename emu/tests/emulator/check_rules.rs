@@ -4,12 +4,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use isakit_asm::amd::Assembler;
-use isakit_emu::{Device, Error, Finding, Jit, Kernel, Launch};
+use isakit_emu::{Buffer, Device, Error, Finding, Jit, Kernel, Launch};
 use pretty_assertions::assert_eq;
 
 /// `;` separates the lines of `code`. s[4:5] points to 1,024 words, of which word i is i, and s[6:7] to as many
 /// zeros. v0 is the work-item and v1 four times that. Each workgroup has two waves, and 4 KiB of LDS.
 pub fn prepare(processor: &str, code: &str, groups: u32) -> (Device, Kernel, Launch) {
+    let (device, kernel, launch, _) = prepare_with_buffers(processor, code, groups);
+    (device, kernel, launch)
+}
+
+/// The same, with the input and the output.
+pub fn prepare_with_buffers(
+    processor: &str,
+    code: &str,
+    groups: u32,
+) -> (Device, Kernel, Launch, [Buffer; 2]) {
     let (own, lanes, target) = match processor.starts_with("gfx9") {
         true => (".amdhsa_accum_offset 32", 64, ":xnack-"),
         false => (".amdhsa_wavefront_size32 1", 32, ""),
@@ -32,7 +42,7 @@ pub fn prepare(processor: &str, code: &str, groups: u32) -> (Device, Kernel, Lau
     let (input, output) =
         (device.upload(&Vec::from_iter(0..1024u32)).unwrap(), device.allocate(4096).unwrap());
     let launch = Launch::new([groups, 1, 1], [2 * lanes, 1, 1]).arg(input).arg(output).check(true);
-    (device, kernel, launch)
+    (device, kernel, launch, [input, output])
 }
 
 /// Such as `hazard/dpp-source v_mov_b32_dpp v_add_u32_e32`: the rule, then the instruction and the earlier one.

@@ -1,5 +1,6 @@
 //! Runs the code objects in `tests/kernels`, which `build.sh` there compiles with clang.
 
+mod check_drafts;
 mod check_passes;
 mod check_rules;
 mod checking;

@@ -9,6 +9,7 @@
 
 mod backups;
 mod blame;
+mod drafts;
 mod pages;
 mod placement;
 mod reached;
@@ -21,6 +22,7 @@ mod view;
 
 pub use backups::Backups;
 pub use blame::Blame;
+pub use drafts::Drafts;
 pub use pages::Zeroed;
 pub use placement::{Block, is_placed};
 pub use reached::{Memory, Pointer, Scope};

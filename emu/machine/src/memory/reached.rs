@@ -11,9 +11,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::drafts::Draft;
 use super::{
-    ARGUMENTS_ADDRESS, AddressSpace, Area, Backups, DeviceId, MemoryKind, NO_SLOT, PACKET_ADDRESS, Region,
-    Slot, View,
+    ARGUMENTS_ADDRESS, AddressSpace, Area, Backups, DeviceId, Drafts, MemoryKind, NO_SLOT, PACKET_ADDRESS,
+    Region, Slot, View,
 };
 
 pub(super) const ARGUMENTS_SLOT: Slot = 1;
@@ -79,6 +80,8 @@ struct Held {
     address: u64,
     /// `None` once the region has been freed.
     region: Option<Arc<Region>>,
+    /// The copy that the thread reaches in place of the region.
+    draft: Option<Arc<Draft>>,
     is_backed_up: bool,
 }
 
@@ -99,7 +102,9 @@ pub struct Memory {
     launch_hash: OnceCell<u64>,
     /// Where [`before_write`](Self::before_write) backs up regions, if backups are wanted.
     pub backups: Option<Arc<Backups>>,
-    /// Whether the memory of services counts as unmapped, and whether an access has been refused for that.
+    /// The copies to use in place of the regions that can be written, if the launch must not touch those.
+    pub drafts: Option<Arc<Drafts>>,
+    /// Whether the memory of services counts as unmapped.
     pub refuses_services: bool,
     has_refused: Cell<bool>,
     scope: Arc<Scope>,
@@ -117,6 +122,7 @@ impl Memory {
             removals: scope.space.removals.load(Ordering::Acquire).into(),
             launch_hash: OnceCell::new(),
             backups: None,
+            drafts: None,
             refuses_services: false,
             has_refused: Cell::new(false),
             scope,
@@ -185,23 +191,32 @@ impl Memory {
         &self.cache[place]
     }
 
-    /// Whether a wave has tried to use a service while those were [refused](Self::refuses_services).
+    /// Whether a wave has tried to use a service while those were [refused](Self::refuses_services), or memory in a
+    /// way that [drafts](Self::drafts) do not allow.
     #[inline]
-    pub fn has_refused_service(&self) -> bool {
+    pub fn has_refused(&self) -> bool {
         self.has_refused.get()
+    }
+
+    /// Makes [`has_refused`](Self::has_refused) true.
+    pub fn refuse(&self) {
+        self.has_refused.set(true);
     }
 
     /// Gives a new slot to the region that holds an address.
     fn hold(&self, address: u64) -> Option<Slot> {
         let region = self.scope.space.find_for(self.scope.device, address);
         let (region, mut held) = (region.filter(|region| !region.range.is_empty())?, self.held.borrow_mut());
-        if self.refuses_services && region.kind == MemoryKind::Service {
-            self.has_refused.set(true);
+        let drafts = self.drafts.as_ref().filter(|_| Drafts::are_needed_for(&region));
+        let is_refused = self.refuses_services && region.kind == MemoryKind::Service;
+        let draft = drafts.filter(|_| !is_refused).and_then(|drafts| drafts.of(&region));
+        if is_refused || drafts.is_some() && draft.is_none() {
+            self.refuse();
             return None;
         }
         let slot = FIRST_REGION_SLOT + held.len();
         self.slots.borrow_mut().insert(region.range.start, slot);
-        held.push(Held { address: region.range.start, region: Some(region), is_backed_up: false });
+        held.push(Held { address: region.range.start, region: Some(region), draft, is_backed_up: false });
         Some(slot)
     }
 
@@ -225,8 +240,9 @@ impl Memory {
             PACKET_SLOT => constant(PACKET_ADDRESS, &self.scope.packet),
             _ => match &held[slot - FIRST_REGION_SLOT] {
                 Held { address, region: None, .. } => (*address, 0, View::EMPTY),
-                Held { address, region: Some(region), .. } => {
-                    (*address, region.range.end - address, region.view())
+                Held { address, region: Some(region), draft, .. } => {
+                    let view = draft.as_ref().map_or_else(|| region.view(), |draft| draft.view(region));
+                    (*address, region.range.end - address, view)
                 }
             },
         };
@@ -289,15 +305,25 @@ impl Memory {
     }
 
     /// Call this before writing to an area, because the checker may have to [undo the
-    /// launch](Backups::restore).
+    /// launch](Backups::restore), or to [find what it has changed](Drafts::write_back).
     #[inline(always)]
     pub fn before_write(&self, area: Area) {
-        if let (Some(backups), Area::Global(slot)) = (&self.backups, area)
-            && let Some(Held { region: Some(region), is_backed_up, .. }) =
+        if let (true, Area::Global(slot)) = (self.backups.is_some() | self.drafts.is_some(), area)
+            && let Some(Held { region: Some(region), draft, is_backed_up, .. }) =
                 self.held.borrow_mut().get_mut(slot.wrapping_sub(FIRST_REGION_SLOT))
             && !std::mem::replace(is_backed_up, true)
         {
-            backups.keep(region);
+            self.back_up(region, draft.as_deref());
+        }
+    }
+
+    #[cold]
+    fn back_up(&self, region: &Arc<Region>, draft: Option<&Draft>) {
+        self.backups.iter().for_each(|backups| backups.keep(region));
+        if let Some((drafts, draft)) = self.drafts.as_ref().zip(draft)
+            && !(drafts.may_write(region) && draft.keep_original())
+        {
+            self.refuse();
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code)]
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
@@ -128,6 +129,23 @@ impl<'a> View<'a> {
         // SAFETY: `at` checked the range.
         unsafe { ptr::copy(from, into.as_mut_ptr(), into.len()) };
         Some(())
+    }
+
+    /// Copies the writable bytes of `new` that differ from `old`. It stores to no other byte, since someone else
+    /// may be writing that.
+    pub(super) fn write_changes(&self, new: View<'_>, old: &[u8]) {
+        const STEP: usize = 64;
+        let (mut unchanged, mut bytes) = (0, [0; STEP]);
+        for (offset, old) in (0..).step_by(STEP).zip(old[..self.writable_size as usize].chunks(STEP)) {
+            let bytes = &mut bytes[..old.len()];
+            let to = new.read(offset, bytes).and(self.writable_at(offset, old.len()));
+            let Some(to) = to.filter(|_| bytes != old) else { continue };
+            for (index, (&new, &old)) in bytes.iter().zip(old).enumerate() {
+                let to = select_unpredictable(new == old, &raw mut unchanged, to.wrapping_add(index));
+                // SAFETY: `writable_at` checked the range.
+                unsafe { to.write(new) };
+            }
+        }
     }
 
     /// Copies bytes in, unless any is out of bounds or read-only.

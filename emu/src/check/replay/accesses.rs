@@ -12,6 +12,7 @@ use super::{Doubt, Verdict};
 use crate::check::ArrayEnd;
 use crate::check::footprint::{Footprint, Runs};
 use crate::check::screen::{Screener, kinds_of};
+use crate::check::visits::Visitor;
 use crate::group::Group;
 use crate::launch::Dispatch;
 use crate::memory::{Area, Slot};
@@ -140,11 +141,16 @@ impl Accesses<'_, '_, '_> {
                 return Err(Doubt);
             }
         }
-        let (wave, direction) = (self.group.number << 5 | u64::from(self.wave.index), access.direction);
+        if self.screener.screen.is_on_drafts
+            && let Some(mode) = access.unasked.take()
+            && self.dispatch.program.listing().may_communicate(access.site.0, mode)
+        {
+            self.screener.note_communication();
+        }
+        let (by, direction) =
+            (Visitor::new(self.group.number, self.wave.index, access.site.0), access.direction);
         let kinds = kinds_of(direction, direction == Direction::Update);
-        Ok(!self.screener.note(slot, memory, at, wave, kinds)
-            && !is_in_object
-            && direction == Direction::Read)
+        Ok(!self.screener.note(slot, memory, at, by, kinds) && !is_in_object && direction == Direction::Read)
     }
 
     #[inline(always)]

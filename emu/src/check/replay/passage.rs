@@ -1,6 +1,7 @@
 //! One thread's cache of the journal's routes and of the interpreted blocks, in a form that is quick to
 //! replay.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use isakit_emu_ir::{Function, Reach};
@@ -38,6 +39,8 @@ pub(super) struct Access {
     /// The instruction's address and the access's number within the instruction, as in `Touch::site`.
     pub site: (u64, u32),
     pub direction: Direction,
+    /// The MODE that it runs with, until a pass on drafts has asked whether a wave may communicate with it.
+    pub unasked: Cell<Option<u32>>,
     /// Each lane accesses `parts` separate pieces of `bytes` adjacent bytes.
     pub bytes: u32,
     pub parts: u32,
@@ -128,8 +131,10 @@ impl Flows<'_> {
             route.legs.iter().flat_map(|leg| &leg.accesses).any(|access| access.target.is_none());
         let leg = |leg: journal::Leg| {
             let flow = self.position(leg.stretch)?;
-            let accesses =
-                leg.accesses.into_iter().map(|noted| Access::new(self.all[flow].function(), noted));
+            let accesses = leg
+                .accesses
+                .into_iter()
+                .map(|noted| Access::new(self.all[flow].function(), noted, leg.stretch.mode));
             Ok(Leg { flow, exec: leg.exec, accesses: in_batches(accesses.collect::<Verdict<_>>()?) })
         };
         let legs = route.legs.into_iter().map(leg).collect::<Verdict<_>>()?;
@@ -138,7 +143,7 @@ impl Flows<'_> {
 }
 
 impl Access {
-    fn new(block: &Function, NotedAccess { site, target }: NotedAccess) -> Verdict<Self> {
+    fn new(block: &Function, NotedAccess { site, target }: NotedAccess, mode: u32) -> Verdict<Self> {
         let index = block.accesses.iter().position(|access| access.site == site).ok_or(Doubt)?;
         let access = &block.accesses[index];
         let (bytes, parts) = match &target {
@@ -150,7 +155,19 @@ impl Access {
             _ => None,
         };
         let (site, direction) = ((site.address, site.ordinal), access.direction);
-        Ok(Self { index, site, direction, bytes, parts, target, outline, harmless: 0..0, batch: None })
+        let unasked = Cell::new(Some(mode));
+        Ok(Self {
+            index,
+            site,
+            direction,
+            unasked,
+            bytes,
+            parts,
+            target,
+            outline,
+            harmless: 0..0,
+            batch: None,
+        })
     }
 
     /// What the members of a batch have in common.
