@@ -20,7 +20,7 @@ use super::{Event, Watched};
 use crate::memory::{Area, Memory, Slot};
 use crate::observe::Effects;
 use crate::touch::{Direction, Touch};
-use crate::tracking::Operation;
+use crate::tracking::{Operation, Usage};
 use crate::unpoisoned;
 
 /// How many 64-byte lines are allocated together and share a lock.
@@ -46,7 +46,9 @@ pub(crate) struct Screen {
     pub(super) is_on_drafts: bool,
     /// The launch's operation, if a tracker follows it, and the visits of the threads that have finished.
     operation: Option<Arc<Operation>>,
-    pub visits: Mutex<Visits>,
+    pub visits: Mutex<Vec<Visits>>,
+    /// Whether a wave has used an atomic in global memory.
+    pub has_atomics: AtomicBool,
 }
 
 struct Buffer {
@@ -76,11 +78,12 @@ struct Line {
 }
 
 impl Line {
-    /// The bytes that any wave has read, or with `changes` those that any has changed.
+    /// The bytes that no wave has yet accessed in all of these ways.
     #[inline(always)]
-    fn reached(&self, changes: bool) -> u64 {
-        let kind = usize::from(changes);
-        self.own[0][kind] | self.own[1][kind] | self.earlier[kind]
+    fn new_to(&self, kinds: [u64; 2]) -> u64 {
+        let unreached =
+            |kind: usize| kinds[kind] & !(self.own[0][kind] | self.own[1][kind] | self.earlier[kind]);
+        unreached(0) | unreached(1)
     }
 
     /// Notes an access, and gives the bytes in which it conflicts with an earlier one.
@@ -108,8 +111,8 @@ pub(super) fn kinds_of(direction: Direction, is_atomic: bool) -> [u64; 2] {
 
 impl Screen {
     pub fn new(watched: Watched, is_on_drafts: bool, operation: Option<Arc<Operation>>) -> Self {
-        let (buffers, verdict, visits) = Default::default();
-        Self { watched, buffers, verdict, is_on_drafts, operation, visits }
+        let (buffers, verdict, visits, has_atomics) = Default::default();
+        Self { watched, buffers, verdict, is_on_drafts, operation, visits, has_atomics }
     }
 
     /// Why the pass has stopped, or `None` if it has found nothing so far.
@@ -152,7 +155,7 @@ pub(super) struct Screener<'a> {
 
 impl Drop for Screener<'_> {
     fn drop(&mut self) {
-        unpoisoned(self.screen.visits.lock()).append(&mut self.visits);
+        unpoisoned(self.screen.visits.lock()).push(std::mem::take(&mut self.visits));
     }
 }
 
@@ -161,7 +164,7 @@ impl<'a> Screener<'a> {
         Self { screen, buffers: Vec::new(), visits: Visits::default() }
     }
 
-    /// Call for an atomic, coherent or polling access to global memory.
+    /// Call for an access to global memory that [may communicate](Effects::may_communicate).
     pub fn note_communication(&self) {
         if self.screen.is_on_drafts {
             self.screen.stop(Stop::Suspicion);
@@ -173,7 +176,7 @@ impl<'a> Screener<'a> {
         for touch in log.iter().filter(|touch| touch.lanes != 0) {
             let Area::Global(slot) = touch.area else { continue };
             let is_atomic = effects.is_atomic(touch);
-            if is_atomic {
+            if effects.may_communicate() {
                 self.note_communication();
             }
             let (by, kinds) =
@@ -195,7 +198,10 @@ impl<'a> Screener<'a> {
         kinds: [u64; 2],
     ) -> bool {
         if self.buffers.len() <= slot {
-            self.buffers.extend((self.buffers.len()..=slot).map(|slot| self.screen.buffer(slot, memory)));
+            self.add_buffers(slot, memory);
+        }
+        if kinds[0] == 0 && !self.screen.has_atomics.load(SeqCst) {
+            self.screen.has_atomics.store(true, SeqCst);
         }
         let Some(buffer) = &self.buffers[slot] else { return false };
         let is_remembered = kinds[1] != 0 || buffer.is_watched || buffer.pages.get().is_some();
@@ -208,6 +214,17 @@ impl<'a> Screener<'a> {
             self.screen.stop(stop);
         }
         is_remembered
+    }
+
+    #[cold]
+    fn add_buffers(&mut self, last: Slot, memory: &Memory) {
+        for buffer in (self.buffers.len()..=last).map(|slot| self.screen.buffer(slot, memory)) {
+            buffer
+                .iter()
+                .filter(|buffer| buffer.is_tracked)
+                .for_each(|buffer| self.visits.expect(buffer.size));
+            self.buffers.push(buffer);
+        }
     }
 }
 
@@ -222,6 +239,11 @@ impl Buffer {
         let count = self.size.div_ceil(PAGE_LINES as u64 * LINE_BYTES);
         let pages = self.pages.get_or_init(|| (0..count).map(|_| Mutex::default()).collect());
         let (mut held, mut conflicts) = (None::<(usize, MutexGuard<'_, Vec<Line>>)>, 0);
+        let usage = match kinds {
+            [_, 0] => Usage::Read,
+            [0, _] => Usage::Atomic,
+            _ => Usage::Write,
+        };
         at.each_line(
             #[inline(always)]
             |line, bytes| {
@@ -235,12 +257,11 @@ impl Buffer {
                 });
                 let (start, line) = (self.address + line as u64 * LINE_BYTES, &mut lines[line % PAGE_LINES]);
                 if self.is_tracked {
-                    let writes = kinds[1] != 0;
-                    visits.add(by, writes, start, bytes & !line.reached(writes));
+                    visits.add(by, usage, start, bytes & line.new_to(kinds));
                 }
                 conflicts |= line.conflicts(by.wave, kinds.map(|kind| kind & bytes));
             },
         );
-        conflicts == 0
+        conflicts == 0 && !visits.are_too_many()
     }
 }

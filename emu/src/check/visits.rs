@@ -8,7 +8,13 @@ use super::footprint::LINE_BYTES;
 use crate::launch::Dispatch;
 use crate::tracking::{Execution, Operation, Tracked, Usage, Who};
 
-/// One execution of a memory instruction.
+/// How many recent visits can be found again, to add more bytes to them.
+const RECENT: usize = 1 << 10;
+/// A thread may keep one visit for this many bytes of tracked memory. That bounds the visits' size by 2.5 times the
+/// memory's.
+const BYTES_PER_VISIT: u64 = 16;
+
+/// A memory instruction in one wave.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Visitor {
     /// The workgroup's number above [`Self::WAVE_BITS`], and the wave's below.
@@ -25,91 +31,119 @@ impl Visitor {
     }
 }
 
-/// The launch's first read or first write of some adjacent bytes.
+/// The bytes of a line that a visitor was the launch's first to use in some way.
 struct Visit {
     by: Visitor,
-    start: u64,
-    bytes: u32,
-    writes: bool,
+    usage: Usage,
+    /// The address of the line, and a mask of its bytes.
+    line: u64,
+    bytes: u64,
 }
 
-/// The visits to tracked memory.
+/// One thread's visits to tracked memory.
 #[derive(Default)]
-pub(crate) struct Visits(Vec<Visit>);
+pub(crate) struct Visits {
+    all: Vec<Visit>,
+    /// Positions in `all`, by a hash of the line and the instruction.
+    recent: Vec<usize>,
+    room: usize,
+}
 
 impl Visits {
-    /// Adds the bytes in `mask` of the line that starts at the address `line`.
-    pub(super) fn add(&mut self, by: Visitor, writes: bool, line: u64, mut mask: u64) {
-        while mask != 0 {
-            let (first, bytes) = (mask.trailing_zeros(), (mask >> mask.trailing_zeros()).trailing_ones());
-            let start = line + u64::from(first);
-            match self.0.last_mut() {
-                Some(last)
-                    if (last.by, last.writes, last.addresses().end) == (by, writes, start)
-                        && last.bytes < u32::MAX - LINE_BYTES as u32 =>
-                {
-                    last.bytes += bytes
-                }
-                _ => self.0.push(Visit { by, start, bytes, writes }),
+    /// Makes room for the visits to a buffer.
+    pub(super) fn expect(&mut self, bytes: u64) {
+        self.recent.resize(RECENT, 0);
+        self.room += RECENT + (bytes / BYTES_PER_VISIT) as usize;
+    }
+
+    /// Adds some bytes of the line at an address.
+    #[inline(always)]
+    pub(super) fn add(&mut self, by: Visitor, usage: Usage, line: u64, bytes: u64) {
+        if bytes == 0 {
+            return;
+        }
+        let recent =
+            &mut self.recent[((line / LINE_BYTES).wrapping_add(by.address * 67) % RECENT as u64) as usize];
+        match self.all.get_mut(*recent) {
+            Some(known) if (known.by, known.usage, known.line) == (by, usage, line) => known.bytes |= bytes,
+            _ => {
+                *recent = self.all.len();
+                self.all.push(Visit { by, usage, line, bytes });
             }
-            mask &= u64::MAX.unbounded_shl(first + bytes);
         }
     }
 
-    pub(super) fn append(&mut self, other: &mut Self) {
-        self.0.append(&mut other.0);
+    pub(super) fn are_too_many(&self) -> bool {
+        self.all.len() > self.room
     }
 
     /// Whether the tracker has nothing against them. They are then no use after free, no race with another
-    /// operation, and no read of memory that nothing wrote.
+    /// operation, and no use of memory that nothing wrote.
     pub fn are_harmless(&self, operation: &Operation, dispatch: &Dispatch) -> bool {
         operation.start(|| Some(dispatch.sites()));
-        self.all(operation, |visit, tracked, offsets| operation.admits(tracked, visit.usage(), offsets))
+        self.hold(operation, |visit, tracked, offsets| operation.admits(tracked, visit.usage, offsets))
     }
 
     pub fn record(&self, operation: &Operation, dispatch: &Dispatch) {
         let actor = operation.start(|| Some(dispatch.sites())).clone();
         let mut who = Who { actor, at: Execution::default() };
-        self.all(operation, |visit, tracked, offsets| {
+        self.hold(operation, |visit, tracked, offsets| {
             let Visitor { wave, address } = visit.by;
             let (group, wave) = (wave >> Visitor::WAVE_BITS, wave as u32 % (1 << Visitor::WAVE_BITS));
             who.at = Execution { group, wave, lane: None, address };
-            operation.access(&who, tracked, (visit.usage(), false), std::slice::from_ref(&offsets), |_| None);
-            if visit.writes {
-                tracked.state().define(offsets);
+            operation.access(&who, tracked, (visit.usage, false), offsets, |_| None);
+            if visit.usage == Usage::Write {
+                let mut state = tracked.state();
+                offsets.iter().for_each(|range| state.define(range.clone()));
             }
             true
         });
     }
 
-    /// Calls `holds` with each visit's offsets in each allocation that it reaches, for as long as that returns true.
-    fn all(
+    /// Calls `holds` with the offsets that each visitor reaches in each allocation, for as long as that returns true.
+    fn hold(
         &self,
         operation: &Operation,
-        mut holds: impl FnMut(&Visit, &Arc<Tracked>, Range<u64>) -> bool,
+        mut holds: impl FnMut(&Visit, &Arc<Tracked>, &[Range<u64>]) -> bool,
     ) -> bool {
-        let mut reached = Vec::<Arc<Tracked>>::new();
-        self.0.iter().all(|visit| {
-            let Range { start, end } = visit.addresses();
-            if !matches!(&reached[..], [last] if last.range.start <= start && end <= last.range.end) {
-                reached = operation.tracker().within(start..end);
+        let (mut reached, mut addresses, mut offsets) = (Vec::<Arc<Tracked>>::new(), Vec::new(), Vec::new());
+        let are_together =
+            |a: &Visit, b: &Visit| (a.by, a.usage) == (b.by, b.usage) && a.line.abs_diff(b.line) < 1 << 16;
+        self.all.chunk_by(are_together).all(|visits| {
+            addresses.clear();
+            visits.iter().for_each(|visit| visit.add_ranges(&mut addresses));
+            let hull = addresses
+                .iter()
+                .fold(addresses[0].clone(), |hull, it| hull.start.min(it.start)..hull.end.max(it.end));
+            if !matches!(&reached[..], [last] if last.range.start <= hull.start && hull.end <= last.range.end)
+            {
+                reached = operation.tracker().within(hull);
             }
             reached.iter().all(|tracked| {
                 let offset = |address: u64| {
                     address.clamp(tracked.range.start, tracked.range.end) - tracked.range.start
                 };
-                holds(visit, tracked, offset(start)..offset(end))
+                offsets.clear();
+                offsets.extend(
+                    addresses.iter().map(|it| offset(it.start)..offset(it.end)).filter(|it| !it.is_empty()),
+                );
+                offsets.is_empty() || holds(&visits[0], tracked, &offsets)
             })
         })
     }
 }
 
 impl Visit {
-    fn addresses(&self) -> Range<u64> {
-        self.start..self.start + u64::from(self.bytes)
-    }
-
-    fn usage(&self) -> Usage {
-        if self.writes { Usage::Write } else { Usage::Read }
+    fn add_ranges(&self, addresses: &mut Vec<Range<u64>>) {
+        let mut rest = self.bytes;
+        while rest != 0 {
+            let (first, count) = (rest.trailing_zeros(), (rest >> rest.trailing_zeros()).trailing_ones());
+            let range = self.line + u64::from(first)..self.line + u64::from(first + count);
+            match addresses.last_mut() {
+                Some(last) if last.end == range.start => last.end = range.end,
+                _ => addresses.push(range),
+            }
+            rest &= u64::MAX.unbounded_shl(first + count);
+        }
     }
 }

@@ -281,6 +281,16 @@ impl Effects {
         touch.direction == Direction::Update || is_main && (self.synchronizes || self.polls)
     }
 
+    /// Whether a wave may learn from it of what runs elsewhere, or hand over a lock with it. An atomic that only
+    /// combines a value into memory does neither.
+    pub fn may_communicate(&self) -> bool {
+        let swaps = matches!(
+            self.atomic,
+            Some(Operation::Swap | Operation::CompareSwap | Operation::CompareFirstSwap)
+        );
+        self.synchronizes || self.polls || swaps || self.atomic.is_some() && !self.writes.is_empty()
+    }
+
     /// The address after it.
     #[inline(always)]
     pub fn end(&self) -> u64 {

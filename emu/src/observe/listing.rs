@@ -124,12 +124,11 @@ impl Listing {
         (Description { effects, timing, next_mode }, function)
     }
 
-    /// Whether the memory instruction at an address is one with which a wave may wait for or signal others.
+    /// Whether the memory instruction at an address [may communicate](Effects::may_communicate).
     pub fn may_communicate(&self, address: u64, mode: u32) -> bool {
         *unpoisoned(self.communicating.lock()).entry((address, mode)).or_insert_with(|| {
             let (effects, _) = self.effects(address, mode);
-            let is_atomic = effects.atomic.is_some() || effects.synchronizes;
-            is_atomic || is_poll(&effects, |address| self.effects_from(address, mode))
+            effects.may_communicate() || is_poll(&effects, |address| self.effects_from(address, mode))
         })
     }
 

@@ -157,10 +157,15 @@ impl Shared {
         let operation = dispatch.launch.operation.as_deref();
         dispatch.device.unseen(|| {
             let _storing = operation.map(|operation| operation.tracker().stores.read());
-            let is_kept = !drafts.are_stale() && operation.is_none_or(|it| visits.are_harmless(it, dispatch));
+            // Another launch may have used atomics on the same words, and its changes must not be lost.
+            let is_stale = drafts.are_stale() || screen.has_atomics.load(Relaxed) && drafts.have_rivals();
+            let tracked =
+                || operation.into_iter().flat_map(|operation| visits.iter().map(move |it| (it, operation)));
+            let is_kept =
+                !is_stale && tracked().all(|(visits, operation)| visits.are_harmless(operation, dispatch));
             if is_kept {
                 drafts.write_back();
-                operation.into_iter().for_each(|operation| visits.record(operation, dispatch));
+                tracked().for_each(|(visits, operation)| visits.record(operation, dispatch));
             }
             is_kept
         })

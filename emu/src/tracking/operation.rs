@@ -52,6 +52,8 @@ impl Operation {
 
     /// Records a fill, or with [`Usage::Atomic`] a store that others may wait for.
     pub fn fill(&self, usage: Usage, to: u64, size: u64) {
+        // An atomic store must not land in the middle of the write-back of a launch with atomics.
+        drop((usage == Usage::Atomic).then(|| self.tracker().stores.write()));
         if let Some((target, range)) = self.reach(usage, to, size) {
             target.state().define(range);
         }
@@ -116,14 +118,15 @@ impl Operation {
         Some((tracked, range))
     }
 
-    /// Whether a plain read or write of a kernel would raise no finding here, and would read only defined bits.
-    pub(crate) fn admits(&self, tracked: &Tracked, usage: Usage, range: Range<u64>) -> bool {
+    /// Whether a kernel's access that orders nothing would raise no finding here, and would read only defined bits.
+    pub(crate) fn admits(&self, tracked: &Tracked, usage: Usage, ranges: &[Range<u64>]) -> bool {
         let (clock, state) = (self.timeline.clock(), tracked.state());
-        let undefined = state.undefined.as_ref().filter(|_| usage == Usage::Read);
+        let undefined = state.undefined.as_ref().filter(|_| usage != Usage::Write);
         let conflicts = |other, is_kernel| usage.conflicts(other, is_kernel);
         state.freed.is_none()
-            && undefined.is_none_or(|undefined| undefined.first(range.clone()).is_none())
-            && state.history.rivals(&clock, &[range], conflicts).is_empty()
+            && undefined
+                .is_none_or(|undefined| ranges.iter().all(|range| undefined.first(range.clone()).is_none()))
+            && state.history.rivals(&clock, ranges, conflicts).is_empty()
     }
 
     /// Checks an access to `ranges` for use after free and for races with other operations, and records it.

@@ -1,7 +1,7 @@
 //! The checker's quick passes on a device whose memory others can see. They run on copies.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use isakit_emu::tracking::{Call, Finding, Tracker, Usage};
 use isakit_emu::{Buffer, Device, FindingKind, Jit, Kernel, Launch, MemoryKind};
@@ -12,6 +12,9 @@ use crate::check_rules::prepare_with_buffers;
 /// Stores each of the first 128 words of the input, plus 0x100, to every second word of the output.
 const SPREAD: &str = "global_load_dword v2, v1, s[4:5];v_lshlrev_b32 v1, 1, v1;s_waitcnt vmcnt(0);\
                       v_add_u32 v2, 0x100, v2;global_store_dword v1, v2, s[6:7]";
+
+/// Makes a launch last until the host has been asked whether to stop.
+const DELAY: &str = "s_mov_b32 s8, 300000;again:;s_sub_u32 s8, s8, 1;s_cmp_eq_u32 s8, 0;s_cbranch_scc0 again";
 
 fn shared(code: &str) -> (Device, Kernel, [Buffer; 2]) {
     let (device, kernel, _, buffers) = prepare_with_buffers("gfx942", code, 1);
@@ -33,9 +36,7 @@ fn spread(between: u32) -> Vec<u32> {
 
 #[test]
 fn what_the_host_writes_meanwhile_next_to_the_results_is_kept() {
-    // The loop makes the launch last until the host has been asked whether to stop.
-    let delay = "s_mov_b32 s8, 300000;again:;s_sub_u32 s8, s8, 1;s_cmp_eq_u32 s8, 0;s_cbranch_scc0 again";
-    let (device, kernel, [input, _]) = shared(&format!("{SPREAD};{delay}"));
+    let (device, kernel, [input, _]) = shared(&format!("{SPREAD};{DELAY}"));
     let words = Arc::<[AtomicU32]>::from_iter((0..256).map(|_| AtomicU32::new(0)));
     #[allow(unsafe_code)]
     // SAFETY: the words outlive the registration, and are atomic.
@@ -53,7 +54,7 @@ fn what_the_host_writes_meanwhile_next_to_the_results_is_kept() {
 
 #[test]
 fn a_launch_that_may_communicate_runs_once_on_the_real_memory() {
-    let add = "v_mov_b32 v2, 1;global_atomic_add v1, v2, s[6:7]";
+    let add = "v_mov_b32 v2, 1;global_atomic_add v3, v1, v2, s[6:7] sc0;s_waitcnt vmcnt(0)";
     let increment = "global_load_dword v2, v1, s[6:7] sc0 sc1;s_waitcnt vmcnt(0);v_add_u32 v2, 1, v2;\
                      global_store_dword v1, v2, s[6:7]";
     for (code, kind) in [
@@ -67,6 +68,22 @@ fn a_launch_that_may_communicate_runs_once_on_the_real_memory() {
         assert!(reruns[0] > 0 && reruns[1] == 0, "{reruns:?} in {code}");
         assert_eq!(device.read::<u32>(output).unwrap(), [2; 128], "{code}");
     }
+}
+
+#[test]
+fn atomics_of_another_launch_are_not_lost() {
+    let (device, kernel, [input, output]) =
+        shared(&format!("v_mov_b32 v2, 1;global_atomic_add v1, v2, s[6:7];{DELAY}"));
+    assert_eq!(device.launch(&kernel, &launch([input, output])).unwrap().reruns, 0);
+    let (device, once) = (Arc::new(device), Once::new());
+    let (theirs, same) = (device.clone(), kernel.clone());
+    let meddle = move || {
+        once.call_once(|| drop(theirs.launch(&same, &launch([input, output]).check(false)).unwrap()));
+        false
+    };
+    let launch = launch([input, output]).jit(Jit::Never).stop_when(meddle);
+    assert_eq!(device.launch(&kernel, &launch).unwrap().reruns, 1);
+    assert_eq!(device.read::<u32>(output).unwrap()[..128], [3; 128]);
 }
 
 #[test]

@@ -123,12 +123,32 @@ impl Drafts {
         unpoisoned(self.all.lock()).iter().any(|(region, _)| region.is_removed.load(Relaxed))
     }
 
+    /// Whether something else has changed a region that the launch has written, since it was copied.
+    pub fn have_rivals(&self) -> bool {
+        let mut has_rivals = false;
+        self.each_written(|region, _, original| {
+            let mut now = [0; 4096];
+            for (offset, old) in (0..).step_by(now.len()).zip(original.chunks(now.len())) {
+                let now = &mut now[..old.len()];
+                has_rivals |= region.view().read(offset, now).is_none() || now != old;
+            }
+        });
+        has_rivals
+    }
+
     /// Writes back the bytes that have changed, and no others. No wave may be running on the drafts.
     pub fn write_back(&self) {
+        self.each_written(|region, draft, original| {
+            region.view().write_changes(draft.view(region), original)
+        });
+    }
+
+    /// Calls `visit` with each region whose draft has been written, and with its writable bytes as they were.
+    fn each_written(&self, mut visit: impl FnMut(&Region, &Draft, &[u8])) {
         for (region, draft) in unpoisoned(self.all.lock()).iter() {
             if let Some(Some(original)) = draft.original.get() {
                 let original = &original[(region.range.start - draft.whole.start) as usize..];
-                region.view().write_changes(draft.view(region), original);
+                visit(region, draft, &original[..region.view().writable_size() as usize]);
             }
         }
     }

@@ -131,12 +131,12 @@ impl<'a> View<'a> {
         Some(())
     }
 
-    /// Copies the writable bytes of `new` that differ from `old`. It stores to no other byte, since someone else
+    /// Copies the bytes of `new` that differ from `old`. It stores to no other byte, since someone else
     /// may be writing that.
     pub(super) fn write_changes(&self, new: View<'_>, old: &[u8]) {
         const STEP: usize = 64;
         let (mut unchanged, mut bytes) = (0, [0; STEP]);
-        for (offset, old) in (0..).step_by(STEP).zip(old[..self.writable_size as usize].chunks(STEP)) {
+        for (offset, old) in (0..).step_by(STEP).zip(old.chunks(STEP)) {
             let bytes = &mut bytes[..old.len()];
             let to = new.read(offset, bytes).and(self.writable_at(offset, old.len()));
             let Some(to) = to.filter(|_| bytes != old) else { continue };

@@ -68,10 +68,12 @@ pub fn rows(bench: &Bench) {
             let commands = [case.launch(&build, &["--threads=2"])?, case.launch(&build, &[])?];
             Ok(Row::speed(verified_times(bench, case, commands, CLOCK)?, "one thread", 0.0))
         });
-        group(bench, &format!("check/{target}/time"), &all, [5.0, 12.0].map(Goal::AtMost), |case| {
-            let commands = [case.launch(&build, &["--check"])?, case.launch(&build, &[])?];
-            Ok(Row::time(verified_times(bench, case, commands, PROCESSOR)?, "a default run", 0.0))
-        });
+        for (row, flags) in [("time", &["--check"][..]), ("tracked", &["--check", "--tracked"])] {
+            group(bench, &format!("check/{target}/{row}"), &all, [5.0, 12.0].map(Goal::AtMost), |case| {
+                let commands = [case.launch(&build, flags)?, case.launch(&build, &[])?];
+                Ok(Row::time(verified_times(bench, case, commands, PROCESSOR)?, "a default run", 0.0))
+            });
+        }
         group(bench, &format!("check/{target}/memory"), &all, [Goal::None, Goal::AtMost(4.0)], |case| {
             checking_memory(bench, case, &build)
         });

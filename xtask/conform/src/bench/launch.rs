@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
-use isakit_emu::{Device, Launch};
+use isakit_emu::tracking::{Call, Tracker};
+use isakit_emu::{Device, Launch, MemoryKind};
 use isakit_hsaco::{CodeObject, DescriptorField, KernelDescriptor};
 
 /// Prints the processor's seconds, and the clock's.
@@ -27,6 +28,9 @@ pub struct Options {
     threads: usize,
     #[arg(long)]
     check: bool,
+    /// Checks the launch as a HIP program's is: on a device with a queue, and with a tracker of its buffers.
+    #[arg(long, requires = "check")]
+    tracked: bool,
     /// The rounding mode of all formats, in place of the descriptor's.
     #[arg(long)]
     round: Option<u32>,
@@ -63,29 +67,39 @@ fn code(options: &Options) -> anyhow::Result<Vec<u8>> {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
-    let (mut device, code) = (Device::new(), code(options)?);
+    let (device, code) = (Device::new(), code(options)?);
     let launch = Launch::new(options.grid[..].try_into()?, options.block[..].try_into()?);
     let (mut launch, mut output) = (launch.threads(options.threads).check(options.check), None);
+    let tracker = options.tracked.then(|| Tracker::new(&device, false, |it| panic!("a false alarm: {it:?}")));
+    let upload = |bytes: &[u8]| {
+        let (buffer, call) = (device.upload(bytes)?, Call { function: "upload", stack: [].into() });
+        tracker.iter().for_each(|tracker| tracker.allocated(buffer, MemoryKind::Device, true, call.clone()));
+        anyhow::Ok(buffer)
+    };
     for argument in &options.arguments {
         launch = match argument.split(':').collect::<Vec<_>>()[..] {
             ["u32", number] => launch.arg(number.parse::<u32>()?),
             ["u64", number] => launch.arg(number.parse::<u64>()?),
             ["f32", number] => launch.arg(number.parse::<f32>()?),
             ["lds", bytes] => launch.dynamic_lds(bytes.parse()?),
-            ["in", path] => launch.arg(device.upload(&fs::read(path)?)?),
+            ["in", path] => launch.arg(upload(&fs::read(path)?)?),
             ["out", path, bytes] => {
                 // Its pages are touched before the clock starts, as PoCL's are.
-                let buffer = device.upload(&vec![0u8; bytes.parse()?])?;
+                let buffer = upload(&vec![0u8; bytes.parse()?])?;
                 output = Some((path, buffer));
                 launch.arg(buffer)
             }
             _ => bail!("unknown argument {argument}"),
         };
     }
+    if let Some(tracker) = &tracker {
+        device.queue();
+        launch = launch.operation(tracker.timeline("stream").operation(None));
+    }
     let (clock, processor) = (Instant::now(), processor_seconds());
     let report = device.launch(&device.load(&code, None)?.kernel(&options.kernel)?, &launch)?;
     println!("{} {}", processor_seconds() - processor, clock.elapsed().as_secs_f64());
     ensure!(report.findings.is_empty(), "a false alarm: {:?}", report.findings[0]);
     let (path, buffer) = output.context("no argument is an output")?;
-    Ok(fs::write(path, device.bytes(buffer)?)?)
+    Ok(fs::write(path, device.read::<u8>(buffer)?)?)
 }
