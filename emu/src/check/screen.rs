@@ -9,7 +9,8 @@
 //! A pass on [drafts](crate::memory::Drafts) is cut off from everything else that runs. So it gives up on the
 //! accesses with which a kernel could communicate.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -58,6 +59,8 @@ struct Buffer {
     /// Whether the tracker needs to know each byte that is reached.
     is_tracked: bool,
     has_ignored_reads: AtomicBool,
+    /// If it is tracked, a mask for each line of the bytes whose reads were ignored.
+    read: OnceLock<Box<[AtomicU64]>>,
     /// Allocated when the first access is recorded.
     pages: OnceLock<Box<[Mutex<Vec<Line>>]>>,
 }
@@ -136,9 +139,9 @@ impl Screen {
         let tracker = self.operation.as_ref().map(|operation| operation.tracker());
         let is_tracked = tracker.is_some_and(|tracker| !tracker.within(address..address + size).is_empty());
         let new = || {
-            let (is_watched, (has_ignored_reads, pages)) =
-                (is_tracked || self.watched.contains(address), Default::default());
-            Arc::new(Buffer { address, size, is_watched, is_tracked, has_ignored_reads, pages })
+            let (is_watched, (has_ignored_reads, read, pages)) =
+                (self.watched.contains(address), Default::default());
+            Arc::new(Buffer { address, size, is_watched, is_tracked, has_ignored_reads, read, pages })
         };
         (is_tracked || memory.can_race(slot))
             .then(|| unpoisoned(self.buffers.lock()).entry(address).or_insert_with(new).clone())
@@ -188,7 +191,7 @@ impl<'a> Screener<'a> {
     }
 
     /// Checks a wave's access against those of other waves. Returns false if the access was ignored: either
-    /// the buffer cannot race, or this is a read and the buffer is neither written nor watched.
+    /// the buffer cannot race, or this is a read and the buffer is not written, watched or tracked.
     pub fn note(
         &mut self,
         slot: Slot,
@@ -210,10 +213,18 @@ impl<'a> Screener<'a> {
         } else if is_remembered && !buffer.admits(at, by, kinds, &mut self.visits) {
             self.screen.stop(Stop::Suspicion);
         }
+        if buffer.is_tracked {
+            if !is_remembered {
+                buffer.visit_unwritten(at, by, &mut self.visits);
+            }
+            if self.visits.are_too_many() {
+                self.screen.stop(Stop::Suspicion);
+            }
+        }
         if let Some(stop) = buffer.overlooked() {
             self.screen.stop(stop);
         }
-        is_remembered
+        is_remembered || buffer.is_tracked
     }
 
     #[cold]
@@ -233,6 +244,22 @@ impl Buffer {
     fn overlooked(&self) -> Option<Stop> {
         (self.pages.get().is_some() && self.has_ignored_reads.load(SeqCst))
             .then_some(Stop::Overlooked(self.address))
+    }
+
+    /// Adds the first reads of each byte to `visits`. With no writes to compare them with, that needs no lock.
+    fn visit_unwritten(&self, at: &Footprint<'_>, by: Visitor, visits: &mut Visits) {
+        let read = self.read.get_or_init(|| (0..self.size.div_ceil(LINE_BYTES)).map(|_| 0.into()).collect());
+        at.each_line(
+            #[inline(always)]
+            |line, bytes| {
+                // An update that is lost to another thread only makes a later visit redundant.
+                let known = read[line].load(Relaxed);
+                if bytes & !known != 0 {
+                    read[line].store(known | bytes, Relaxed);
+                    visits.add(by, Usage::Read, self.address + line as u64 * LINE_BYTES, bytes & !known);
+                }
+            },
+        );
     }
 
     fn admits(&self, at: &Footprint<'_>, by: Visitor, kinds: [u64; 2], visits: &mut Visits) -> bool {
@@ -262,6 +289,6 @@ impl Buffer {
                 conflicts |= line.conflicts(by.wave, kinds.map(|kind| kind & bytes));
             },
         );
-        conflicts == 0 && !visits.are_too_many()
+        conflicts == 0
     }
 }
