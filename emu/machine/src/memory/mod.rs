@@ -5,6 +5,7 @@
 //! | [`Block`] | pages of our own, placed far from all others |
 //! | [`AddressSpace`] | the range map: every [`Region`] that kernels may touch |
 //! | [`Memory`] | the regions that one thread of one launch has reached, each in a numbered slot |
+//! | [`Backups`], [`Drafts`] | the two ways in which the checker takes a launch back |
 //! | [`View`] | the bytes of one region, behind a bounds check |
 
 mod backups;
