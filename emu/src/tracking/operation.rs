@@ -52,8 +52,6 @@ impl Operation {
 
     /// Records a fill, or with [`Usage::Atomic`] a store that others may wait for.
     pub fn fill(&self, usage: Usage, to: u64, size: u64) {
-        // An atomic store must not land in the middle of the write-back of a launch with atomics.
-        drop((usage == Usage::Atomic).then(|| self.tracker().stores.write()));
         if let Some((target, range)) = self.reach(usage, to, size) {
             target.state().define(range);
         }
@@ -62,7 +60,6 @@ impl Operation {
     /// Records a wait for a value, once the value has arrived. Later operations are ordered after the one
     /// that stored it.
     pub fn await_value(&self, address: u64, size: u64) {
-        drop(self.tracker().stores.write());
         self.reach(Usage::Poll, address, size);
     }
 
@@ -114,6 +111,7 @@ impl Operation {
         let start = address - tracked.range.start;
         let range = start..start.saturating_add(size).min(tracked.size());
         let synchronizes = matches!(usage, Usage::Poll | Usage::Atomic);
+        let _turn = synchronizes.then(|| self.tracker().stores.write());
         self.access(&self.who(), &tracked, (usage, synchronizes), std::slice::from_ref(&range), |_| None);
         Some((tracked, range))
     }
@@ -122,7 +120,10 @@ impl Operation {
     pub(crate) fn admits(&self, tracked: &Tracked, usage: Usage, ranges: &[Range<u64>]) -> bool {
         let (clock, state) = (self.timeline.clock(), tracked.state());
         let undefined = state.undefined.as_ref().filter(|_| usage != Usage::Write);
-        let conflicts = |other, is_kernel| usage.conflicts(other, is_kernel);
+        // A stream's atomic store comes after its record, so it could still land in the middle of a write-back.
+        let conflicts = |other, is_kernel: bool| {
+            usage.conflicts(other, is_kernel) || other == Usage::Atomic && !is_kernel
+        };
         state.freed.is_none()
             && undefined
                 .is_none_or(|undefined| ranges.iter().all(|range| undefined.first(range.clone()).is_none()))

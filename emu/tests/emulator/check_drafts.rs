@@ -87,6 +87,19 @@ fn atomics_of_another_launch_are_not_lost() {
 }
 
 #[test]
+fn atomics_next_to_a_streams_store_run_on_the_real_memory() {
+    let reruns = [512, 0].map(|offset| {
+        let (device, kernel, [input, output]) = shared("v_mov_b32 v2, 1;global_atomic_add v1, v2, s[6:7]");
+        let tracker = Tracker::new(&device, false, |finding| panic!("{finding:?}"));
+        tracker.allocated(output, MemoryKind::Device, true, call(0));
+        let [first, second] = ["stream 1", "stream 2"].map(|name| tracker.timeline(name));
+        second.operation(Some(call(1))).fill(Usage::Atomic, output.address() + offset, 4);
+        device.launch(&kernel, &launch([input, output]).operation(first.operation(None))).unwrap().reruns
+    });
+    assert_eq!(reruns, [0, 1]);
+}
+
+#[test]
 fn a_kernel_that_waits_with_plain_loads_still_sees_the_host() {
     // It sets a word, and then waits until the host has answered in the next one.
     let code = "v_mov_b32 v2, 1;v_mov_b32 v3, 0;global_store_dword v3, v2, s[6:7];\
