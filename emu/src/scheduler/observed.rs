@@ -7,7 +7,7 @@ use super::worker::Worker;
 use super::{Leader, Outcome, Shared};
 use crate::check::{Announced, Pass, Replayer, Screen, Stop, Watched};
 use crate::launch::Dispatch;
-use crate::memory::{Backups, Drafts, Memory};
+use crate::memory::{Backups, Drafts, Memory, Safeguard};
 use crate::observe::Observer;
 use crate::workgroup::Runner;
 use crate::{Error, Report, unpoisoned};
@@ -15,13 +15,6 @@ use crate::{Error, Report, unpoisoned};
 /// A launch runs on drafts only if they have at most this many bytes for each work-item. Otherwise copying could take
 /// longer than the exact pass, as when a small launch uses a slice of a large allocation.
 const DRAFTED_BYTES: u64 = 1 << 10;
-
-/// How a quick pass can be taken back.
-enum Safeguard {
-    /// It writes to the real memory, which nothing else can see.
-    Backups(Arc<Backups>),
-    Drafts(Arc<Drafts>),
-}
 
 /// What a thread needs to take part in a screening pass.
 pub(super) struct Screening {
@@ -59,7 +52,7 @@ impl Leader<'_> {
         (self.recruited, unpoisoned(shared.outcome.lock()).is_closed) = (shared.threads, true);
         let mut memory = Memory::new(dispatch.scope.clone());
         if alone.is_some() && dispatch.services.is_empty() {
-            memory.backups = Some(backups.clone());
+            memory.safeguard = Some(Safeguard::Backups(backups.clone()));
         } else {
             watched = Watched::all();
         }
@@ -124,12 +117,9 @@ impl Shared {
         leader: Option<&mut Leader<'_>>,
     ) {
         let mut memory = Memory::new(self.dispatch.scope.clone());
-        match safeguard {
-            Safeguard::Backups(backups) => memory.backups = Some(backups.clone()),
-            Safeguard::Drafts(drafts) => memory.drafts = Some(drafts.clone()),
-        }
+        memory.safeguard = Some(safeguard.clone());
         // What a service does cannot be undone. Many kernels declare services and never use them.
-        memory.refuses_services = memory.drafts.is_some() || !self.dispatch.services.is_empty();
+        memory.refuses_services = memory.drafts().is_some() || !self.dispatch.services.is_empty();
         if *replays {
             Worker::new(self, &memory, &mut Replayer::new(&self.dispatch, screen), leader).work();
         } else {

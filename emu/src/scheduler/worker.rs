@@ -164,7 +164,7 @@ impl<'a, 'l, R: Runner> Worker<'a, 'l, R> {
             self.turns_since_end = 0;
         } else {
             self.turns_since_end = self.turns_since_end.saturating_add(1);
-            if self.turns_since_end == MAX_DRAFTED_TURNS && self.memory.drafts.is_some() {
+            if self.turns_since_end == MAX_DRAFTED_TURNS && self.memory.drafts().is_some() {
                 self.memory.refuse();
             }
             self.waiting.push(resident);

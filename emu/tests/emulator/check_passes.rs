@@ -138,12 +138,21 @@ impl Generator {
 
 #[test]
 fn random_programs_have_the_findings_of_the_exact_pass() {
+    compare_passes(false);
+}
+
+#[test]
+fn random_programs_have_them_on_drafts_too() {
+    compare_passes(true);
+}
+
+fn compare_passes(is_shared: bool) {
     let (mut kinds, mut clean, mut replayed) = (Vec::new(), 0, 0);
     for seed in 0..PROGRAMS * std::env::var("ISAKIT_ROUNDS").map_or(1, |text| text.parse().unwrap()) {
         let (processor, care) = (["gfx942", "gfx1030"][seed as usize % 2], [4, 12, 100][seed as usize % 3]);
         let code =
             Generator { random: Rng::with_seed(seed), is_cdna: seed % 2 == 0, care, labels: 0 }.program();
-        let run = |is_shared: bool, jit, vectors, stats| {
+        let run = |jit, vectors, stats| {
             let (device, kernel, launch, buffers) = prepare_with_buffers(processor, &code, 1);
             // A device that has had a queue runs the quick passes on drafts.
             drop(is_shared.then(|| device.queue()));
@@ -152,10 +161,9 @@ fn random_programs_have_the_findings_of_the_exact_pass() {
             (found, buffers.map(|buffer| device.read::<u32>(buffer).unwrap()), report.reruns)
         };
         // Statistics leave out the quick passes.
-        let is_shared = seed / 6 % 2 == 0;
-        let (found, expected, _) = run(is_shared, Jit::Never, Vectors::Best, true);
+        let (found, expected, _) = run(Jit::Never, Vectors::Best, true);
         let quick = [(Jit::Never, Vectors::Best), (Jit::Always, Vectors::Best), (Jit::Always, Vectors::Avx2)]
-            .map(|(jit, vectors)| run(is_shared, jit, vectors, false));
+            .map(|(jit, vectors)| run(jit, vectors, false));
         for (own, memory, _) in &quick {
             assert_eq!(*own, found, "seed {seed}:\n{}", code.replace(';', "\n"));
             assert!(!found.is_empty() || *memory == expected, "seed {seed}");

@@ -36,14 +36,19 @@ impl<'a> Region<'a> {
         labels.filter(|label| label % 4 == 0).chain([self.bytes.len()])
     }
 
+    /// The instruction at `offset`, which must not extend past `end`.
+    #[inline(always)]
+    pub fn instruction(&self, target: &Target, offset: usize, end: usize) -> Option<Instruction> {
+        if self.is_data { None } else { target.decode(&self.bytes[offset..end], self.wave_size) }
+    }
+
     /// Calls `row` with the offset of each instruction, and of each word that does not decode.
     #[inline(always)]
     pub fn decode(&self, target: &Target, mut row: impl FnMut(usize, Option<&Instruction>)) {
         let mut offset = 0;
         for end in self.limits() {
             while offset < end {
-                let instruction =
-                    if self.is_data { None } else { target.decode(&self.bytes[offset..end], self.wave_size) };
+                let instruction = self.instruction(target, offset, end);
                 row(offset, instruction.as_ref());
                 offset += instruction.as_ref().map_or(4, Instruction::size);
             }

@@ -162,7 +162,7 @@ pub(crate) struct Taken {
 /// moved before the loop.
 pub(crate) fn compile(program: &Program, trace: &mut Trace, hoists: bool) -> Option<Vec<u8>> {
     let hoists = hoists && trace.function.is_loop();
-    let mut selection = select::select(program, &trace.function, &program.taken.windows, hoists)?;
+    let mut selection = select::select(program, &trace.function, hoists)?;
     trace.errands = std::mem::take(&mut selection.errands);
     let first_route = program.taken.routes.fetch_add(trace.function.exits.len() as u32, Relaxed);
     trace.journal = selection.journal.take().map(|contents| Contents { first_route, ..contents });

@@ -26,7 +26,7 @@ pub use blame::Blame;
 pub use drafts::Drafts;
 pub use pages::Zeroed;
 pub use placement::{Block, is_placed};
-pub use reached::{Memory, Pointer, Scope};
+pub use reached::{Memory, Pointer, Safeguard, Scope};
 pub use region::{DeviceId, MemoryKind, Region};
 pub use space::AddressSpace;
 pub use view::{Data, View};

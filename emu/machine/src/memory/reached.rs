@@ -76,6 +76,15 @@ impl Cached {
     }
 }
 
+/// How the checker can take a launch back.
+#[derive(Clone)]
+pub enum Safeguard {
+    /// The launch writes to the real memory, which nothing else can see.
+    Backups(Arc<Backups>),
+    /// It reaches copies in place of the regions that can be written.
+    Drafts(Arc<Drafts>),
+}
+
 struct Held {
     address: u64,
     /// `None` once the region has been freed.
@@ -100,10 +109,8 @@ pub struct Memory {
     slots: RefCell<BTreeMap<u64, Slot>>,
     removals: Cell<u64>,
     launch_hash: OnceCell<u64>,
-    /// Where [`before_write`](Self::before_write) backs up regions, if backups are wanted.
-    pub backups: Option<Arc<Backups>>,
-    /// The copies to use in place of the regions that can be written, if the launch must not touch those.
-    pub drafts: Option<Arc<Drafts>>,
+    /// How the launch's writes can be taken back, if that is wanted.
+    pub safeguard: Option<Safeguard>,
     /// Whether the memory of services counts as unmapped.
     pub refuses_services: bool,
     has_refused: Cell<bool>,
@@ -121,8 +128,7 @@ impl Memory {
             slots: RefCell::default(),
             removals: scope.space.removals.load(Ordering::Acquire).into(),
             launch_hash: OnceCell::new(),
-            backups: None,
-            drafts: None,
+            safeguard: None,
             refuses_services: false,
             has_refused: Cell::new(false),
             scope,
@@ -132,6 +138,11 @@ impl Memory {
     /// What it shares with the launch's other threads.
     pub fn scope(&self) -> &Scope {
         &self.scope
+    }
+
+    /// The launch's drafts, if it runs on those.
+    pub fn drafts(&self) -> Option<&Drafts> {
+        if let Some(Safeguard::Drafts(drafts)) = &self.safeguard { Some(drafts) } else { None }
     }
 
     /// A hash of the launch's arguments and sizes.
@@ -207,7 +218,7 @@ impl Memory {
     fn hold(&self, address: u64) -> Option<Slot> {
         let region = self.scope.space.find_for(self.scope.device, address);
         let (region, mut held) = (region.filter(|region| !region.range.is_empty())?, self.held.borrow_mut());
-        let drafts = self.drafts.as_ref().filter(|_| Drafts::are_needed_for(&region));
+        let drafts = self.drafts().filter(|_| Drafts::are_needed_for(&region));
         let is_refused = self.refuses_services && region.kind == MemoryKind::Service;
         let draft = drafts.filter(|_| !is_refused).and_then(|drafts| drafts.of(&region));
         if is_refused || drafts.is_some() && draft.is_none() {
@@ -308,22 +319,24 @@ impl Memory {
     /// launch](Backups::restore), or to [find what it has changed](Drafts::write_back).
     #[inline(always)]
     pub fn before_write(&self, area: Area) {
-        if let (true, Area::Global(slot)) = (self.backups.is_some() | self.drafts.is_some(), area)
+        if let (Some(safeguard), Area::Global(slot)) = (&self.safeguard, area)
             && let Some(Held { region: Some(region), draft, is_backed_up, .. }) =
                 self.held.borrow_mut().get_mut(slot.wrapping_sub(FIRST_REGION_SLOT))
             && !std::mem::replace(is_backed_up, true)
         {
-            self.back_up(region, draft.as_deref());
+            self.back_up(safeguard, region, draft.as_deref());
         }
     }
 
     #[cold]
-    fn back_up(&self, region: &Arc<Region>, draft: Option<&Draft>) {
-        self.backups.iter().for_each(|backups| backups.keep(region));
-        if let Some((drafts, draft)) = self.drafts.as_ref().zip(draft)
-            && !(drafts.may_write(region) && draft.keep_original())
-        {
-            self.refuse();
+    fn back_up(&self, safeguard: &Safeguard, region: &Arc<Region>, draft: Option<&Draft>) {
+        match safeguard {
+            Safeguard::Backups(backups) => backups.keep(region),
+            Safeguard::Drafts(drafts) => {
+                if draft.is_some_and(|draft| !(drafts.may_write(region) && draft.keep_original())) {
+                    self.refuse();
+                }
+            }
         }
     }
 }

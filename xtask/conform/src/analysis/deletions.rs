@@ -19,7 +19,8 @@ use crate::{Options, tools};
 const DELETIONS: usize = 200;
 const QUICK_SHARE: usize = 10;
 const GOAL_PERCENT: usize = 90;
-/// Clang's needless instructions keep the share just under the goal, as `docs/lint.md` explains. A run fails below these shares, so that no rule is lost unseen.
+/// Clang's needless instructions keep the share just under the goal, as `docs/lint.md` explains.
+/// A run fails below these shares, so that no rule is lost unseen.
 const FLOOR_PERCENT: usize = 87;
 const SLICE_PERCENT: usize = 75;
 /// The instructions that are shown on each side of a deletion that went unnoticed.

@@ -83,7 +83,7 @@ impl Marker<'_> {
     #[inline(always)]
     fn decoded(&mut self, recent: &mut Recent, offset: usize, end: usize) -> Mark {
         let (code, wave_size) = (&self.region.bytes[offset..end], self.region.wave_size);
-        let instruction = if self.region.is_data { None } else { self.target.decode(code, wave_size) };
+        let instruction = self.region.instruction(self.target, offset, end);
         let Some(instruction) = &instruction else {
             return Mark { size: code.len().min(4) as u8, ..Mark::default() };
         };

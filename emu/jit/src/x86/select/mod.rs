@@ -13,9 +13,9 @@ mod loads;
 mod masks;
 mod stores;
 
-pub(super) use floats::rounding_number;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub(super) use floats::rounding_number;
 use isakit_emu_ir::{Function, Kind, Op, Reach, Register, RegisterSet, Shape, Value};
 use rustc_hash::FxHashMap;
 
@@ -106,14 +106,10 @@ struct Selector<'a> {
 }
 
 /// Gives nothing if the function needs more of the frame than there is.
-pub(super) fn select(
-    program: &Program,
-    function: &Function,
-    windows: &AtomicU32,
-    hoists: bool,
-) -> Option<Selection> {
+pub(super) fn select(program: &Program, function: &Function, hoists: bool) -> Option<Selection> {
     let (has_masks, zeroes_denormals) =
         (program.host.has_avx512(), floats::gains_by_zeroing_denormals(function));
+    let windows = &program.taken.windows;
     let width = if has_masks { Width::Zmm } else { Width::Ymm };
     let (pool, ways, extents, errands, staging, carried) = Default::default();
     let (constants, known_masks, readers, results, slots, segment) = Default::default();
