@@ -32,6 +32,9 @@ pub(crate) struct Header {
     pub polls: u32,
     /// What the host's floating-point control register holds.
     pub float_control: u32,
+    /// Where that register is read to, and the flags that it had before it was last replaced.
+    pub float_status: u32,
+    pub earlier_flags: u32,
 }
 
 /// A cache of the region of global memory that an access last reached. A zeroed window contains no address.

@@ -47,6 +47,8 @@ pub(crate) struct Trace {
     pub journal: Option<Contents>,
     /// The address and the MODE of its block, and whether it is for waves with all lanes active.
     pub head: (u64, u32, bool),
+    /// Whether it guesses that no value that it flushes is a denormal.
+    pub skips_flushes: bool,
     /// The time that its wrong guesses have cost recently, and the thread's clock at the last of them.
     pub debt: AtomicU64,
     pub last_loss: AtomicU64,
@@ -58,8 +60,8 @@ pub(crate) struct Trace {
 impl Trace {
     /// Creates a trace that has no code yet.
     pub fn new(function: Function, head: (u64, u32, bool)) -> Box<Self> {
-        let (errands, journal, debt, last_loss, entry, code) = Default::default();
-        Box::new(Self { function, errands, journal, head, debt, last_loss, entry, code })
+        let (errands, journal, skips_flushes, debt, last_loss, entry, code) = Default::default();
+        Box::new(Self { function, errands, journal, head, skips_flushes, debt, last_loss, entry, code })
     }
 
     /// Installs machine code. The bytes are written to non-executable memory, which is then made read-only

@@ -83,6 +83,9 @@ struct History {
     guesses: u64,
     /// How often a trace was discarded although the profile's guesses had not changed.
     setbacks: u32,
+    /// Whether the last trace left flushes out. If it is discarded so, that is the first guess to be given up.
+    skipped_flushes: bool,
+    has_denormals: bool,
 }
 
 #[derive(Default)]
@@ -95,15 +98,18 @@ struct Compiler {
 }
 
 impl Compiler {
-    /// Adds a new trace to the history of its first block.
-    fn note(&mut self, head: (u64, u32, bool), function: &Function) -> &History {
+    /// Adds a new trace to the history of its first block. Returns what the trace may bet on.
+    fn note(&mut self, head: (u64, u32, bool), function: &Function) -> x86::Bets {
         let history = self.histories.entry(head).or_default();
         let shapes = Vec::from_iter(function.accesses.iter().map(|access| &access.shape));
         let guesses = FxBuildHasher.hash_one((function.order.len(), shapes));
-        history.setbacks += u32::from(std::mem::replace(&mut history.guesses, guesses) == guesses);
+        if std::mem::replace(&mut history.guesses, guesses) == guesses {
+            history.has_denormals |= history.skipped_flushes;
+            history.setbacks += u32::from(!history.skipped_flushes);
+        }
         history.traces += 1;
         self.instructions += function.starts.len();
-        history
+        x86::Bets { hoists: history.setbacks == 0, skips_flushes: !history.has_denormals }
     }
 }
 
@@ -166,7 +172,10 @@ impl Program {
 
     /// The IR of each trace so far, as text.
     pub fn traces(&self) -> Vec<String> {
-        unpoisoned(self.compiler.lock()).traces.iter().map(|trace| trace.function.to_string()).collect()
+        let text = |trace: &Trace| {
+            format!("{}{}", trace.function, if trace.skips_flushes { "skips flushes\n" } else { "" })
+        };
+        unpoisoned(self.compiler.lock()).traces.iter().map(|trace| text(trace)).collect()
     }
 
     #[inline(always)]
@@ -206,12 +215,15 @@ impl Program {
             let block = self.block(place, head.0, head.1);
             self.live_at_entry.get_or_init(|| (head.1, unpoisoned(self.liveness.lock()).within(block)[0]));
         }
-        let hoists = unpoisoned(self.compiler.lock()).note(head, &function).setbacks == 0;
+        let bets = unpoisoned(self.compiler.lock()).note(head, &function);
         let mut trace = Trace::new(function, head);
-        let bytes = x86::compile(self, &mut trace, hoists)?;
+        let bytes = x86::compile(self, &mut trace, bets)?;
         let entry = trace.install(&bytes)?;
         // The trace is listed first, because the journal of a thread that runs it names its routes.
-        unpoisoned(self.compiler.lock()).traces.push(trace);
+        let mut compiler = unpoisoned(self.compiler.lock());
+        compiler.histories.entry(head).or_default().skipped_flushes = trace.skips_flushes;
+        compiler.traces.push(trace);
+        drop(compiler);
         place.entries[version].store(entry, Release);
         Some(())
     }

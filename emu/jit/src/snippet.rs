@@ -52,7 +52,7 @@ impl Snippets {
     pub fn compile(&self, function: &Function, address: u64, mode: u32) -> Option<Snippet> {
         let function = function.accesses.is_empty().then(|| function.clone())?;
         let mut trace = Trace::new(function, (address, mode, false));
-        let bytes = x86::compile(&self.program, &mut trace, false)?;
+        let bytes = x86::compile(&self.program, &mut trace, x86::Bets::default())?;
         Some(Snippet { entry: trace.install(&bytes)?, program: self.program.clone(), trace })
     }
 }

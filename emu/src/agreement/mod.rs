@@ -2,6 +2,7 @@
 //!
 //! `ISAKIT_ROUNDS` multiplies how many cases each test tries.
 
+mod denormals;
 mod forms;
 mod programs;
 mod values;

@@ -21,6 +21,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether a value is a constant so large that no sum with it is a denormal. What nearly cancels it has at
+    /// most the bits of an exact product, so the sum is zero or at least the last of those.
+    fn is_far_from_denormals(&self, precision: Precision, value: Value) -> bool {
+        let format = precision.format();
+        let least_field = 2 * u64::from(format.fraction_bits() + 2);
+        self.constant(value)
+            .is_some_and(|bits| (bits & format.infinity()) >> format.fraction_bits() >= least_field)
+    }
+
     pub fn float(&self, op: FloatOp, precision: Precision, rounding: Rounding, arguments: &[Value]) -> Value {
         use FloatOp::*;
         let (first, is_single) = (arguments[0], precision == Precision::Single);
@@ -55,6 +64,8 @@ impl Builder<'_> {
         let is_normal = match op {
             Flush | Sqrt | Whole | FromInteger | FromHalf => true,
             Convert => is_single,
+            Add | Sub => arguments.iter().any(|&term| self.is_far_from_denormals(precision, term)),
+            Fma | QuickFma => self.is_far_from_denormals(precision, all[2]),
             Min | Max => arguments.iter().all(|&argument| self.node(argument).is_normal),
             _ => false,
         };

@@ -3,6 +3,7 @@
 //! | module | job |
 //! |---|---|
 //! | `table`, `assembler` | the bytes of each instruction |
+//! | `float_control` | the host's modes and flags for floats |
 //! | `select` | the instructions for each operation of the IR |
 //! | `emit` | those instructions with their registers, and the code around them |
 
@@ -10,6 +11,7 @@
 
 mod assembler;
 mod emit;
+mod float_control;
 mod select;
 mod table;
 #[cfg(test)]
@@ -81,6 +83,8 @@ enum Test {
     Compare(Condition, bool),
     /// Whether a mask has any lane.
     Any,
+    /// Whether the host has had a denormal operand.
+    SawDenormal,
 }
 
 /// What is done for each active lane in turn, where no vector instruction serves.
@@ -158,11 +162,21 @@ pub(crate) struct Taken {
     routes: AtomicU32,
 }
 
-/// Compiles a trace. Returns `None` if it does not fit in the frame. With `hoists`, loop-invariant code is
-/// moved before the loop.
-pub(crate) fn compile(program: &Program, trace: &mut Trace, hoists: bool) -> Option<Vec<u8>> {
-    let hoists = hoists && trace.function.is_loop();
-    let mut selection = select::select(program, &trace.function, hoists)?;
+/// The guesses that the back end may make by itself. No profile tells whether they hold.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Bets {
+    /// Loop-invariant code, with its guards, runs before the loop.
+    pub hoists: bool,
+    /// No value that is flushed is a denormal.
+    pub skips_flushes: bool,
+}
+
+/// Compiles a trace. Returns `None` if it does not fit in the frame.
+pub(crate) fn compile(program: &Program, trace: &mut Trace, bets: Bets) -> Option<Vec<u8>> {
+    let hoists = bets.hoists && trace.function.is_loop();
+    let skips_flushes = bets.skips_flushes && float_control::reports_denormals();
+    let mut selection = select::select(program, &trace.function, Bets { hoists, skips_flushes })?;
+    trace.skips_flushes = selection.flushing == select::Flushing::Guessed;
     trace.errands = std::mem::take(&mut selection.errands);
     let first_route = program.taken.routes.fetch_add(trace.function.exits.len() as u32, Relaxed);
     trace.journal = selection.journal.take().map(|contents| Contents { first_route, ..contents });

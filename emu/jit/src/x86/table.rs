@@ -214,6 +214,7 @@ instructions! {
     StoreMask           "kmovd":        P66 1 0x91 W1 NO Out, Bytes(4), ___ Mask;
     TestMask            "kortestw":     NP  1 0x98 W0 NO Unary, Never, ___ None;
     LoadFloatControl    "vldmxcsr":     NP  1 0xae W0 NO Shift(2), Bytes(4), ___ None;
+    StoreFloatControl   "vstmxcsr":     NP  1 0xae W0 NO Shift(3), Bytes(4), ___ None;
 }
 
 impl V {

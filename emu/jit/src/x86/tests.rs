@@ -20,7 +20,13 @@ fn uses(op: V, has_evex: bool) -> (Width, bool, bool) {
         && !matches!(op, V::RepeatWord | V::RepeatPair | V::Gather);
     let only_memory = matches!(
         op,
-        V::StoreMasked | V::Repeat128 | V::Repeat256 | V::Gather | V::StoreMask | V::LoadFloatControl
+        V::StoreMasked
+            | V::Repeat128
+            | V::Repeat256
+            | V::Gather
+            | V::StoreMask
+            | V::LoadFloatControl
+            | V::StoreFloatControl
     );
     (if moves_one_part { Width::Xmm } else { full }, !only_memory, encoding.size != Size::Never)
 }
@@ -45,7 +51,7 @@ fn every_vector_instruction_decodes_to_its_name_and_its_operands() {
             encoding.class
         });
         let has_vvvv = !matches!(encoding.form, Form::Unary | Form::Out)
-            && op != V::LoadFloatControl
+            && !matches!(op, V::LoadFloatControl | V::StoreFloatControl)
             && (op != V::Gather || !has_evex);
         let vvvv = if has_vvvv { high(Class::Vector) - 2 } else { 0 };
         let memory = |displacement| {

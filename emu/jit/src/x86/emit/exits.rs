@@ -63,7 +63,7 @@ impl Emitter<'_> {
 
     pub(super) fn guard(&mut self, test: Test, way: u32, arguments: &[Id]) {
         let (tested, values) = arguments.split_at(match test {
-            Test::Always => 0,
+            Test::Always | Test::SawDenormal => 0,
             Test::Any => 1,
             Test::Compare(..) => 2,
         });
@@ -77,6 +77,10 @@ impl Emitter<'_> {
                 } else {
                     self.leave(way, &places)
                 };
+            }
+            Test::SawDenormal => {
+                self.flush();
+                self.test_for_denormals()
             }
             Test::Any => {
                 let (mask, op) = (

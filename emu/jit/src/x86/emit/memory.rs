@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use isakit_emu_ir::{IntegerOp, Op, Reach, Register};
 
 use super::operations::indexed;
-use super::{DEFAULT_CONTROL, Emitter, SPARE_MASK, in_frame};
+use super::{Emitter, SPARE_MASK, in_frame};
 use crate::allocate::Place;
 use crate::frame::{self, Header, STAGED_BYTES, STAGING, Window};
 use crate::graph::{Class, Id, Location};
@@ -13,7 +13,7 @@ use crate::native;
 use crate::x86::assembler::{Condition, Extras, Operand, R11, RAX, RCX, RDI, RDX, RSI, ScalarOp};
 use crate::x86::select::Extent;
 use crate::x86::table::V;
-use crate::x86::{LaneAction, Task, Width};
+use crate::x86::{LaneAction, Task, Width, float_control};
 
 pub(super) fn load_of(bytes: u8) -> ScalarOp {
     match bytes {
@@ -203,7 +203,7 @@ impl Emitter<'_> {
         }
         self.registers.spill_all();
         self.flush();
-        self.set_control(DEFAULT_CONTROL);
+        self.set_control(float_control::DEFAULT);
         self.code.zero_upper();
         self.code.scalar(ScalarOp::Address, true, RDI, in_frame(0));
         self.code.load_immediate(RSI, std::ptr::from_ref(self.trace).expose_provenance() as u64);

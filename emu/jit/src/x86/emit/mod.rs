@@ -6,6 +6,7 @@
 //! | `rax`, `rcx`, `rdx`, `r11`, the last vector register, `k7` | values within one task |
 
 mod exits;
+mod floats;
 mod journal;
 mod memory;
 mod operations;
@@ -14,12 +15,9 @@ use std::mem::offset_of;
 
 use isakit_emu_ir::Op;
 use isakit_emu_machine::wave::Wave;
-use isakit_emu_numeric::Rounding;
 
-use super::assembler::{
-    Assembler, Condition, Extras, Label, Operand, R15, RAX, RBP, RBX, RDI, RDX, RSI, RSP, ScalarOp,
-};
-use super::select::{Selection, rounding_number};
+use super::assembler::{Assembler, Extras, Label, Operand, R15, RAX, RBP, RBX, RDI, RDX, RSI, RSP, ScalarOp};
+use super::select::Selection;
 use super::table::V;
 use super::{PROLOGUE_BYTES, Task, Width};
 use crate::Program;
@@ -36,10 +34,6 @@ const SPARE_MASK: u8 = 7;
 /// The pointers to the rows and to the spills are biased by this much, so that short signed displacements
 /// reach more of them.
 const BIAS: i32 = 128 * 64;
-/// MXCSR as Rust expects it, with every exception flag already set, and the bit that treats denormal inputs
-/// as zeros.
-const DEFAULT_CONTROL: u32 = 0x1fbf;
-const DENORMALS_ARE_ZEROS: u32 = 1 << 6;
 
 struct Emitter<'a> {
     program: &'a Program,
@@ -52,6 +46,8 @@ struct Emitter<'a> {
     /// What MXCSR holds here, if that is known, and what it holds at the top of the loop.
     control: Option<u32>,
     loop_control: Option<u32>,
+    /// Whether an instruction since the last guard may have set the host's flag for denormals.
+    has_unread_flag: bool,
     loop_top: Label,
     epilogue: Label,
     later: exits::Stubs,
@@ -80,6 +76,7 @@ pub(super) fn emit(
         spare_vector,
         control: None,
         loop_control: None,
+        has_unread_flag: false,
         loop_top,
         epilogue,
         later,
@@ -139,8 +136,7 @@ impl Emitter<'_> {
         self.code.bind(self.epilogue);
         self.code.load_immediate(RDX, std::ptr::from_ref(self.trace).expose_provenance() as u64);
         self.code.store(8, in_frame(offset_of!(Header, trace)), RDX);
-        self.control = None;
-        self.set_control(DEFAULT_CONTROL);
+        self.restore_control();
         self.code.zero_upper();
         self.code.with_immediate(ScalarOp::Add, true, Operand::Register(RSP), 8);
         KEPT.into_iter().rev().for_each(|register| self.code.pop(register));
@@ -176,32 +172,6 @@ impl Emitter<'_> {
         self.loop_control = self.control;
         self.code.align(32);
         self.code.bind(self.loop_top);
-    }
-
-    fn set_control(&mut self, wanted: u32) {
-        if self.control.replace(wanted) != Some(wanted) {
-            let (current, is_set) = (in_frame(offset_of!(Header, float_control)), self.code.label());
-            self.code.with_immediate(ScalarOp::Compare, false, current, wanted as i32);
-            self.code.jump_if(Condition::Equal, is_set);
-            self.code.load_immediate(RDX, wanted.into());
-            self.code.store(4, current, RDX);
-            self.code.simd(V::LoadFloatControl, Width::Xmm, (0, 0, current), Extras::default());
-            self.code.bind(is_set);
-        }
-    }
-
-    /// Sets the host's modes for a float instruction. Gives the rounding that the instruction must name itself.
-    fn prepare_floats(&mut self, rounding: Option<Rounding>) -> Option<u8> {
-        const ROUNDING_AT: u32 = 13;
-        let (wanted, current) =
-            (rounding.map(rounding_number), self.control.map_or(0, |control| control >> ROUNDING_AT & 3));
-        let by_control = if self.has_masks { 0 } else { wanted.map_or(current, u32::from) };
-        self.set_control(
-            DEFAULT_CONTROL
-                | by_control << ROUNDING_AT
-                | if self.selection.zeroes_denormals { DENORMALS_ARE_ZEROS } else { 0 },
-        );
-        wanted.filter(|&number| self.has_masks && number != 0)
     }
 
     /// Emits the copies that the allocator has asked for.

@@ -23,11 +23,14 @@ struct Chain {
 pub(super) struct Segment {
     /// The side exit for a wrong guess, with its values, and the side exit at the start of the trace, which
     /// has none.
-    retreat: (u32, Vec<Id>),
+    pub retreat: (u32, Vec<Id>),
     entry: Option<u32>,
     /// The checks that memory depends on, which run first.
-    checks: Vec<Id>,
+    pub checks: Vec<Id>,
     chains: Vec<Chain>,
+    /// The instructions that set the host's flag for denormals in passing, and those that only run to set it.
+    pub witnesses: Vec<Id>,
+    pub probes: Vec<Id>,
     effects: Vec<Id>,
 }
 
@@ -139,6 +142,7 @@ impl Selector<'_> {
             self.guard(Test::Any, &[fails]);
         }
         self.out.graph.chunk = None;
+        self.guard_against_denormals();
         self.out.graph.batches.extend([
             checks,
             std::mem::take(&mut self.segment.checks),

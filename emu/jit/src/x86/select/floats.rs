@@ -1,9 +1,9 @@
 //! Floating-point operations. A chunk of doubles takes two registers, of which the first has its lower lanes.
 
-use isakit_emu_ir::{FloatOp, Function, IntegerOp, Node, Op, Precision, Relations, Value};
+use isakit_emu_ir::{FloatOp, IntegerOp, Node, Op, Precision, Relations, Value};
 use isakit_emu_numeric::Rounding;
 
-use super::Selector;
+use super::{Flushing, Selector};
 use crate::graph::{Class, Id};
 use crate::x86::table::V;
 use crate::x86::{Simd, Task};
@@ -24,30 +24,11 @@ pub(in crate::x86) fn rounding_number(rounding: Rounding) -> u8 {
     }
 }
 
-/// Whether a function flushes its inputs, and has no operation that must see a denormal one. The host can then do
-/// the flushing at no cost.
-pub(super) fn gains_by_zeroing_denormals(function: &Function) -> bool {
-    let mut flushes = 0;
-    let all_allow_it = function.order.iter().all(|&value| match function[value].op {
-        Op::Float(FloatOp::Flush, ..) => {
-            flushes += 1;
-            true
-        }
-        Op::Float(FloatOp::FromInteger | FloatOp::FromHalf | FloatOp::ToInteger, ..) => true,
-        Op::Float(FloatOp::Convert, Precision::Double, Rounding::NearestEven)
-        | Op::Float(FloatOp::ToHalf, _, Rounding::NearestEven) => true,
-        Op::Float(FloatOp::Compare(relations), ..) if relations.ignores_sizes() => true,
-        Op::Float(..) => function[value].arguments().iter().all(|&argument| function[argument].is_normal),
-        _ => true,
-    });
-    all_allow_it && flushes > 2
-}
-
 impl Selector<'_> {
     /// The value that arithmetic can take in place of this one.
     pub(super) fn as_input(&self, value: Value) -> Value {
         let node = &self.function[value];
-        if self.out.zeroes_denormals && matches!(node.op, Op::Float(FloatOp::Flush, ..)) {
+        if self.out.flushing == Flushing::ByHost && matches!(node.op, Op::Float(FloatOp::Flush, ..)) {
             node.arguments()[0]
         } else {
             value
@@ -63,7 +44,7 @@ impl Selector<'_> {
         self.simd(Simd { rounding: Some(rounding), ..self.plain(op) }, arguments)
     }
 
-    fn floats(&mut self, value: Value, precision: Precision, chunk: usize) -> [Id; 2] {
+    pub(super) fn floats(&mut self, value: Value, precision: Precision, chunk: usize) -> [Id; 2] {
         if precision == Precision::Single {
             [self.vector(value, chunk); 2]
         } else {
@@ -231,7 +212,7 @@ impl Selector<'_> {
         };
         let is_quiet = matches!(self.function[value].op, Op::Float(op, ..) if op.passes_nans_on() && op != FloatOp::Flush);
         self.floats(value, precision, chunk).map(|number| {
-            if self.out.zeroes_denormals && is_quiet {
+            if self.out.flushing == Flushing::ByHost && is_quiet {
                 let one = constant(self, if is_single { 1f32.to_bits().into() } else { 1f64.to_bits() });
                 return self.apply(if is_single { V::MulSingle } else { V::MulDouble }, &[number, one]);
             }

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod control;
+mod denormals;
 mod floats;
 mod integers;
 mod journal;
@@ -15,13 +16,14 @@ mod stores;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub(super) use denormals::Flushing;
 pub(super) use floats::rounding_number;
 use isakit_emu_ir::{Function, Kind, Op, Reach, Register, RegisterSet, Shape, Value};
 use rustc_hash::FxHashMap;
 
 use super::assembler::ScalarOp;
 use super::table::V;
-use super::{Simd, Task, Width};
+use super::{Bets, Simd, Task, Width};
 use crate::Program;
 use crate::frame::{MAX_ENTRY_BYTES, MAX_STAGED, MAX_WINDOWS, RESULT_BYTES};
 use crate::graph::{Class, Graph, Id, Location};
@@ -63,8 +65,7 @@ pub(super) struct Selection {
     /// The loop-carried values, each with the wave's register that it starts from.
     pub carried: Vec<(Id, Location)>,
     pub width: Width,
-    /// Whether the host is to take denormal inputs as zeros.
-    pub zeroes_denormals: bool,
+    pub flushing: Flushing,
     pub journal: Option<Contents>,
 }
 
@@ -87,6 +88,7 @@ struct Selector<'a> {
     size: usize,
     chunks: usize,
     hoists: bool,
+    roles: Vec<denormals::Role>,
     held: Vec<Held>,
     constants: FxHashMap<Vec<u32>, u32>,
     /// The lanes of each mask that is a constant.
@@ -106,11 +108,10 @@ struct Selector<'a> {
 }
 
 /// Gives nothing if the function needs more of the frame than there is.
-pub(super) fn select(program: &Program, function: &Function, hoists: bool) -> Option<Selection> {
-    let (has_masks, zeroes_denormals) =
-        (program.host.has_avx512(), floats::gains_by_zeroing_denormals(function));
-    let windows = &program.taken.windows;
+pub(super) fn select(program: &Program, function: &Function, bets: Bets) -> Option<Selection> {
+    let (has_masks, windows) = (program.host.has_avx512(), &program.taken.windows);
     let width = if has_masks { Width::Zmm } else { Width::Ymm };
+    let (flushing, roles) = denormals::plan(function, width, bets.skips_flushes);
     let (pool, ways, extents, errands, staging, carried) = Default::default();
     let (constants, known_masks, readers, results, slots, segment) = Default::default();
     let mut selector = Selector {
@@ -125,13 +126,14 @@ pub(super) fn select(program: &Program, function: &Function, hoists: bool) -> Op
             staging,
             carried,
             width,
-            zeroes_denormals,
+            flushing,
             journal: program.keeps_journal.then(|| Contents { words: 1, ..Contents::default() }),
         },
         has_masks,
         size: width.bytes() / 4,
         chunks: function.lanes * 4 / width.bytes(),
-        hoists,
+        hoists: bets.hoists,
+        roles,
         held: vec![Held::default(); function.value_count()],
         constants,
         known_masks,
@@ -196,9 +198,7 @@ impl Selector<'_> {
                 self.held[value.index()].scalar = Some(self.scalar_operation(node));
             }
             op => self.each_chunk(value, |this, chunk| match (op, node.kind) {
-                (Op::Float(op, precision, rounding), _) => {
-                    this.float(op, precision, rounding, node.arguments(), chunk)
-                }
+                (Op::Float(..), _) => this.float_in_role(value, chunk),
                 (Op::Join | Op::Low | Op::High, _) | (Op::Integer(_), Kind::Double) => {
                     this.double_bits(node, chunk)
                 }
