@@ -8,7 +8,7 @@
 use isakit_emu_numeric::Adder;
 
 use super::decode::power;
-use crate::vector::{SIGN, Vector};
+use crate::vector::{Lanewise, SIGN};
 
 const EXPONENT: u32 = 0x7f80_0000;
 
@@ -20,7 +20,7 @@ pub(crate) struct Terms<V, const PAIRS: usize> {
     pub exponents: [V; PAIRS],
 }
 
-impl<V: Vector, const PAIRS: usize> Terms<V, PAIRS> {
+impl<V: Lanewise, const PAIRS: usize> Terms<V, PAIRS> {
     #[inline(always)]
     pub fn zeros() -> Self {
         Self { values: [[V::splat(0); 2]; PAIRS], exponents: [V::splat(0); PAIRS] }
@@ -45,32 +45,32 @@ impl<V: Vector, const PAIRS: usize> Terms<V, PAIRS> {
 
 /// Puts the greater of the two halves in the high half. The low half of the result is garbage.
 #[inline(always)]
-fn greater_half<V: Vector>(halves: V) -> V {
+fn greater_half<V: Lanewise>(halves: V) -> V {
     halves.max(halves.shl(16))
 }
 
 /// `2^bits / top`, which scales a term to a grid with `bits` bits below `top`. It is finite even for 0.
 #[inline(always)]
-fn scale<V: Vector>(top: V, bits: i32) -> V {
+fn scale<V: Lanewise>(top: V, bits: i32) -> V {
     V::splat(power(bits).wrapping_add(power(0))).sub(top)
 }
 
 /// How many bits coarser the grid of `top` is than that of `lower`.
 #[inline(always)]
-fn distance<V: Vector>(top: V, lower: V) -> V {
+fn distance<V: Lanewise>(top: V, lower: V) -> V {
     top.sub(lower).shr(23)
 }
 
 /// Whether `c` is negative, and smaller than `top / 2^bits`. Rounding it down would give -1, but the
 /// adders lose it.
 #[inline(always)]
-fn is_lost<V: Vector>(c: V, top: V, bits: u32) -> V {
+fn is_lost<V: Lanewise>(c: V, top: V, bits: u32) -> V {
     c.less(top.add(V::splat(SIGN - (bits << 23))))
 }
 
 /// `c` plus the products of `a` and `b`.
 #[inline(always)]
-pub(crate) fn step<V: Vector, const PAIRS: usize>(
+pub(crate) fn step<V: Lanewise, const PAIRS: usize>(
     adder: Adder,
     has_bytes: bool,
     a: &Terms<V, PAIRS>,
@@ -86,7 +86,7 @@ pub(crate) fn step<V: Vector, const PAIRS: usize>(
 }
 
 #[inline(always)]
-fn truncating<V: Vector, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, PAIRS>, c: V) -> V {
+fn truncating<V: Lanewise, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, PAIRS>, c: V) -> V {
     // The scale has the sign of `c`, so the terms that must be complemented are the negative ones.
     let top = c.at_least(greater_half(a.tops(b, 0, PAIRS))).mask(SIGN | EXPONENT);
     let scale = scale(top, 26);
@@ -103,7 +103,7 @@ fn truncating<V: Vector, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, P
 
 /// `group` is the number of pairs in a register.
 #[inline(always)]
-fn flooring<V: Vector, const PAIRS: usize>(
+fn flooring<V: Lanewise, const PAIRS: usize>(
     group: usize,
     a: &Terms<V, PAIRS>,
     b: &Terms<V, PAIRS>,
@@ -133,7 +133,7 @@ fn flooring<V: Vector, const PAIRS: usize>(
 /// fixes its last place. The coarse one takes each term to the nearest 128 units. The fine one counts in
 /// units, and takes what is left, rounded down.
 #[inline(always)]
-fn flooring_in_floats<V: Vector, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, PAIRS>, c: V) -> V {
+fn flooring_in_floats<V: Lanewise, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Terms<V, PAIRS>, c: V) -> V {
     const COARSE: f32 = 1.5 * 16.0;
     const FINE: f32 = 1.5 / 8.0;
     let top = c.at_least(greater_half(a.tops(b, 0, PAIRS))).mask(EXPONENT);
@@ -150,7 +150,7 @@ fn flooring_in_floats<V: Vector, const PAIRS: usize>(a: &Terms<V, PAIRS>, b: &Te
 }
 
 #[inline(always)]
-fn guarded<V: Vector, const PAIRS: usize>(
+fn guarded<V: Lanewise, const PAIRS: usize>(
     has_bytes: bool,
     a: &Terms<V, PAIRS>,
     b: &Terms<V, PAIRS>,

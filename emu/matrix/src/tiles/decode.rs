@@ -25,7 +25,7 @@ fn twice<V: Vector>(half: u32) -> V {
 /// How to decode the elements of A or of B.
 ///
 /// Exponents come in pairs of 16-bit halves, each in the position of a `bf16`'s exponent field. A's exponent
-/// has `OFFSET` added, and B's is subtracted from `OFFSET`. So [`Vector::excess_halves`] of the two is a
+/// has `OFFSET` added, and B's is subtracted from `OFFSET`. So `excess_halves` of the two is a
 /// power of two with the exponent of the product. A zero is given 0 in A and all ones in B, and either makes
 /// that difference 0.
 #[derive(Debug, Clone, Copy)]

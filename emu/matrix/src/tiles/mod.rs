@@ -37,8 +37,8 @@ pub(crate) type Chunk = [u32; WIDTH];
 
 /// The most chunks in all the panels of A or of B.
 const CHUNKS: usize = POSITIONS / WIDTH;
-/// How many rows of a tile are computed together.
-const BAND: usize = 4;
+/// Stands for a row that a tile lacks, because another copy of A or B gives it. It is past the end of D.
+const NO_ROW: u16 = u16::MAX;
 
 /// Where 16 elements are in the registers.
 #[derive(Debug, Clone, Copy)]
@@ -64,15 +64,8 @@ struct Side {
 struct Tile {
     /// The first chunk of its panel of A, and of B.
     panels: [usize; 2],
-    rows: Vec<Row>,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Row {
-    /// Its lane in the panel of A.
-    lane: u8,
-    /// Its place in the registers of D.
-    chunk: u16,
+    /// The place in the registers of D of each row, which is a lane of the panel of A.
+    rows: [u16; WIDTH],
 }
 
 /// The code that multiplies panels.
@@ -197,17 +190,17 @@ impl Tiles {
                 sides[0].panel(a - a % WIDTH, &offsets[0], *lanes)?,
                 sides[1].panel(b, &offsets[1], *lanes)?,
             ];
-            let row = Row { lane: (a % WIDTH) as u8, chunk: strip.d / WIDTH as u16 };
-            match tiles.iter_mut().find(|tile| tile.panels == panels) {
-                Some(tile) => tile.rows.push(row),
-                None => tiles.push(Tile { panels, rows: vec![row] }),
-            }
+            // Blocks may share both panels, and then have a tile each.
+            let is_open = |tile: &Tile| tile.panels == panels && tile.rows[a % WIDTH] == NO_ROW;
+            let index = tiles.iter().position(is_open).unwrap_or_else(|| {
+                tiles.push(Tile { panels, rows: [NO_ROW; WIDTH] });
+                tiles.len() - 1
+            });
+            tiles[index].rows[a % WIDTH] = strip.d / WIDTH as u16;
         }
         let (registers, chunks) = (d.registers()?, |register: u16| usize::from(register) * lanes / WIDTH);
         let d = chunks(registers.start)..chunks(registers.end);
-        let is_regular =
-            sides.iter().all(Side::is_regular) && tiles.iter().all(|tile| tile.rows.len() % BAND == 0);
-        is_regular.then_some(Self {
+        sides.iter().all(Side::is_regular).then_some(Self {
             kernel,
             depth,
             sides,

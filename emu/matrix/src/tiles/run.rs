@@ -40,12 +40,12 @@ impl Job for Run<'_, '_> {
                 Kernel::Integer { .. } => work.integer::<V>(),
                 Kernel::Single { .. } => work.single::<V>(),
                 Kernel::Once => work.once::<V>(),
-                Kernel::Truncating => work.measured::<V, 1>(Adder::Truncating, false),
-                Kernel::Flooring => work.measured::<V, 2>(Adder::Flooring, false),
-                Kernel::FlooringBytes => work.measured::<V, 4>(Adder::Flooring, true),
-                Kernel::GuardedFour => work.measured::<V, 2>(Adder::Guarded, false),
-                Kernel::GuardedEight => work.measured::<V, 4>(Adder::Guarded, false),
-                Kernel::GuardedBytes => work.measured::<V, 8>(Adder::Guarded, true),
+                Kernel::Truncating => work.measured::<V, 1, 8>(Adder::Truncating, false),
+                Kernel::Flooring => work.measured::<V, 2, 4>(Adder::Flooring, false),
+                Kernel::FlooringBytes => work.measured::<V, 4, 4>(Adder::Flooring, true),
+                Kernel::GuardedFour => work.measured::<V, 2, 4>(Adder::Guarded, false),
+                Kernel::GuardedEight => work.measured::<V, 4, 4>(Adder::Guarded, false),
+                Kernel::GuardedBytes => work.measured::<V, 8, 4>(Adder::Guarded, true),
             }
         }
         true

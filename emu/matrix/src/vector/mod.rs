@@ -1,8 +1,11 @@
 //! The host's vectors, behind one trait, and the choice among them at run time.
 
+mod lockstep;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+
+pub(crate) use self::lockstep::Lockstep;
 
 /// The sign of an `f32`.
 pub(crate) const SIGN: u32 = 1 << 31;
@@ -59,20 +62,29 @@ pub(crate) trait Job {
     fn run<V: Vector>(self) -> Self::Output;
 }
 
-/// Lanes of 32 bits. The operations take them as signed integers, as pairs of 16-bit *halves*, or, where
-/// the name starts with `f`, as `f32`s.
-pub(crate) trait Vector: Copy {
+/// One of the host's vectors.
+pub(crate) trait Vector: Lanewise {
     const LANES: usize;
-    /// Whether [`Vector::fadd_down`] is available.
-    const ROUNDS_DOWN: bool = false;
     /// Half as many lanes of `f64`.
     type Wide: Wide;
 
-    fn splat(word: u32) -> Self;
     /// Reads the first lanes of a slice.
     fn load(words: &[u32]) -> Self;
     fn store(self, words: &mut [u32]);
     fn is_zero(self) -> bool;
+    /// The low and the high halves, which are finite `f16`s, as `f32`s.
+    fn widen_halves(self) -> [Self; 2];
+    fn widen(self) -> [Self::Wide; 2];
+    fn narrow(wide: [Self::Wide; 2]) -> Self;
+}
+
+/// Lanes of 32 bits. The operations take them as signed integers, as pairs of 16-bit *halves*, or, where
+/// the name starts with `f`, as `f32`s.
+pub(crate) trait Lanewise: Copy {
+    /// Whether [`Lanewise::fadd_down`] is available.
+    const ROUNDS_DOWN: bool = false;
+
+    fn splat(word: u32) -> Self;
 
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
@@ -100,8 +112,6 @@ pub(crate) trait Vector: Copy {
     fn zero_halves(self) -> Self;
     /// The sum of the two products of signed halves.
     fn dot_halves(self, other: Self) -> Self;
-    /// The low and the high halves, which are finite `f16`s, as `f32`s.
-    fn widen_halves(self) -> [Self; 2];
 
     fn fadd(self, other: Self) -> Self;
     fn fsub(self, other: Self) -> Self;
@@ -114,15 +124,13 @@ pub(crate) trait Vector: Copy {
     fn truncate(self) -> Self;
     /// The integer at or below each `f32`, which must fit.
     fn floor(self) -> Self;
-    fn widen(self) -> [Self::Wide; 2];
-    fn narrow(wide: [Self::Wide; 2]) -> Self;
 
     /// The sum, rounded down.
     fn fadd_down(self, _other: Self) -> Self {
         unreachable!("only a level with ROUNDS_DOWN is asked to round down")
     }
 
-    /// As [`Vector::fma`], for a product that is exact. A host with no fused instruction is then fast too.
+    /// As [`Lanewise::fma`], for a product that is exact. A host with no fused instruction is then fast too.
     #[inline(always)]
     fn fma_exact(self, factor: Self, addend: Self) -> Self {
         self.fma(factor, addend)

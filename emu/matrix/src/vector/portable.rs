@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Job, Vector, Wide};
+use super::{Job, Lanewise, Vector, Wide};
 use crate::quick_dot::widen_half;
 
 const LANES: usize = 4;
@@ -37,10 +37,7 @@ macro_rules! lanewise {
     )*};
 }
 
-impl Vector for Words {
-    const LANES: usize = LANES;
-    type Wide = [f64; LANES / 2];
-
+impl Lanewise for Words {
     lanewise! {
         and(a, b) = a & b;
         or(a, b) = a | b;
@@ -79,6 +76,11 @@ impl Vector for Words {
     fn splat(word: u32) -> Self {
         Self([word; LANES])
     }
+}
+
+impl Vector for Words {
+    const LANES: usize = LANES;
+    type Wide = [f64; LANES / 2];
 
     #[inline(always)]
     fn load(words: &[u32]) -> Self {

@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Job, Vector, Wide};
+use super::{Job, Lanewise, Vector, Wide};
 
 /// Proof that the host has AVX2, or AVX-512 as well.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,12 +88,7 @@ struct Avx2(__m256i);
 #[derive(Clone, Copy)]
 struct WideAvx2(__m256d);
 
-impl Vector for Avx2 {
-    const LANES: usize = 8;
-    type Wide = WideAvx2;
-
-    transfers!(u32);
-
+impl Lanewise for Avx2 {
     operations! {
         and(other) = _mm256_and_si256;
         or(other) = _mm256_or_si256;
@@ -120,10 +115,20 @@ impl Vector for Avx2 {
 
     intrinsics! {
         fn splat(word: u32) -> Self = Self(_mm256_set1_epi32(word as i32));
-        fn is_zero(self) -> bool = _mm256_testz_si256(self.0, self.0) != 0;
         fn less(self, other: Self) -> Self = Self(_mm256_cmpgt_epi32(other.0, self.0));
         fn zero_halves(self) -> Self = Self(_mm256_cmpeq_epi16(self.0, _mm256_setzero_si256()));
         fn floor(self) -> Self = Self(_mm256_cvttps_epi32(_mm256_floor_ps(_mm256_castsi256_ps(self.0))));
+    }
+}
+
+impl Vector for Avx2 {
+    const LANES: usize = 8;
+    type Wide = WideAvx2;
+
+    transfers!(u32);
+
+    intrinsics! {
+        fn is_zero(self) -> bool = _mm256_testz_si256(self.0, self.0) != 0;
         fn widen_halves(self) -> [Self; 2] = {
             let packed = _mm256_packus_epi32(self.mask(0xffff).0, self.shr(16).0);
             let sorted = _mm256_permute4x64_epi64::<0b11_01_10_00>(packed);
@@ -162,12 +167,8 @@ struct Avx512(__m512i);
 #[derive(Clone, Copy)]
 struct WideAvx512(__m512d);
 
-impl Vector for Avx512 {
-    const LANES: usize = 16;
+impl Lanewise for Avx512 {
     const ROUNDS_DOWN: bool = true;
-    type Wide = WideAvx512;
-
-    transfers!(u32);
 
     operations! {
         and(other) = _mm512_and_si512;
@@ -198,10 +199,20 @@ impl Vector for Avx512 {
 
     intrinsics! {
         fn splat(word: u32) -> Self = Self(_mm512_set1_epi32(word as i32));
-        fn is_zero(self) -> bool = _mm512_test_epi32_mask(self.0, self.0) == 0;
         fn less(self, other: Self) -> Self = Self(_mm512_movm_epi32(_mm512_cmplt_epi32_mask(self.0, other.0)));
         fn zero_halves(self) -> Self = Self(_mm512_movm_epi16(_mm512_testn_epi16_mask(self.0, self.0)));
         fn bits_above_24(self) -> Self = Self::splat(0xff).shr_each(Self(_mm512_lzcnt_epi32(self.0)));
+    }
+}
+
+impl Vector for Avx512 {
+    const LANES: usize = 16;
+    type Wide = WideAvx512;
+
+    transfers!(u32);
+
+    intrinsics! {
+        fn is_zero(self) -> bool = _mm512_test_epi32_mask(self.0, self.0) == 0;
         fn widen_halves(self) -> [Self; 2] = {
             let order: [u16; 32] = const {
                 let (mut order, mut index) = ([0; 32], 0);
