@@ -95,7 +95,7 @@ impl Allocator {
             usable,
             taken,
             locked,
-            holders: [[Id(0); 32]; 3],
+            holders: [[Id::at(0); 32]; 3],
             homes,
             free_slots,
             slots: 0,

@@ -3,18 +3,24 @@
 //! A wave has more lanes than a host's register, so each value of the IR is split into *chunks* of lanes, and each
 //! instruction here works on one chunk or is shared by all.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
+use std::num::NonZero;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 /// Names an instruction, and the value that it gives. Those that it reads have lower ids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Id(pub u32);
+pub(crate) struct Id(NonZero<u32>);
 
 impl Id {
+    pub fn at(index: usize) -> Self {
+        Self(NonZero::<u32>::MIN.saturating_add(index as u32))
+    }
+
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 }
 
@@ -69,7 +75,8 @@ pub(crate) struct Inst<K> {
 pub(crate) struct Graph<K> {
     pub insts: Vec<Inst<K>>,
     lists: Vec<Id>,
-    shared: FxHashMap<(K, [Id; 4]), Id>,
+    /// The pure instructions, by what they compute.
+    shared: HashTable<Id>,
     /// The chunk that is being selected.
     pub chunk: Option<u8>,
     /// Whether the instructions that are being selected only rearrange what was loaded.
@@ -98,7 +105,7 @@ impl<K> Graph<K> {
         Self {
             insts: Vec::new(),
             lists: Vec::new(),
-            shared: FxHashMap::default(),
+            shared: HashTable::new(),
             chunk: None,
             is_loading: false,
             batches: Vec::new(),
@@ -133,7 +140,7 @@ impl<K> Graph<K> {
             arguments,
             after,
         });
-        Id(self.insts.len() as u32 - 1)
+        Id::at(self.insts.len() - 1)
     }
 
     /// Whether an instruction with these arguments can wait for its first use without upsetting the order of chunks.
@@ -149,9 +156,10 @@ impl<K> Graph<K> {
 impl<K: Copy + Eq + Hash> Graph<K> {
     /// Adds an instruction whose value depends only on its arguments, or finds an equal one.
     pub fn pure(&mut self, kind: K, class: Class, arguments: &[Id]) -> Id {
-        let mut key = [Id(u32::MAX); 4];
-        key[..arguments.len()].copy_from_slice(arguments);
-        if let Some(&known) = self.shared.get(&(kind, key)) {
+        let hash = FxBuildHasher.hash_one((kind, arguments));
+        if let Some(&known) =
+            self.shared.find(hash, |&known| self[known].kind == kind && self.arguments(known) == arguments)
+        {
             return known;
         }
         let id = self.add(kind, class, arguments, &[]);
@@ -159,7 +167,11 @@ impl<K: Copy + Eq + Hash> Graph<K> {
         self[id].chunk = self[id].chunk.filter(|_| !is_shared);
         self[id].is_lazy = is_shared || self.is_loading && self.can_wait(arguments);
         self[id].is_invariant = self.are_invariant(arguments);
-        self.shared.insert((kind, key), id);
+        let mut shared = std::mem::take(&mut self.shared);
+        shared.insert_unique(hash, id, |&known| {
+            FxBuildHasher.hash_one((self[known].kind, self.arguments(known)))
+        });
+        self.shared = shared;
         id
     }
 }

@@ -20,6 +20,10 @@ const INTERPRETING_COST: u64 = 50;
 /// The interpreter handles rounding modes other than nearest one lane at a time, which is slow. So code with
 /// such a MODE gets hot this many times sooner.
 const DIRECTED_ROUNDING_COST: u32 = 6;
+/// In a launch of this many waves, code that the first few run is almost sure to pay for its compilation. So it
+/// gets hot this many times sooner.
+const LARGE_LAUNCH: u64 = 256;
+const LARGE_LAUNCH_HASTE: u32 = 4;
 
 /// Adds to a counter and returns its old value. The counter only guides heuristics, so a lost update does no
 /// harm.
@@ -35,12 +39,19 @@ pub struct Runner<'a> {
     frame: Option<Frame>,
     /// How many instructions it has run in compiled code.
     clock: u64,
+    /// How much heat a run of a block adds.
+    haste: u32,
 }
 
 impl<'a> Runner<'a> {
     /// Creates a runner for a program.
     pub fn new(program: &'a Program) -> Self {
-        Self { program, frame: None, clock: 0 }
+        Self { program, frame: None, clock: 0, haste: 1 }
+    }
+
+    /// The same, for a launch of this many waves.
+    pub fn for_waves(self, waves: u64) -> Self {
+        Self { haste: if waves >= LARGE_LAUNCH { LARGE_LAUNCH_HASTE } else { 1 }, ..self }
     }
 
     /// The program that it runs.
@@ -127,8 +138,8 @@ impl<'a> Runner<'a> {
         let Compiling::After(runs) = self.program.compiling else { return false };
         let (version, starts_loop) = (usize::from(head.2), place.starts_loop.load(Relaxed));
         // A loop header gets hot sooner than the loop's body, so that the header's trace includes the body.
-        let heat =
-            (1 + u32::from(starts_loop)) * if head.1 & mode::ROUND == 0 { 1 } else { DIRECTED_ROUNDING_COST };
+        let heat = (1 + u32::from(starts_loop))
+            * if head.1 & mode::ROUND == 0 { self.haste } else { DIRECTED_ROUNDING_COST };
         let is_hot = count(&place.heat[version], heat) >= runs;
         let is_compiled = is_hot
             && place.entries[version].load(Relaxed) == 0

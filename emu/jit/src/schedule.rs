@@ -29,13 +29,13 @@ pub(crate) fn schedule<K>(graph: &Graph<K>, hoists: bool, together: u8) -> Sched
     let count = graph.insts.len();
     let mut is_live = vec![false; count];
     graph.batches.iter().flatten().for_each(|root| is_live[root.index()] = true);
-    for id in (0..count as u32).rev().map(Id) {
+    for id in (0..count).rev().map(Id::at) {
         if is_live[id.index()] {
             graph.arguments(id).iter().for_each(|argument| is_live[argument.index()] = true);
         }
     }
     let invariants = Vec::from_iter(
-        (0..count as u32).map(Id).filter(|&id| hoists && is_live[id.index()] && graph[id].is_invariant),
+        (0..count).map(Id::at).filter(|&id| hoists && is_live[id.index()] && graph[id].is_invariant),
     );
     let mut scheduler = Scheduler {
         graph,

@@ -199,6 +199,11 @@ impl Dispatch {
         Ok(self)
     }
 
+    /// How many waves the launch has, if all its workgroups are whole.
+    pub fn waves(&self) -> u64 {
+        self.clusters.count.saturating_mul(u64::from(self.clusters.size) * self.initial.waves.len() as u64)
+    }
+
     /// The shape of a workgroup and its initial waves. The shape has a bit for each dimension in which the
     /// workgroup is partial.
     #[inline]

@@ -205,8 +205,9 @@ impl Shared {
             return self.screen(&screening, leader);
         }
         let memory = Memory::new(self.dispatch.scope.clone());
-        Worker::new(self, &memory, &mut isakit_emu_jit::Runner::new(&self.dispatch.program.plain), leader)
-            .work();
+        let mut runner =
+            isakit_emu_jit::Runner::new(&self.dispatch.program.plain).for_waves(self.dispatch.waves());
+        Worker::new(self, &memory, &mut runner, leader).work();
     }
 
     fn has_unclaimed(&self) -> bool {

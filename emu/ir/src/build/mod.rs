@@ -8,9 +8,11 @@ mod integers;
 mod masks;
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 
+use hashbrown::HashTable;
 pub use hints::{Guesses, Hints, Site, SiteKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Call, Function, Helper, Kind, LaneValues, Node, Op, Register, Value, evaluate};
 
@@ -34,8 +36,8 @@ impl Argument for u32 {
 #[derive(Default)]
 struct State {
     function: Function,
-    /// The pure nodes, by what they compute.
-    shared: FxHashMap<(Op, Kind, [Value; 3]), Value>,
+    /// The pure nodes, by what they compute. A map would copy that, and be too large for the cache.
+    shared: HashTable<Value>,
     /// The value of each register that has been read or written.
     registers: FxHashMap<Register, Value>,
     /// The ordinals of the current instruction's next access, and of its next site of another kind.
@@ -116,13 +118,20 @@ impl<'a> Builder<'a> {
     }
 
     fn share(&self, node: Node) -> Value {
-        let key = (node.op, node.kind, node.arguments);
-        let known = self.state.borrow().shared.get(&key).copied();
-        known.unwrap_or_else(|| {
-            let value = self.push(node);
-            self.state.borrow_mut().shared.insert(key, value);
+        let State { function, shared, .. } = &mut *self.state.borrow_mut();
+        let key = |node: &Node| (node.op, node.kind, node.arguments);
+        let hash = |node: &Node| FxBuildHasher.hash_one(key(node));
+        let entry = shared.entry(
+            hash(&node),
+            |&known| key(&function[known]) == key(&node),
+            |&known| hash(&function[known]),
+        );
+        let add = || {
+            let value = function.add(node);
+            function.order.push(value);
             value
-        })
+        };
+        *entry.or_insert_with(add).get()
     }
 
     /// Adds a pure lane-wise node, or folds it if its arguments are constants. `describe` fills in what is

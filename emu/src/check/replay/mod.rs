@@ -84,7 +84,7 @@ impl<'a> Replayer<'a> {
             vacant: Vec::new(),
         };
         Self {
-            runner: isakit_emu_jit::Runner::new(dispatch.program.journaled()),
+            runner: isakit_emu_jit::Runner::new(dispatch.program.journaled()).for_waves(dispatch.waves()),
             reader: JournalReader { passages: Passages::new(&dispatch.program), checks },
         }
     }
