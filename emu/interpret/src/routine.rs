@@ -60,7 +60,7 @@ pub(crate) struct Step {
 /// A function that the interpreter can run.
 #[derive(Debug)]
 pub struct Routine {
-    pub(crate) function: Function,
+    pub(crate) function: Arc<Function>,
     pub(crate) steps: Box<[Step]>,
     pub(crate) tables: Box<[Row]>,
     pub(crate) records: Box<[Arc<Record>]>,
@@ -85,7 +85,7 @@ struct Planner<'a> {
 
 impl Routine {
     /// Lays out a function. With a profile, the routine records there what it sees when it runs.
-    pub fn new(function: Function, profile: Option<&Profile>) -> Self {
+    pub fn new(function: Arc<Function>, profile: Option<&Profile>) -> Self {
         let (count, mut last_uses) = (function.value_count(), vec![0; function.value_count()]);
         let (mut arguments, mut results) = (0, 0);
         for (position, &value) in function.order.iter().enumerate() {

@@ -103,14 +103,14 @@ impl Listing {
     }
 
     /// What an instruction reads and writes, and its IR.
-    pub fn effects(&self, address: u64, mode: u32) -> (Effects, Function) {
+    pub fn effects(&self, address: u64, mode: u32) -> (Effects, Arc<Function>) {
         let (function, instruction) =
             (self.basic_block(address, mode, 1).function, self.blocks.image().decode(address));
         (Effects::new(address, instruction.ok(), &function, &self.target), function)
     }
 
     /// An instruction, and its IR.
-    pub fn describe(&self, address: u64, mode: u32) -> (Description, Function) {
+    pub fn describe(&self, address: u64, mode: u32) -> (Description, Arc<Function>) {
         let (mut effects, function) = self.effects(address, mode);
         let timing = self.rules.as_ref().zip(effects.instruction).map(|(rules, instruction)| {
             let placed =

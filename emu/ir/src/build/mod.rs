@@ -47,6 +47,17 @@ struct State {
     has_had_effect: bool,
 }
 
+/// Few operations share their arguments, so the hash of most leaves the operation out.
+#[inline(always)]
+fn hash(node: &Node) -> u64 {
+    let [a, b, c] = node.arguments.map(|argument| u64::from(argument.0));
+    FxBuildHasher.hash_one(match node.op {
+        Op::Constant(bits) => bits,
+        Op::Table(index) => index.into(),
+        _ => a ^ b << 21 ^ c << 42,
+    })
+}
+
 pub(crate) struct Builder<'a> {
     pub lanes: usize,
     hints: Hints<'a>,
@@ -117,15 +128,14 @@ impl<'a> Builder<'a> {
         self.push(Node::new(op, Kind::Nothing, true, arguments))
     }
 
+    #[inline(always)]
     fn share(&self, node: Node) -> Value {
         let State { function, shared, .. } = &mut *self.state.borrow_mut();
-        let key = |node: &Node| (node.op, node.kind, node.arguments);
-        let hash = |node: &Node| FxBuildHasher.hash_one(key(node));
-        let entry = shared.entry(
-            hash(&node),
-            |&known| key(&function[known]) == key(&node),
-            |&known| hash(&function[known]),
-        );
+        let is_same = |&known: &Value| {
+            let known = &function[known];
+            known.arguments == node.arguments && known.op == node.op && known.kind == node.kind
+        };
+        let entry = shared.entry(hash(&node), is_same, |&known| hash(&function[known]));
         let add = || {
             let value = function.add(node);
             function.order.push(value);

@@ -1,5 +1,7 @@
 //! Basic blocks: what the interpreter runs, and what the JIT strings together.
 
+use std::sync::Arc;
+
 use super::{Code, Control, Lowering};
 use crate::{ExecChange, Footprint, Function, Hints, Live, Target, passes};
 
@@ -7,7 +9,7 @@ use crate::{ExecChange, Footprint, Function, Hints, Live, Target, passes};
 #[derive(Debug, Clone)]
 pub struct Block {
     /// What they do. After a conditional branch it ends in two exits, of which the first is the taken branch.
-    pub function: Function,
+    pub function: Arc<Function>,
     /// The registers that each of them uses.
     pub footprints: Vec<Footprint>,
 }
@@ -16,8 +18,9 @@ impl Block {
     /// Lowers at most `most` instructions, for waves with this MODE.
     pub fn lower(target: &Target, code: &dyn Code, start: (u64, u32), hints: Hints<'_>, most: usize) -> Self {
         let mut block = Self::lower_without_passes(target, code, start, hints, most);
-        passes::sink_writes(&mut block.function, |_| Live::ALL, |_| Live::ALL);
-        passes::remove_dead(&mut block.function);
+        let function = Arc::make_mut(&mut block.function);
+        passes::sink_writes(function, |_| Live::ALL, |_| Live::ALL);
+        passes::remove_dead(function);
         block
     }
 
@@ -39,6 +42,6 @@ impl Block {
                 _ => break lowering.end_with(control),
             }
         }
-        Self { function: lowering.finish(), footprints }
+        Self { function: lowering.finish().into(), footprints }
     }
 }

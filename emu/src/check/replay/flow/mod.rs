@@ -7,6 +7,7 @@
 mod run;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use isakit_emu_ir::{
     Block, Function, Helper, IntegerOp, Kind, Live, Op, Register, RegisterSet, Start, Value, evaluate, passes,
@@ -95,7 +96,8 @@ fn load_masks(function: &Function) -> BTreeSet<Value> {
 
 impl Flow {
     /// Each instruction of the block must set its own registers.
-    pub fn new(Block { mut function, footprints }: Block, listing: &Listing) -> Self {
+    pub fn new(Block { function, footprints }: Block, listing: &Listing) -> Self {
+        let mut function = Arc::unwrap_or_clone(function);
         passes::remove_dead(&mut function);
         let (mut reads, mut results, mut sinks) = (BTreeMap::new(), BTreeMap::new(), Sinks::default());
         let (mut by_helpers, mut written) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
