@@ -30,7 +30,7 @@ const PAGE_LINES: usize = 256;
 /// Why a screen has not cleared a launch.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Stop {
-    /// The buffer at this address was written after reads of it had been ignored.
+    /// The buffer at this address was written after reads of it had been ignored, or with no draft.
     Overlooked(u64),
     /// The replay cannot rule out a finding within a workgroup.
     Doubt,

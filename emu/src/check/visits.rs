@@ -13,6 +13,8 @@ const RECENT: usize = 1 << 10;
 /// A thread may keep one visit for this many bytes of tracked memory. That bounds the visits' size by 2.5 times the
 /// memory's.
 const BYTES_PER_VISIT: u64 = 16;
+/// The newest visits are merged once there are this many, while they are still in the cache.
+const BATCH: usize = 1 << 12;
 
 /// A memory instruction in one wave.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +40,8 @@ struct Visit {
     /// The address of the line, and a mask of its bytes.
     line: u64,
     bytes: u64,
+    /// How many more lines follow it. There are only any if it is whole, and they are whole too.
+    more: u32,
 }
 
 /// One thread's visits to tracked memory.
@@ -46,6 +50,8 @@ pub(crate) struct Visits {
     all: Vec<Visit>,
     /// Positions in `all`, by a hash of the line and the instruction.
     recent: Vec<usize>,
+    /// How many of `all` have been merged.
+    merged: usize,
     room: usize,
 }
 
@@ -68,9 +74,31 @@ impl Visits {
             Some(known) if (known.by, known.usage, known.line) == (by, usage, line) => known.bytes |= bytes,
             _ => {
                 *recent = self.all.len();
-                self.all.push(Visit { by, usage, line, bytes });
+                self.all.push(Visit { by, usage, line, bytes, more: 0 });
+                if self.all.len() - self.merged == BATCH {
+                    self.merge();
+                }
             }
         }
+    }
+
+    /// Sorts the newest visits by their visitors, and joins neighbouring whole lines.
+    #[inline(never)]
+    fn merge(&mut self) {
+        let mut newest = self.all.split_off(self.merged);
+        newest.sort_by_key(|visit| (visit.by.wave, visit.by.address, visit.line));
+        let is_alike = |a: &Visit, b: &Visit| (a.by, a.usage) == (b.by, b.usage);
+        newest.dedup_by(|next, visit| {
+            let is_same = is_alike(next, visit) && next.line == visit.line;
+            is_same.then(|| visit.bytes |= next.bytes).is_some()
+        });
+        newest.dedup_by(|next, visit| {
+            let goes_on =
+                is_alike(next, visit) && next.bytes & visit.bytes == u64::MAX && next.line == visit.end();
+            goes_on.then(|| visit.more += 1).is_some()
+        });
+        self.all.append(&mut newest);
+        self.merged = self.all.len();
     }
 
     pub(super) fn are_too_many(&self) -> bool {
@@ -134,11 +162,15 @@ impl Visits {
 }
 
 impl Visit {
+    fn end(&self) -> u64 {
+        self.line + (1 + u64::from(self.more)) * LINE_BYTES
+    }
+
     fn add_ranges(&self, addresses: &mut Vec<Range<u64>>) {
         let mut rest = self.bytes;
         while rest != 0 {
             let (first, count) = (rest.trailing_zeros(), (rest >> rest.trailing_zeros()).trailing_ones());
-            let range = self.line + u64::from(first)..self.line + u64::from(first + count);
+            let range = self.line + u64::from(first)..self.end() - LINE_BYTES + u64::from(first + count);
             match addresses.last_mut() {
                 Some(last) if last.end == range.start => last.end = range.end,
                 _ => addresses.push(range),

@@ -29,7 +29,7 @@ impl Watched {
         self.0.take_if(|buffers| buffers.len() == Self::MAX_RESTARTS);
     }
 
-    pub(super) fn contains(&self, buffer: u64) -> bool {
+    pub fn contains(&self, buffer: u64) -> bool {
         self.0.as_ref().is_none_or(|buffers| buffers.contains(&buffer))
     }
 }

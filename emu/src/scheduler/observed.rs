@@ -75,8 +75,9 @@ impl Leader<'_> {
         let (shared, first_recruiting) = (self.shared, self.next_recruiting);
         let mut replays = !shared.dispatch.launch.strict;
         loop {
-            let safeguard =
-                backups.cloned().map_or_else(|| Safeguard::Drafts(shared.new_drafts()), Safeguard::Backups);
+            let safeguard = backups
+                .cloned()
+                .map_or_else(|| Safeguard::Drafts(shared.new_drafts(watched.clone())), Safeguard::Backups);
             let screen =
                 Screen::new(watched.clone(), backups.is_none(), shared.dispatch.launch.operation.clone());
             let screening = Arc::new(Screening { screen, safeguard, replays });
@@ -87,7 +88,13 @@ impl Leader<'_> {
             *unpoisoned(shared.screening.lock()) = None;
             // A fault needs the exact pass: it may have stopped an earlier workgroup that has findings.
             let has_fault = unpoisoned(shared.outcome.lock()).fault.is_some();
-            let stop = screening.screen.conclude().or(has_fault.then_some(Stop::Suspicion));
+            // A write that the drafts were not ready for has failed, so whatever else was found may be its effect.
+            let surprise =
+                if let Safeguard::Drafts(drafts) = &screening.safeguard { drafts.surprise() } else { None };
+            let stop = surprise
+                .map(Stop::Overlooked)
+                .or(screening.screen.conclude())
+                .or(has_fault.then_some(Stop::Suspicion));
             if self.has_cancelled || stop.is_none() && shared.keep(&screening) {
                 return true;
             }
@@ -133,11 +140,13 @@ impl Shared {
         }
     }
 
-    fn new_drafts(&self) -> Arc<Drafts> {
+    fn new_drafts(&self, watched: Watched) -> Arc<Drafts> {
         let Dispatch { device, launch, groups, is_queued, .. } = &self.dispatch;
         device.settle();
         let items = groups.saturating_mul(launch.block.iter().product::<u32>().into());
-        Arc::new(Drafts::new(items.saturating_mul(DRAFTED_BYTES), !is_queued))
+        Arc::new(Drafts::new(items.saturating_mul(DRAFTED_BYTES), !is_queued, move |buffer| {
+            watched.contains(buffer)
+        }))
     }
 
     /// Gives effect to a launch that a quick pass has cleared, unless something outside it stands in the way.

@@ -3,9 +3,10 @@
 //! The operations on one track (one stream's entry in the vector clocks) are in order. So for each word, it
 //! is enough to keep the last access of each usage on each track.
 
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
 
 use super::undefined::pieces;
 use super::{Call, Clock};
@@ -99,7 +100,7 @@ impl Who {
 }
 
 /// The last access to a word.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Cell {
     /// Its position in [`Log::accesses`].
     access: u16,
@@ -111,7 +112,38 @@ struct Cell {
 
 enum Page {
     Alike(Cell),
-    Words(Box<[Cell]>),
+    Words(Words),
+}
+
+/// The cells of a page's words. An access reaches many words, so they share its cell.
+struct Words {
+    cells: Vec<Cell>,
+    /// For each word, a position in `cells`.
+    positions: Box<[u16]>,
+}
+
+impl Words {
+    fn get(&self, word: usize) -> Cell {
+        self.cells[usize::from(self.positions[word])]
+    }
+
+    fn set(&mut self, words: Range<usize>, cell: Cell) {
+        if self.cells.last() != Some(&cell) {
+            if self.cells.len() == 2 * self.positions.len() {
+                self.drop_unused();
+            }
+            self.cells.push(cell);
+        }
+        self.positions[words].fill(self.cells.len() as u16 - 1);
+    }
+
+    fn drop_unused(&mut self) {
+        let all = std::mem::take(&mut self.cells);
+        for words in self.positions.chunk_by_mut(|a, b| a == b) {
+            self.cells.push(all[usize::from(words[0])]);
+            words.fill(self.cells.len() as u16 - 1);
+        }
+    }
 }
 
 /// The accesses of one usage on one track.
@@ -124,9 +156,9 @@ struct Log {
     accesses: Vec<(Arc<Actor>, u64)>,
     /// The last operation's positions in `accesses`, by instruction address. The next field is the first of
     /// those positions.
-    latest: HashMap<u64, u16>,
+    latest: FxHashMap<u64, u16>,
     first_latest: u16,
-    pages: BTreeMap<u64, Page>,
+    pages: FxHashMap<u64, Page>,
     /// The cell for every word of the pages that have no entry of their own.
     elsewhere: Cell,
 }
@@ -223,9 +255,9 @@ impl Log {
             None => rival(self.elsewhere, number * PAGE + part.start as u64),
             Some(&Page::Alike(cell)) => rival(cell, number * PAGE + part.start as u64),
             Some(Page::Words(cells)) => words(part).find_map(|(word, bytes)| {
-                let bytes = bytes & cells[word].bytes;
+                let bytes = bytes & cells.get(word).bytes;
                 let offset = number * PAGE + (word * WORD) as u64 + u64::from(bytes.trailing_zeros());
-                rival(Cell { bytes, ..cells[word] }, offset)
+                rival(Cell { bytes, ..cells.get(word) }, offset)
             }),
         })
     }
@@ -243,12 +275,22 @@ impl Log {
                 continue;
             }
             if let Page::Alike(cell) = *page {
-                *page = Page::Words(vec![cell; length.div_ceil(WORD)].into());
+                *page = Page::Words(Words {
+                    cells: vec![cell],
+                    positions: vec![0; length.div_ceil(WORD)].into(),
+                });
             }
             let Page::Words(cells) = page else { continue };
-            for (word, bytes) in words(part) {
-                let kept = if cells[word].access >= self.first_latest { cells[word].bytes } else { 0 };
-                cells[word] = Cell { bytes: bytes | kept, ..new };
+            let whole =
+                part.start.next_multiple_of(WORD).min(part.end)..(part.end / WORD * WORD).max(part.start);
+            if !whole.is_empty() {
+                cells.set(whole.start / WORD..whole.end / WORD, new);
+            }
+            let ends = [part.start..whole.start, whole.end..part.end];
+            for (word, bytes) in ends.into_iter().filter(|end| !end.is_empty()).flat_map(words) {
+                let old = cells.get(word);
+                let kept = if old.access >= self.first_latest { old.bytes } else { 0 };
+                cells.set(word..word + 1, Cell { bytes: bytes | kept, ..new });
             }
         }
     }

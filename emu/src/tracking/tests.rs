@@ -64,3 +64,28 @@ fn two_fills_race_if_they_share_a_byte() {
         assert_eq!(*messages.lock().unwrap(), Vec::from_iter(expected), "{first:?} and {second:?}");
     }
 }
+
+#[test]
+fn a_race_names_the_last_of_many_fills() {
+    const WORDS: usize = 64;
+    let (mut random, device) = (fastrand::Rng::with_seed(3), Device::new());
+    let (buffer, (found, results)) = (device.allocate(4 * WORDS as u64).unwrap(), std::sync::mpsc::channel());
+    let tracker = Tracker::new(&device, false, move |finding| found.send(format!("{finding:?}")).unwrap());
+    tracker.allocated(buffer, MemoryKind::Device, false, Call { function: "allocate", stack: [].into() });
+    let ([a, b], mut last) = (["a", "b"].map(|name| tracker.timeline(name)), [0; WORDS]);
+    let fill = |timeline: &Arc<super::Timeline>, number: u64, words: Range<usize>| {
+        let operation = timeline.operation(Some(Call { function: "fill", stack: [number].into() }));
+        operation.fill(Usage::Write, buffer.address() + 4 * words.start as u64, 4 * words.len() as u64);
+    };
+    for number in 1000..2000 {
+        let first = random.usize(..WORDS);
+        let words = first..(first + random.usize(1..6)).min(WORDS);
+        last[words.clone()].fill(number);
+        fill(&a, number, words);
+    }
+    for (word, number) in last.into_iter().enumerate() {
+        fill(&b, word as u64, word..word + 1);
+        let text = String::from_iter(results.try_iter());
+        assert!(text.contains(&format!("[{number}]")), "{number} is not in {text}");
+    }
+}

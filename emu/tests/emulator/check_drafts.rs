@@ -121,9 +121,48 @@ fn a_kernel_that_waits_with_plain_loads_still_sees_the_host() {
 fn a_small_launch_does_not_copy_a_large_allocation() {
     let (device, kernel, [input, _]) = shared(SPREAD);
     let [large, small] = [1 << 20, 1024].map(|bytes| device.allocate(bytes).unwrap());
-    for (output, reruns) in [(large, 1), (small, 0)] {
+    // The first rerun is for the write, and the second for the size of the draft that it needs.
+    for (output, reruns) in [(large, 2), (small, 0)] {
         assert_eq!(device.launch(&kernel, &launch([input, output])).unwrap().reruns, reruns);
         assert_eq!(device.read::<u32>(output).unwrap()[..256], spread(0));
+    }
+}
+
+#[test]
+fn a_large_allocation_is_read_in_place() {
+    let (device, kernel, [_, output]) = shared(SPREAD);
+    let input = device.upload(&Vec::from_iter(0..1u32 << 18)).unwrap();
+    assert_eq!(device.launch(&kernel, &launch([input, output])).unwrap().reruns, 0);
+    assert_eq!(device.read::<u32>(output).unwrap()[..256], spread(0));
+}
+
+/// Adds 0x100 to the word of the output that each work-item of the grid has.
+const INCREASE: &str = "s_lshl_b32 s8, s2, 10;v_add_u32 v1, s8, v1;global_load_dword v2, v1, s[6:7];\
+                        s_waitcnt vmcnt(0);v_add_u32 v2, 0x100, v2;global_store_dword v1, v2, s[6:7]";
+
+#[test]
+fn a_large_allocation_is_changed_once_and_tracked_to_the_word() {
+    const WORDS: u32 = 1 << 19;
+    for jit in [Jit::Never, Jit::Always] {
+        let (device, kernel, [input, _]) = shared(INCREASE);
+        let output = device.upload(&Vec::from_iter(0..=WORDS)).unwrap();
+        let (found, results) = std::sync::mpsc::channel();
+        let tracker = Tracker::new(&device, true, move |finding| found.send(format!("{finding:?}")).unwrap());
+        tracker.allocated(output, MemoryKind::Device, true, call(0));
+        let [first, second] = ["stream 1", "stream 2"].map(|name| tracker.timeline(name));
+        let whole = Launch::new([WORDS / 256, 1, 1], [256, 1, 1]).arg(input).arg(output).check(true).jit(jit);
+        assert_eq!(device.launch(&kernel, &whole.operation(first.operation(None))).unwrap().reruns, 1);
+        assert!(device.read::<u32>(output).unwrap() == Vec::from_iter((0x100..0x100 + WORDS).chain([WORDS])));
+
+        let read = |word: u32| {
+            second.operation(Some(call(word.into()))).copy(0, output.address() + 4 * u64::from(word), 4);
+            String::from_iter(results.try_iter())
+        };
+        assert_eq!(read(WORDS), "");
+        for (group, item) in [(0, 63), (700, 64), (1234, 191), (2047, 255)] {
+            let text = read(256 * group + item);
+            assert!(text.contains(&format!("[{group}, 0, 0], wave: {}", item / 64)), "{text}");
+        }
     }
 }
 

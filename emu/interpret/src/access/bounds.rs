@@ -73,6 +73,9 @@ pub(crate) fn admit(wave: &mut Wave, group: &mut Group<'_>, touch: &mut Touch) -
         let wanted = furthest.min(group.scratch_limit).next_multiple_of(SCRATCH_GROWTH);
         wave.scratch.resize(wanted.min(group.scratch_limit), 0);
     }
+    if touch.direction != Direction::Read {
+        group.memory.before_write(touch.area);
+    }
     let view = group.view(&mut wave.scratch, touch.area);
     let size = if touch.direction == Direction::Read { view.size() } else { view.writable_size() };
     if furthest as u64 > size {
@@ -84,9 +87,6 @@ pub(crate) fn admit(wave: &mut Wave, group: &mut Group<'_>, touch: &mut Touch) -
     if touch.misses != 0 && (touch.area != Area::Lds || size == 0) && !group.forgives {
         let lane = touch.half * LANES + touch.misses.trailing_zeros() as usize;
         return Err(group.fail(Cause::BadAddress(describe_miss(wave, group, touch)), Some(lane)));
-    }
-    if touch.direction != Direction::Read {
-        group.memory.before_write(touch.area);
     }
     if let Some(log) = &mut group.log {
         log.push(touch.clone());

@@ -3,9 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::Region;
+use super::view::PAGE;
 use crate::unpoisoned;
-
-const PAGE: usize = 4096;
 
 /// The pages of a region that are not all zeros, with their offsets.
 type Pages = Vec<(u64, [u8; PAGE])>;
@@ -19,7 +18,7 @@ impl Backups {
     pub(super) fn keep(&self, region: &Arc<Region>) {
         let mut kept = unpoisoned(self.0.lock());
         if !kept.iter().any(|(known, _)| Arc::ptr_eq(known, region)) {
-            kept.push((region.clone(), nonzero_pages(region).collect()));
+            kept.push((region.clone(), region.view().writable_part().nonzero_pages().collect()));
         }
     }
 
@@ -30,17 +29,8 @@ impl Backups {
             let write = |start: u64, page: &[u8; PAGE]| {
                 view.write(start, &page[..PAGE.min((view.writable_size() - start) as usize)]);
             };
-            nonzero_pages(region).for_each(|(start, _)| write(start, &[0; PAGE]));
+            view.writable_part().nonzero_pages().for_each(|(start, _)| write(start, &[0; PAGE]));
             pages.iter().for_each(|(start, page)| write(*start, page));
         }
     }
-}
-
-fn nonzero_pages(region: &Region) -> impl Iterator<Item = (u64, [u8; PAGE])> {
-    let view = region.view();
-    (0..view.writable_size()).step_by(PAGE).filter_map(move |start| {
-        let mut page = [0; PAGE];
-        view.read(start, &mut page[..PAGE.min((view.writable_size() - start) as usize)])?;
-        (page != [0; PAGE]).then_some((start, page))
-    })
 }

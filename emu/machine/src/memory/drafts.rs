@@ -2,6 +2,8 @@
 //!
 //! Such a launch cannot be [undone](super::Backups): another stream or the host may have read what it wrote, or
 //! written next to that. So it runs on copies, and the bytes that it changed are written back if it is kept.
+//!
+//! Most large allocations are only read, so they are read in place until the launch tries to write to one.
 
 #![allow(unsafe_code)]
 
@@ -14,6 +16,8 @@ use crate::unpoisoned;
 
 /// A copy keeps its allocation's alignment up to this.
 const ALIGNMENT: u64 = 256;
+/// Copying an allocation of this size takes longer than starting a launch again.
+const LARGE: u64 = 1 << 20;
 
 /// The copy of one allocation.
 pub(super) struct Draft {
@@ -25,6 +29,13 @@ pub(super) struct Draft {
     original: OnceLock<Option<Zeroed<u8>>>,
 }
 
+fn copy_over_zeros(from: View<'_>, to: &mut [u8]) {
+    for (start, page) in from.nonzero_pages() {
+        let length = page.len().min(to.len() - start as usize);
+        to[start as usize..][..length].copy_from_slice(&page[..length]);
+    }
+}
+
 impl Draft {
     fn new(whole: Range<u64>) -> Option<Self> {
         let (skipped, size) = (whole.start % ALIGNMENT, whole.end - whole.start);
@@ -33,7 +44,7 @@ impl Draft {
         // SAFETY: the caller holds a region of the allocation, which keeps all of it valid.
         let real =
             unsafe { View::shared(std::ptr::with_exposed_provenance_mut(whole.start as usize), size, 0) };
-        real.read(0, copy)?;
+        copy_over_zeros(real, copy);
         Some(Self {
             whole,
             start: copy.as_mut_ptr().expose_provenance(),
@@ -58,7 +69,7 @@ impl Draft {
     pub fn keep_original(&self) -> bool {
         let copy = || {
             let mut original = Zeroed::new(self.whole.end - self.whole.start).ok()?;
-            self.view_from(self.whole.start, 0).read(0, &mut original)?;
+            copy_over_zeros(self.view_from(self.whole.start, 0), &mut original);
             Some(original)
         };
         self.original.get_or_init(copy).is_some()
@@ -73,13 +84,37 @@ pub struct Drafts {
     bytes: AtomicU64,
     most_bytes: u64,
     writes_registered: bool,
+    /// Whether the launch may write to the large allocation at an address.
+    expects_writes: Box<dyn Fn(u64) -> bool + Send + Sync>,
+    /// The address of one that it has tried to write to, though that was not expected.
+    surprise: OnceLock<u64>,
 }
 
 impl Drafts {
     /// Drafts of at most `most_bytes` in all. With `writes_registered`, the host promises not to watch its
     /// registered memory during the launch.
-    pub fn new(most_bytes: u64, writes_registered: bool) -> Self {
-        Self { all: Mutex::default(), bytes: AtomicU64::new(0), most_bytes, writes_registered }
+    pub fn new(
+        most_bytes: u64,
+        writes_registered: bool,
+        expects_writes: impl Fn(u64) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let (all, bytes, surprise) = Default::default();
+        Self { all, bytes, most_bytes, writes_registered, expects_writes: Box::new(expects_writes), surprise }
+    }
+
+    /// Whether a writable region is read in place. The launch must then be kept from writing to it.
+    pub(super) fn leaves_in_place(&self, region: &Region) -> bool {
+        let Range { start, end } = region.whole;
+        region.range == region.whole && end - start >= LARGE && !(self.expects_writes)(start)
+    }
+
+    pub(super) fn note_surprise(&self, region: &Region) {
+        self.surprise.get_or_init(|| region.whole.start);
+    }
+
+    /// The address of an allocation that was left in place, and that the launch has tried to write to.
+    pub fn surprise(&self) -> Option<u64> {
+        self.surprise.get().copied()
     }
 
     /// Whether a region must be reached through a draft. A read may run on into a writable part.

@@ -218,7 +218,9 @@ impl Memory {
     fn hold(&self, address: u64) -> Option<Slot> {
         let region = self.scope.space.find_for(self.scope.device, address);
         let (region, mut held) = (region.filter(|region| !region.range.is_empty())?, self.held.borrow_mut());
-        let drafts = self.drafts().filter(|_| Drafts::are_needed_for(&region));
+        let drafts = self
+            .drafts()
+            .filter(|drafts| Drafts::are_needed_for(&region) && !drafts.leaves_in_place(&region));
         let is_refused = self.refuses_services && region.kind == MemoryKind::Service;
         let draft = drafts.filter(|_| !is_refused).and_then(|drafts| drafts.of(&region));
         if is_refused || drafts.is_some() && draft.is_none() {
@@ -252,7 +254,11 @@ impl Memory {
             _ => match &held[slot - FIRST_REGION_SLOT] {
                 Held { address, region: None, .. } => (*address, 0, View::EMPTY),
                 Held { address, region: Some(region), draft, .. } => {
-                    let view = draft.as_ref().map_or_else(|| region.view(), |draft| draft.view(region));
+                    let view = match draft {
+                        Some(draft) => draft.view(region),
+                        None if self.drafts().is_some() => region.view().read_only(),
+                        None => region.view(),
+                    };
                     (*address, region.range.end - address, view)
                 }
             },
@@ -332,6 +338,10 @@ impl Memory {
     fn back_up(&self, safeguard: &Safeguard, region: &Arc<Region>, draft: Option<&Draft>) {
         match safeguard {
             Safeguard::Backups(backups) => backups.keep(region),
+            Safeguard::Drafts(drafts) if draft.is_none() && region.is_writable => {
+                drafts.note_surprise(region);
+                self.refuse();
+            }
             Safeguard::Drafts(drafts) => {
                 if draft.is_some_and(|draft| !(drafts.may_write(region) && draft.keep_original())) {
                     self.refuse();

@@ -16,6 +16,7 @@ use crate::simd::{LANES, Lanes, Row, set_bits};
 
 /// How many lanes are tested together for the fast cases, where their addresses are equal or consecutive.
 const RUN: usize = 8;
+pub(super) const PAGE: usize = 4096;
 
 /// Up to 16 bytes for each of 32 lanes. Each row holds one dword of every lane.
 pub type Data = [Row; 4];
@@ -90,6 +91,24 @@ impl<'a> View<'a> {
     /// For `'a`, `start` is valid to read `size` bytes and to write `writable_size`.
     pub(super) unsafe fn shared(start: *mut u8, size: u64, writable_size: u64) -> Self {
         Self { start, size, writable_size, is_shared: true, bytes: PhantomData }
+    }
+
+    pub(super) fn read_only(self) -> Self {
+        Self { writable_size: 0, ..self }
+    }
+
+    pub(super) fn writable_part(self) -> Self {
+        Self { size: self.writable_size, ..self }
+    }
+
+    /// The pages that are not all zeros, with their offsets. A copy that leaves out the others takes no memory for
+    /// them. The last is padded with zeros.
+    pub(super) fn nonzero_pages(self) -> impl Iterator<Item = (u64, [u8; PAGE])> {
+        (0..self.size).step_by(PAGE).filter_map(move |start| {
+            let mut page = [0; PAGE];
+            self.read(start, &mut page[..PAGE.min((self.size - start) as usize)])?;
+            (page != [0; PAGE]).then_some((start, page))
+        })
     }
 
     /// How many bytes may be written.
