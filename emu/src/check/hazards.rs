@@ -3,11 +3,10 @@
 //! Hazards do not depend on data. So a block is analyzed only once for each state in which waves enter it.
 
 use isakit_analysis::lint::{self, Tracker};
-use isakit_isa::amd::Flow;
 use rustc_hash::FxHashMap;
 
 use super::{Event, FindingKind, Findings, Rule};
-use crate::observe::{Effects, Step};
+use crate::observe::Step;
 
 /// Beyond this many states, a block that ends in a new one passes no hazard on to the next.
 const MAX_STATES: usize = 1 << 16;
@@ -33,14 +32,6 @@ impl Default for Hazards {
     }
 }
 
-/// Whether an instruction is a call through a register or a return. Compilers insert no wait states for
-/// hazards across those.
-pub(super) fn ends_hazards(effects: &Effects) -> bool {
-    effects.instruction.is_some_and(|instruction| {
-        matches!(instruction.flow(), Flow::Call | Flow::Indirect) && instruction.branch_offset().is_none()
-    })
-}
-
 impl Hazards {
     /// Advances a wave's state through a block, and reports the hazards in it. `wave` names the wave in
     /// findings.
@@ -54,9 +45,6 @@ impl Hazards {
                 steps.for_each(|step| tracker.advance_hazards(rules, step, &mut found));
             }
             found.retain(|hazard| hazard.is_certain || findings.dispatch.launch.strict);
-            if block.last().is_some_and(|last| ends_hazards(&last.effects)) {
-                return (0, found);
-            }
             if self.states.len() < MAX_STATES && !self.ids.contains_key(&tracker) {
                 self.ids.insert(tracker.clone(), self.states.len() as StateId);
                 self.states.push(tracker.clone());

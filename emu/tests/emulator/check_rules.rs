@@ -113,6 +113,22 @@ fn a_load_to_lds_must_be_complete_before_its_own_wave_uses_those_bytes() {
 }
 
 #[test]
+fn a_hazard_holds_across_a_call_and_a_return() {
+    // The manual asks for 5 wait states between these two.
+    let (write, read) =
+        ("v_mov_b32 v2, s6; s_nop 0; v_readfirstlane_b32 s6, v2", "global_store_dword v1, v0, s[6:7]");
+    let expected = "hazard/memory-scalar global_store_dword v_readfirstlane_b32";
+    let locate = "s_call_b64 s[8:9], caller";
+    let (call, leave) = ("s_swappc_b64 s[30:31], s[8:9]", "s_setpc_b64 s[30:31]");
+    let [into, out_of] = [
+        format!("{locate}; s_nop 0 {{s_nop 2}} {read}; {leave}; caller:; {write}; {call}"),
+        format!("{locate}; {write}; {leave}; caller:; {call} {{s_nop 3}} {read}"),
+    ];
+    finds("gfx942", &into, expected);
+    finds("gfx942", &out_of, expected);
+}
+
+#[test]
 fn a_full_counter_completes_the_oldest_load() {
     let code = "global_load_dword v2, v1, s[4:5]; .rept 62; global_load_dword v3, v1, s[4:5]; .endr\
                 {global_load_dword v3, v1, s[4:5]} v_not_b32 v4, v2";

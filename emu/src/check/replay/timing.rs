@@ -13,7 +13,6 @@ use isakit_isa::amd::{Counter, Role, Wait};
 use rustc_hash::FxHashMap;
 
 use super::{Doubt, Verdict};
-use crate::check::hazards::ends_hazards;
 use crate::check::variables::{Pointer, Variables};
 use crate::check::waits::counts_lds;
 use crate::launch::Dispatch;
@@ -149,9 +148,6 @@ impl<'a> Timing<'a> {
             let effects = &description.effects;
             if let Some((rules, timing)) = listing.rules().zip(description.timing.as_ref()) {
                 state.hazards.advance_hazards(rules, timing, &mut hazards);
-            }
-            if ends_hazards(effects) {
-                state.hazards = Tracker::new(false);
             }
             state.follow_counters(effects, *may_reach_lds)?;
             let through = state.only(effects.reads.iter().filter(|register| register.role == Role::Address));
