@@ -164,7 +164,10 @@ pub fn run(samples: &[Sample], options: &Options) -> anyhow::Result<()> {
     for outcomes in outcomes.chunk_by(|a, b| architecture(a.0) == architecture(b.0)) {
         println!("{}: {}", architecture(outcomes[0].0), figures(outcomes));
     }
-    println!("in all: {}", figures(&outcomes));
+    let (plain, optimized): (Vec<_>, Vec<_>) = outcomes.iter().partition(|(it, _)| it.name.ends_with("-O0"));
+    for (name, outcomes) in [("at -O0", &plain), ("optimized", &optimized), ("in all", &outcomes)] {
+        println!("{name}: {}", figures(outcomes));
+    }
 
     let (path, mut unnoticed) = (tools::root().join("target/conform/unnoticed.txt"), String::new());
     outcomes
