@@ -91,26 +91,27 @@ pub(crate) const DRAINS_VALU: u128 = 1 << 80;
 pub(crate) const HASTY_PARAMETER_LOAD: u128 = 1 << 81;
 pub(crate) const READS_MASK: u128 = 1 << 82;
 pub(crate) const CHANGES_FUNCTION: u128 = 1 << 83;
-pub(crate) const DELIVERS_VCC: u128 = 1 << 84;
-pub(crate) const DELIVERS_MASKS: u128 = 1 << 85;
-pub(crate) const SETTLES_SCALARS: u128 = 1 << 86;
-pub(crate) const SETTLES_SALU: u128 = 1 << 87;
-pub(crate) const SETTLES_VCC: u128 = 1 << 88;
-pub(crate) const SETTLES_MASKS: u128 = 1 << 89;
-pub(crate) const SETS_STATUS: u128 = 1 << 90;
-pub(crate) const GETREG_STATUS: u128 = 1 << 91;
-pub(crate) const SETREG_MODE: u128 = 1 << 92;
-pub(crate) const SETS_MSBS: u128 = 1 << 93;
-pub(crate) const XDL_WMMA: u128 = 1 << 94;
-pub(crate) const EXTENDS_PC: u128 = 1 << 95;
-pub(crate) const ADDS_LOW: u128 = 1 << 96;
-pub(crate) const ADDS_HIGH: u128 = 1 << 97;
-pub(crate) const SUBTRACTS_LOW: u128 = 1 << 98;
-pub(crate) const SUBTRACTS_HIGH: u128 = 1 << 99;
-pub(crate) const ADDS_WHOLE: u128 = 1 << 100;
-pub(crate) const RELATIVE_JUMP: u128 = 1 << 101;
-pub(crate) const CLAUSE: u128 = 1 << 102;
-pub(crate) const PADDING: u128 = 1 << 103;
+pub(crate) const DRAINS_VALU_OR_LEAVES: u128 = 1 << 84;
+pub(crate) const DELIVERS_VCC: u128 = 1 << 85;
+pub(crate) const DELIVERS_MASKS: u128 = 1 << 86;
+pub(crate) const SETTLES_SCALARS: u128 = 1 << 87;
+pub(crate) const SETTLES_SALU: u128 = 1 << 88;
+pub(crate) const SETTLES_VCC: u128 = 1 << 89;
+pub(crate) const SETTLES_MASKS: u128 = 1 << 90;
+pub(crate) const SETS_STATUS: u128 = 1 << 91;
+pub(crate) const GETREG_STATUS: u128 = 1 << 92;
+pub(crate) const SETREG_MODE: u128 = 1 << 93;
+pub(crate) const SETS_MSBS: u128 = 1 << 94;
+pub(crate) const XDL_WMMA: u128 = 1 << 95;
+pub(crate) const EXTENDS_PC: u128 = 1 << 96;
+pub(crate) const ADDS_LOW: u128 = 1 << 97;
+pub(crate) const ADDS_HIGH: u128 = 1 << 98;
+pub(crate) const SUBTRACTS_LOW: u128 = 1 << 99;
+pub(crate) const SUBTRACTS_HIGH: u128 = 1 << 100;
+pub(crate) const ADDS_WHOLE: u128 = 1 << 101;
+pub(crate) const RELATIVE_JUMP: u128 = 1 << 102;
+pub(crate) const CLAUSE: u128 = 1 << 103;
+pub(crate) const PADDING: u128 = 1 << 104;
 
 /// A bit for each set of operands.
 mod operands {
@@ -453,6 +454,9 @@ pub(crate) static GROUPS: &[(u128, Selector)] = &[
     (READS_MASK, Selector { is: Test(DIV_FMAS, 0), ..Selector::ANY }),
     (READS_MASK, Selector { mnemonics: &["v_cndmask_b16", "v_cndmask_b32"], ..Selector::ANY }),
     (CHANGES_FUNCTION, Selector { on: &[On::Without(Feature::Gfx9), On::Without(Feature::Gfx10), On::Without(Feature::Gfx125)], mnemonics: &["s_call_b64", "s_setpc_b64", "s_swappc_b64"], ..Selector::ANY }),
+    (CHANGES_FUNCTION, Selector { on: &[On::With(Feature::Gfx125)], mnemonics: &["s_call_i64", "s_set_pc_i64", "s_swap_pc_i64"], ..Selector::ANY }),
+    (DRAINS_VALU_OR_LEAVES, Selector { is: Test(DRAINS_VALU, 0), ..Selector::ANY }),
+    (DRAINS_VALU_OR_LEAVES, Selector { is: Test(CHANGES_FUNCTION, 0), ..Selector::ANY }),
     (DELIVERS_VCC, Selector { is: Test(AWAITS_VCC, 0), ..Selector::ANY }),
     (DELIVERS_VCC, Selector { is: Test(SCALAR_UNIT, 0), has: Test(operands::VCC_SOURCE, 0), ..Selector::ANY }),
     (DELIVERS_MASKS, Selector { is: Test(AWAITS_MASKS, 0), ..Selector::ANY }),
@@ -1063,7 +1067,15 @@ pub(crate) static HAZARDS: &[Hazard] = &[
         name: "transcendental", about: "the result of a transcendental is read too soon",
         on: &[On::With(Feature::Gfx11), On::Without(Feature::ScalarFloat)], first: Test(TRANSCENDENTAL, 0), second: Test(VALU, 0), through: &[(operands::VECTOR_RESULT, operands::VECTOR_SOURCE)],
         overlap: Overlap::Bytes, wait: Wait::Fixed(6), counts: Some(Test(VALU, 0)),
-        until: Some(Test(DRAINS_VALU, 0)), until_second: Some(Test(TRANSCENDENTAL, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfff"),
+        until: Some(Test(DRAINS_VALU_OR_LEAVES, 0)), until_second: Some(Test(TRANSCENDENTAL, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfff"),
+        ..Hazard::PLAIN
+    },
+    Hazard {
+        name: "transcendental", about: "the result of a transcendental is read too soon",
+        on: &[On::With(Feature::Gfx11), On::Without(Feature::ScalarFloat)], first: Test(TRANSCENDENTAL, 0), second: Test(VALU, 0), through: &[(operands::VECTOR_RESULT, operands::VECTOR_SOURCE)],
+        overlap: Overlap::Bytes, wait: Wait::Fixed(6), across: Some(Test(CHANGES_FUNCTION, 0)),
+        counts: Some(Test(VALU, 0)), until: Some(Test(DRAINS_VALU, 0)), fix: Fix::Once("s_waitcnt_depctr 0xfff"),
+        is_strict: true,
         ..Hazard::PLAIN
     },
     Hazard {
@@ -1167,7 +1179,15 @@ pub(crate) static HAZARDS: &[Hazard] = &[
     Hazard {
         name: "transcendental", about: "a register of a transcendental is used while that is under way",
         on: &[On::With(Feature::Gfx125)], first: Test(TRANSCENDENTAL, 0), second: Test(VALU, TRANSCENDENTAL), through: &[(operands::VECTOR_RESULT, operands::VECTOR_SOURCE), (operands::VECTOR_SOURCE, operands::VECTOR_RESULT)],
-        wait: Wait::Fixed(1), counts: Some(Test(VALU, 0)), fix: Fix::Pad("v_nop"),
+        wait: Wait::Fixed(1), counts: Some(Test(VALU, 0)), until: Some(Test(CHANGES_FUNCTION, 0)),
+        fix: Fix::Pad("v_nop"),
+        ..Hazard::PLAIN
+    },
+    Hazard {
+        name: "transcendental", about: "a register of a transcendental is used while that is under way",
+        on: &[On::With(Feature::Gfx125)], first: Test(TRANSCENDENTAL, 0), second: Test(VALU, TRANSCENDENTAL), through: &[(operands::VECTOR_RESULT, operands::VECTOR_SOURCE), (operands::VECTOR_SOURCE, operands::VECTOR_RESULT)],
+        wait: Wait::Fixed(1), across: Some(Test(CHANGES_FUNCTION, 0)), counts: Some(Test(VALU, 0)),
+        fix: Fix::Pad("v_nop"), is_strict: true,
         ..Hazard::PLAIN
     },
     Hazard {

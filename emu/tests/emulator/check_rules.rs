@@ -28,7 +28,7 @@ pub fn prepare_with_buffers(
         true => ";.amdhsa_enable_private_segment 1;.amdhsa_private_segment_fixed_size 16",
         false => "",
     };
-    let wait = if processor == "gfx1200" { "s_wait_kmcnt 0" } else { "s_waitcnt lgkmcnt(0)" };
+    let wait = if processor.starts_with("gfx12") { "s_wait_kmcnt 0" } else { "s_waitcnt lgkmcnt(0)" };
     let source = format!(
         ".amdgcn_target \"amdgcn-amd-amdhsa--{processor}{target}\";.text;.p2align 8;k:;\
          s_load_dwordx4 s[4:7], s[0:1], 0;v_and_b32 v0, 0x3ff, v0;v_lshlrev_b32 v1, 2, v0;{wait};{code};s_endpgm;\
@@ -126,6 +126,20 @@ fn a_hazard_holds_across_a_call_and_a_return() {
     ];
     finds("gfx942", &into, expected);
     finds("gfx942", &out_of, expected);
+}
+
+#[test]
+fn a_transcendental_right_before_a_return_is_only_in_doubt() {
+    for processor in ["gfx1100", "gfx1250"] {
+        let [call, leave] = match processor {
+            "gfx1100" => ["s_call_b64", "s_setpc_b64"],
+            _ => ["s_call_i64", "s_set_pc_i64"],
+        };
+        let code = format!(
+            "s_branch caller; root:; v_sqrt_f32 v2, v1; {leave} s[30:31]; caller:; {call} s[30:31], root; v_not_b32 v3, v2"
+        );
+        only_strict(processor, &code, "hazard/transcendental v_not_b32_e32 v_sqrt_f32_e32");
+    }
 }
 
 #[test]
