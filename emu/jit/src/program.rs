@@ -83,8 +83,9 @@ struct History {
     guesses: u64,
     /// How often a trace was discarded although the profile's guesses had not changed.
     setbacks: u32,
-    /// Whether the last trace left flushes out. If it is discarded so, that is the first guess to be given up.
+    /// Whether the last trace left flushes out.
     skipped_flushes: bool,
+    /// Whether such a trace was discarded with the same guesses. That is put down to denormals, and is no setback.
     has_denormals: bool,
 }
 

@@ -9,7 +9,7 @@ use super::Selector;
 use crate::graph::{Class, Id};
 use crate::x86::{Task, Test, Width};
 
-/// Reading the host's flags takes as long as about this many vector instructions.
+/// The host reads its flags slowly, but while other instructions run. That pays once it saves this many.
 const COST_OF_READING_FLAGS: usize = 24;
 
 /// How the flushes of a function are done.
@@ -36,7 +36,7 @@ pub(super) enum Role {
     Witness,
 }
 
-/// How to flush in a function, and the role of each of its values. Only with `may_guess` has any a role.
+/// How to flush in a function, and the role of each of its values. Without `may_guess`, no value has a role.
 pub(super) fn plan(function: &Function, width: Width, may_guess: bool) -> (Flushing, Vec<Role>) {
     let mut roles = vec![Role::None; function.value_count()];
     let flushes = function.order.iter().filter(|&&value| is_flush(&function[value])).count();
