@@ -6,9 +6,9 @@ use fastrand::Rng;
 use isakit_emu_interpret::Host;
 use isakit_emu_ir::{Layout, Target};
 use isakit_emu_jit::{Compiling, Program};
-use isakit_isa::amd::{self, WaveSize, text};
+use isakit_isa::amd::{self, WaveSize};
 
-use super::{Code, PLAINEST, engines, rounds, run, target};
+use super::{Code, PLAINEST, engines, parse, rounds, run, target};
 use crate::Vectors;
 use crate::group::Group;
 use crate::memory::{AddressSpace, DeviceId, Memory, Scope};
@@ -47,16 +47,6 @@ const DOUBLES: &[&str] = &[
     "v_sqrt_f64 %d, %v",
     "v_ceil_f64 %d, %v",
 ];
-
-fn assemble(lines: &str) -> Arc<Code> {
-    let architecture = amd::architecture("rdna4").unwrap();
-    Code::new(lines.split(" ; ").map(|line| {
-        match text::parse(architecture, WaveSize::Wave32, line, &|_| None) {
-            Ok(parsed) => parsed.instruction,
-            Err(error) => panic!("{line}: {error}"),
-        }
-    }))
-}
 
 /// Stores each result that nothing reads, and a few of the others.
 fn random_lines(is_double: bool, random: &mut Rng) -> String {
@@ -126,7 +116,7 @@ fn a_denormal_in_one_lane_is_flushed_as_in_the_interpreter() {
     for seed in 0..programs {
         let (random, is_double) = (&mut Rng::with_seed(seed), seed % 3 == 0);
         let (lines, denormals) = (random_lines(is_double, random), random.u32(..16));
-        let code = assemble(&lines);
+        let code = Code::new(parse(&lines, WaveSize::Wave32));
         let plainest = code.program(&target, PLAINEST);
         let others = engines(1).map(|engine| (engine, code.program(&target, engine)));
         for odd in [0, 0, 0].into_iter().chain([1, 1, 2, 4].repeat(5)) {
@@ -150,7 +140,7 @@ fn a_denormal_in_one_lane_is_flushed_as_in_the_interpreter() {
 fn code_that_keeps_meeting_denormals_is_compiled_again_with_its_flushes() {
     const FLUSHES_RESULTS: u32 = 0b0101;
     let halve = "v_mul_f32 v0, 0.5, v0 ; ".repeat(16);
-    let code = assemble(&format!("{halve}ds_store_b32 v{OFFSET}, v0 ; s_endpgm"));
+    let code = Code::new(parse(&format!("{halve}ds_store_b32 v{OFFSET}, v0 ; s_endpgm"), WaveSize::Wave32));
     let program = code.program(&rdna4(), (Vectors::Best, Compiling::After(1)));
     let mut wave = start_wave(FLUSHES_RESULTS, false, 0, &mut Rng::with_seed(0));
     wave.set_lane(0, 0, (-1000.0 * f32::MIN_POSITIVE).to_bits());

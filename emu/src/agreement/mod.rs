@@ -14,7 +14,7 @@ use std::sync::Arc;
 use isakit_emu_interpret::{Flow, Host, Image};
 use isakit_emu_ir::{Features, Layout, Target};
 use isakit_emu_jit::{Compiling, Program};
-use isakit_isa::amd::{Architecture, Instruction, WaveSize};
+use isakit_isa::amd::{self, Architecture, Instruction, WaveSize, text};
 
 use crate::group::Group;
 use crate::wave::Wave;
@@ -29,6 +29,16 @@ fn target(architecture: &'static Architecture, wave_size: WaveSize, layout: Layo
     let processor = architecture.processors().next().unwrap();
     let features = Features::of(isakit_hsaco::Processor::named(processor.name()).unwrap());
     Target { processor, wave_size, layout, features, semantics: None }
+}
+
+/// Parses lines of RDNA 4 that ` ; ` separates.
+fn parse(lines: &str, wave_size: WaveSize) -> Vec<Instruction> {
+    let architecture = amd::architecture("rdna4").unwrap();
+    let parse = |line| match text::parse(architecture, wave_size, line, &|_| None) {
+        Ok(parsed) => parsed.instruction,
+        Err(error) => panic!("{line}: {error}"),
+    };
+    lines.split(" ; ").map(parse).collect()
 }
 
 /// Instructions by their addresses.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use isakit_emu_ir::{Layout, Target};
-use isakit_isa::amd::{self, Instruction, WaveSize, text};
+use isakit_isa::amd::{self, Instruction, WaveSize};
 
 use super::values::word;
-use super::{Code, PLAINEST, Stop, engines, rounds, run, target};
+use super::{Code, PLAINEST, Stop, engines, parse, rounds, run, target};
 use crate::group::Group;
 use crate::memory::{AddressSpace, DeviceId, Memory, MemoryKind, Region, SHARED_APERTURE, Scope};
 use crate::wave::{Wave, mode, scalar};
@@ -188,12 +188,7 @@ impl Generator {
         let mut parts = lines.split('%');
         let mut filled = parts.next().unwrap().to_owned();
         parts.for_each(|part| filled += &(self.fill(part.chars().next().unwrap()) + &part[1..]));
-        let architecture = amd::architecture("rdna4").unwrap();
-        let parse = |line| match text::parse(architecture, self.wave_size, line, &|_| None) {
-            Ok(parsed) => parsed.instruction,
-            Err(error) => panic!("{line}: {error}"),
-        };
-        filled.split(" ; ").map(parse).collect()
+        parse(&filled, self.wave_size)
     }
 
     fn statements(&mut self, depth: u32) -> Vec<Instruction> {

@@ -11,9 +11,9 @@ pub(super) const DENORMALS_ARE_ZEROS: u32 = 1 << 6;
 pub(super) const ROUNDING_AT: u32 = 13;
 
 /// Whether the host keeps the flag for denormal operands. A program that emulates the host may not.
-pub(super) fn reports_denormals() -> bool {
-    static REPORTS: LazyLock<bool> = LazyLock::new(|| flags_after_denormal() & SAW_DENORMAL != 0);
-    *REPORTS
+pub(super) fn has_denormal_flag() -> bool {
+    static HAS_FLAG: LazyLock<bool> = LazyLock::new(|| flags_after_denormal() & SAW_DENORMAL != 0);
+    *HAS_FLAG
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -174,7 +174,7 @@ pub(crate) struct Bets {
 /// Compiles a trace. Returns `None` if it does not fit in the frame.
 pub(crate) fn compile(program: &Program, trace: &mut Trace, bets: Bets) -> Option<Vec<u8>> {
     let hoists = bets.hoists && trace.function.is_loop();
-    let skips_flushes = bets.skips_flushes && float_control::reports_denormals();
+    let skips_flushes = bets.skips_flushes && float_control::has_denormal_flag();
     let mut selection = select::select(program, &trace.function, Bets { hoists, skips_flushes })?;
     trace.skips_flushes = selection.flushing == select::Flushing::Guessed;
     trace.errands = std::mem::take(&mut selection.errands);
